@@ -1,0 +1,136 @@
+# shellcheck shell=bash
+# up, down and status. The whole cluster lives in one PID namespace and its networks and mounts have no names on
+# the host, so killing its first process removes everything but the cgroups and the state folder.
+
+# `down` deletes the state folder, and CLUSTER_STATE could name any folder.
+MARKER=$STATE/.local-cluster
+
+require_programs() {
+  local program
+  for program in curl ip jq nsenter openssl setpriv unshare "$@"; do
+    command -v "$program" >/dev/null || die "$program is missing; run 'scripts/setup cluster'"
+  done
+  for program in etcd kubectl kube-apiserver kube-controller-manager kube-scheduler kubelet containerd runc; do
+    [[ -x $TOOLS/bin/$program ]] || die "$TOOLS/bin/$program is missing; run 'scripts/setup cluster'"
+  done
+}
+
+die_if_failed() {
+  local log
+  [[ -s $STATE/failed ]] || return 0
+  read -r log <"$STATE/failed"
+  show_log "$STATE/$log"
+  die "a part of the cluster has stopped; the end of its log, $log, is above"
+}
+
+show_log() {
+  echo "--- $1" >&2
+  tail -n 15 "$1" | cut -c1-400 >&2
+}
+
+ask_api() { (exec_beside_api "${API_CURL[@]}" "https://$API$1"); }
+
+has_started() {
+  is_alive "$STATE/init.pid" && return
+  [[ $(jobs -pr) ]] || { show_log "$STATE/init.log"; die "could not make namespaces; this needs real root"; }
+  return 1
+}
+
+api_serves() { die_if_failed; ask_api "$1" >/dev/null; }
+
+takes_pods() {
+  die_if_failed
+  ask_api "/api/v1/nodes/$1" | jq -es '.[0] | . != null and (.spec.taints | length) == 0
+    and any(.status.conditions[]; .type == "Ready" and .status == "True")' >/dev/null
+}
+
+wait_until_usable() {
+  local node
+  wait_until "the cluster's first process" has_started
+  wait_until "the API server" api_serves /readyz
+  [[ ! ${CLUSTER_API_ONLY:-} ]] || return 0
+  wait_until "the default service account" api_serves /api/v1/namespaces/default/serviceaccounts/default
+  wait_until "the root certificate's ConfigMap" api_serves /api/v1/namespaces/default/configmaps/kube-root-ca.crt
+  for node in $(node_names); do wait_until "$node to be Ready" takes_pods "$node"; done
+}
+
+abandon_start() {
+  local status=$? job log
+  trap '' INT TERM HUP PIPE
+  if ((status == 1)) && [[ ! -s $STATE/failed ]]; then
+    for log in "$STATE"/{kube-apiserver,node1/boot,node1/kubelet}.log; do [[ ! -s $log ]] || show_log "$log"; done
+  fi
+  # A start that has not yet recorded its first process can be reached only as our job.
+  if has_ended "$STATE/init.pid"; then
+    for job in $(jobs -pr); do kill -KILL "$job" 2>/dev/null || true; done
+    wait 2>/dev/null
+  fi
+  remove_cluster
+  exit "$status"
+}
+
+up() {
+  local nodes=${1:-2} node
+  [[ ! ${CLUSTER_API_ONLY:-} ]] || nodes=${1:-0}
+  if [[ ! $nodes =~ ^(0|[1-9][0-9]?)$ ]] || ((nodes > MAX_NODES)); then
+    bad_usage "NODES is '$nodes'; give a number from 0 to $MAX_NODES"
+  fi
+  [[ ! ${CLUSTER_API_ONLY:-} || $nodes == 0 ]] || bad_usage "CLUSTER_API_ONLY runs no nodes; leave NODES out"
+  if ((nodes > 0)); then require_programs busybox iptables-nft pivot_root; else require_programs; fi
+  [[ ! -e $MARKER ]] || die "a cluster is already up in $STATE; run 'scripts/cluster down' first"
+
+  umask 022
+  # No signal may come between making the folder and arranging for its removal.
+  trap '' INT TERM HUP
+  mkdir "$STATE" || die "CLUSTER_STATE must name a folder that does not exist yet, in one that does"
+  cp /proc/sys/kernel/random/boot_id "$MARKER"
+  trap abandon_start EXIT
+  trap 'exit 130' INT
+  trap 'exit 143' TERM HUP
+
+  seq --format 'node%g' "$nodes" >"$STATE/nodes"
+  echo "${CLUSTER_FEATURE_GATES:-}" >"$STATE/feature-gates"
+  write_credentials
+  if ((nodes > 0)); then
+    write_base_image
+    for node in $(node_names); do write_node_config "$node"; done
+    create_cluster_cgroups
+  fi
+  (
+    close_inherited_files
+    cd /
+    exec setsid "${CLEAN_ENV[@]}" "CLUSTER_API_ONLY=${CLUSTER_API_ONLY:-}" \
+      unshare --net --pid --kill-child "$LIB/init"
+  ) </dev/null >"$STATE/init.log" 2>&1 &
+  wait_until_usable
+  trap - EXIT
+  say "up in $SECONDS s with $nodes node(s); try 'scripts/cluster run kubectl get nodes'"
+}
+
+remove_cluster() {
+  local pid
+  # After a reboot the recorded ID means nothing.
+  if [[ $(<"$MARKER") == "$(</proc/sys/kernel/random/boot_id)" ]]; then
+    if pid=$(live_pid "$STATE/init.pid"); then
+      kill -KILL "$pid" 2>/dev/null || true
+      # The kernel lets the first process of a PID namespace end only after all the others.
+      wait_until "process $pid to end" has_ended "$STATE/init.pid"
+    fi
+    remove_cluster_cgroups
+  fi
+  rm -rf --one-file-system "$STATE"
+}
+
+down() {
+  [[ -f $MARKER ]] || die "$STATE is not a cluster's folder, so it stays; check CLUSTER_STATE"
+  trap '' INT TERM HUP # half a tear-down helps nobody
+  remove_cluster
+}
+
+status() {
+  cluster_pid >/dev/null
+  die_if_failed
+  ask_api /readyz >/dev/null || die "the API server is not ready; see $STATE/kube-apiserver.log"
+  echo "up; files and logs are in $STATE"
+  [[ ! -s $STATE/nodes ]] || exec_beside_api kubectl get nodes
+}
