@@ -1,0 +1,46 @@
+"""One two-node cluster for the whole test session."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator
+
+import pytest
+from harness import CLUSTER_SCRIPT, NODES, Cluster
+
+STATUS_UP = 0
+STATUS_DOWN = 3
+
+
+def start_cluster() -> None:
+    # Not subprocess.run: on Ctrl-C it would kill the script in the middle of its own tidying up.
+    with subprocess.Popen([CLUSTER_SCRIPT, "up", str(len(NODES))], stderr=subprocess.PIPE, text=True) as up:
+        try:
+            _, errors = up.communicate()
+        except KeyboardInterrupt:
+            up.terminate()
+            up.communicate()
+            raise
+    if up.returncode != 0:
+        pytest.exit(f"the cluster did not start:\n{errors}", returncode=1)
+
+
+@pytest.fixture(scope="session")
+def cluster() -> Iterator[Cluster]:
+    status = subprocess.run([CLUSTER_SCRIPT, "status"], check=False, capture_output=True, text=True)
+    if status.returncode == STATUS_UP:
+        if os.environ.get("CLUSTER_REUSE") != "1":
+            pytest.exit("a cluster is already up: run `scripts/cluster down`, or set CLUSTER_REUSE=1", returncode=1)
+        yield Cluster()
+        return
+    if status.returncode != STATUS_DOWN:
+        pytest.exit(f"an earlier cluster is broken; run `scripts/cluster down`:\n{status.stderr}", returncode=1)
+
+    # A CI job's time limit and a closed terminal should tear down as Ctrl-C does.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        start_cluster()
+        yield Cluster()
+    finally:
+        Cluster().script("down")
