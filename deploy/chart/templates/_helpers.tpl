@@ -1,0 +1,31 @@
+{{/* Shortens .text to at most .length characters of a DNS label. Text that had to change ends in its hash, so two
+     different texts never share a name. */}}
+{{- define "nodesteward.dnsLabel" -}}
+{{- if and (le (len .text) (int .length)) (regexMatch "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" .text) -}}
+{{- .text -}}
+{{- else -}}
+{{- $readable := regexReplaceAll "[^a-z0-9]+" (lower .text) "-" | trunc (int (sub .length 9)) -}}
+{{- printf "%s-%s" (trimAll "-" $readable) (sha256sum .text | trunc 8) | trimPrefix "-" -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The prefix of every name. Its 32 characters leave room for a component and a pool within 63. */}}
+{{- define "nodesteward.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) -}}
+{{- include "nodesteward.dnsLabel" (dict "text" (default $name .Values.fullnameOverride) "length" 32) -}}
+{{- end -}}
+
+{{- define "nodesteward.image" -}}
+{{- if .Values.image.digest -}}
+{{- printf "%s@%s" .Values.image.repository .Values.image.digest -}}
+{{- else -}}
+{{- printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Labels that change with the chart's version. They stay off pods, which they would restart. */}}
+{{- define "nodesteward.versionLabels" -}}
+app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-_." | quote }}
+{{- end -}}

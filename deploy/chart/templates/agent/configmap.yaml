@@ -1,0 +1,13 @@
+{{- range $pool := include "nodesteward.agent.pools" . | fromJsonArray }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $pool.name | quote }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- toYaml $pool.selector | nindent 4 }}
+    {{- include "nodesteward.versionLabels" $ | nindent 4 }}
+data:
+  {{- dict "config.yaml" $pool.config | toYaml | nindent 2 }}
+{{- end }}

@@ -1,0 +1,155 @@
+{{- $agent := .Values.agent }}
+{{- $hostPaths := list }}
+{{- range $agent.hostPaths }}
+{{- $hostPaths = append $hostPaths (clean .) | uniq }}
+{{- end }}
+{{- range $pool := include "nodesteward.agent.pools" . | fromJsonArray }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ $pool.name | quote }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- toYaml $pool.selector | nindent 4 }}
+    {{- include "nodesteward.versionLabels" $ | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- toYaml $pool.selector | nindent 6 }}
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      {{- /* When an old plugin's stream ends, the kubelet drops the newest registration of that resource. */}}
+      maxSurge: 0
+      maxUnavailable: {{ toJson $agent.maxUnavailable }}
+  template:
+    metadata:
+      labels:
+        {{- merge (dict) $pool.selector (default dict $agent.podLabels) | toYaml | nindent 8 }}
+      {{- /* No checksum of the config belongs here: the agent reloads it, and a restart would withdraw its devices. */}}
+      {{- with $agent.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- with $agent.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      {{- /* Link events reach only the network namespace that the links are in. */}}
+      hostNetwork: true
+      {{- with $.Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- with $agent.nodeSelector }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with $pool.nodes }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  {{- list . | toYaml | nindent 18 }}
+      {{- end }}
+      {{- with $agent.tolerations }}
+      tolerations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: agent
+          image: {{ include "nodesteward.image" $ | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          args:
+            - agent
+            - --config=/etc/nodesteward/config.yaml
+            - --host-root=/host
+            - --kubelet-dir=/var/lib/kubelet
+            - --cdi-dir=/var/run/cdi
+            - --node-name=$(NODE_NAME)
+            - --listen=:{{ int $agent.port }}
+            - --log-level={{ $agent.logLevel }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          ports:
+            {{- /* When a node changes pool, the host port keeps its new agent Pending until the old one is gone. */}}
+            - name: http
+              containerPort: {{ int $agent.port }}
+              hostPort: {{ int $agent.port }}
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 3
+          {{- with $agent.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            {{- /* The kubelet's directory belongs to root. */}}
+            runAsUser: 0
+            runAsGroup: 0
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              {{- /* Devices and libraries may lie in directories that only their owner can list. */}}
+              add: [DAC_READ_SEARCH]
+            seLinuxOptions:
+              type: spc_t
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            {{- /* The whole directory: the kubelet never updates a subPath mount. */}}
+            - name: config
+              mountPath: /etc/nodesteward
+              readOnly: true
+            - name: device-plugins
+              mountPath: /var/lib/kubelet/device-plugins
+            - name: cdi
+              mountPath: /var/run/cdi
+            {{- range $index, $path := $hostPaths }}
+            - name: host-{{ $index }}
+              mountPath: {{ printf "/host%s" $path | clean | quote }}
+              readOnly: true
+              mountPropagation: HostToContainer
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $pool.name | quote }}
+        - name: device-plugins
+          hostPath:
+            path: {{ printf "%s/device-plugins" $agent.kubeletDir | clean | quote }}
+            {{- /* A wrong kubeletDir shows in the pod's events, not as an agent that waits for ever. */}}
+            type: Directory
+        - name: cdi
+          hostPath:
+            path: {{ clean $agent.cdiDir | quote }}
+            type: DirectoryOrCreate
+        {{- range $index, $path := $hostPaths }}
+        - name: host-{{ $index }}
+          hostPath:
+            path: {{ quote $path }}
+            type: DirectoryOrCreate
+        {{- end }}
+{{- end }}

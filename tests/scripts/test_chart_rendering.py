@@ -1,0 +1,253 @@
+"""What the Helm chart renders. Needs helm, but no cluster."""
+
+import functools
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CHART = REPOSITORY / "deploy/chart"
+VERSION = (REPOSITORY / "VERSION").read_text().strip()
+POOL_LABEL = "example.com/pool"
+
+
+@functools.cache
+def helm_program():
+    tools = subprocess.check_output([REPOSITORY / "scripts/tools", "path"], text=True).strip()
+    program = shutil.which("helm", path=tools + os.pathsep + os.environ["PATH"])
+    assert program, "helm is missing; `make test` installs it"
+    return program
+
+
+def helm_template(values=None, *flags, release="nodesteward"):
+    """Values are YAML text, or a dict."""
+    text = values if isinstance(values, str) else json.dumps(values or {})
+    command = [helm_program(), "template", release, CHART, "--values", "-", *flags]
+    return subprocess.run(command, input=text, text=True, capture_output=True, check=False)
+
+
+def render(values=None, *flags, **options):
+    result = helm_template(values, *flags, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return [document for document in yaml.safe_load_all(result.stdout) if document]
+
+
+def of_kind(objects, kind):
+    return [item for item in objects if item["kind"] == kind]
+
+
+def only_daemonset(objects):
+    (daemonset,) = of_kind(objects, "DaemonSet")
+    return daemonset
+
+
+def pod_spec(daemonset):
+    return daemonset["spec"]["template"]["spec"]
+
+
+def config_text(objects, daemonset):
+    (name,) = [volume["configMap"]["name"] for volume in pod_spec(daemonset)["volumes"] if "configMap" in volume]
+    (configmap,) = [item for item in of_kind(objects, "ConfigMap") if item["metadata"]["name"] == name]
+    return configmap["data"]["config.yaml"]
+
+
+def default_config_text(values=None, *flags):
+    objects = render(values, *flags)
+    return config_text(objects, only_daemonset(objects))
+
+
+def host_mounts(daemonset):
+    """Maps each mount point of a host directory to (host path, read-only, propagation)."""
+    spec = pod_spec(daemonset)
+    paths = {volume["name"]: volume["hostPath"]["path"] for volume in spec["volumes"] if "hostPath" in volume}
+    return {
+        mount["mountPath"]: (paths[mount["name"]], mount.get("readOnly", False), mount.get("mountPropagation"))
+        for mount in spec["containers"][0]["volumeMounts"]
+        if mount["name"] in paths
+    }
+
+
+def runs_on(daemonset, node_labels):
+    affinity = pod_spec(daemonset).get("affinity")
+    if not affinity:
+        return True
+    (term,) = affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+    (requirement,) = term["matchExpressions"]
+    listed = node_labels.get(requirement["key"]) in requirement["values"]
+    return {"In": listed, "NotIn": not listed}[requirement["operator"]]
+
+
+def with_pools(*label_values):
+    pools = {value: {"config": {"domain": f"pool{index}.example"}} for index, value in enumerate(label_values)}
+    return {"agent": {"config": {"domain": "default.example"}, "poolLabel": POOL_LABEL, "pools": pools}}
+
+
+def test_versions_equal_the_version_file():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert (chart["version"], chart["appVersion"]) == (VERSION, VERSION)
+    assert pod_spec(only_daemonset(render()))["containers"][0]["image"] == f"localhost/nodesteward:{VERSION}"
+
+
+def test_lint_passes_with_the_example_values():
+    example = REPOSITORY / "examples/values-mock.yaml"
+    subprocess.run([helm_program(), "lint", "--strict", CHART, "--values", example], check=True)
+
+
+def test_the_manual_lists_every_value():
+    manual = (REPOSITORY / "docs/install.md").read_text()
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    names = [f"{section}.{key}" for section, keys in values.items() if isinstance(keys, dict) for key in keys]
+    names += [key for key, value in values.items() if not isinstance(value, dict)]
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("values", [{}, {"agent": {"config": {}}}, {"agent": {"config": None}}])
+def test_without_a_config_nothing_is_offered(values):
+    assert yaml.safe_load(default_config_text(values)) == {"devices": []}
+
+
+def test_the_agent_is_critical_runs_everywhere_and_never_surges():
+    daemonset = only_daemonset(render())
+    assert daemonset["spec"]["updateStrategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
+    assert pod_spec(daemonset)["priorityClassName"] == "system-node-critical"
+    assert pod_spec(daemonset)["tolerations"] == [{"operator": "Exists"}]
+
+
+def test_the_agent_has_no_token_and_one_capability():
+    spec = pod_spec(only_daemonset(render()))
+    context = spec["containers"][0]["securityContext"]
+    assert spec["automountServiceAccountToken"] is False
+    assert context["capabilities"] == {"drop": ["ALL"], "add": ["DAC_READ_SEARCH"]}
+    assert not context["privileged"] and not context["allowPrivilegeEscalation"]
+    assert context["readOnlyRootFilesystem"]
+    assert context["seccompProfile"] == {"type": "RuntimeDefault"}
+
+
+def test_only_the_plugin_and_cdi_directories_are_mounted_writable():
+    values = {"agent": {"hostPaths": ["/dev", "/dev/", "/opt/a: b"], "kubeletDir": "/data/kubelet/"}}
+    assert host_mounts(only_daemonset(render(values))) == {
+        "/var/lib/kubelet/device-plugins": ("/data/kubelet/device-plugins", False, None),
+        "/var/run/cdi": ("/var/run/cdi", False, None),
+        "/host/dev": ("/dev", True, "HostToContainer"),
+        "/host/opt/a: b": ("/opt/a: b", True, "HostToContainer"),
+    }
+    assert host_mounts(only_daemonset(render()))["/host"] == ("/", True, "HostToContainer")
+
+
+def test_port_and_image_follow_their_values():
+    digest = "sha256:" + "ab" * 32
+    image = {"repository": "registry.example:5000/steward", "digest": digest, "pullSecrets": ["007"]}
+    spec = pod_spec(only_daemonset(render({"image": image, "agent": {"port": 19817}})))
+    (container,) = spec["containers"]
+    assert container["image"] == f"registry.example:5000/steward@{digest}"
+    assert spec["imagePullSecrets"] == [{"name": "007"}]
+    assert "--listen=:19817" in container["args"]
+    assert container["ports"] == [{"name": "http", "containerPort": 19817, "hostPort": 19817}]
+
+
+def test_a_config_change_leaves_the_daemonsets_as_they_are():
+    changed = with_pools("a")
+    changed["agent"]["config"] = changed["agent"]["pools"]["a"]["config"] = {"domain": "changed.example"}
+    before, after = render(with_pools("a")), render(changed)
+    assert of_kind(before, "DaemonSet") == of_kind(after, "DaemonSet")
+    assert of_kind(before, "ConfigMap") != of_kind(after, "ConfigMap")
+
+
+def test_every_node_gets_exactly_one_agent_with_its_own_config():
+    label_values = ["gpu", "GPU", "a_b", "a.b", "a-b", "default", "true", "0403", "1.10", "", "x" * 63, "x" * 62 + "y"]
+    objects = render(with_pools(*label_values), release="r" * 53)
+    daemonsets = of_kind(objects, "DaemonSet")
+
+    def domains_on(node_labels):
+        return [yaml.safe_load(config_text(objects, d))["domain"] for d in daemonsets if runs_on(d, node_labels)]
+
+    for index, value in enumerate(label_values):
+        assert domains_on({POOL_LABEL: value}) == [f"pool{index}.example"]
+    assert domains_on({}) == domains_on({POOL_LABEL: "unlisted"}) == ["default.example"]
+
+    names = [daemonset["metadata"]["name"] for daemonset in daemonsets]
+    assert len(set(names)) == len(label_values) + 1
+    for daemonset in daemonsets:
+        selector = daemonset["spec"]["selector"]["matchLabels"]
+        for text in [daemonset["metadata"]["name"], *selector.values()]:
+            assert re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text)
+        selected = [d for d in daemonsets if selector.items() <= d["spec"]["template"]["metadata"]["labels"].items()]
+        assert selected == [daemonset]
+
+
+def test_the_first_pool_keeps_the_default_daemonsets_immutable_selector():
+    before = only_daemonset(render())
+    (after,) = [daemonset for daemonset in of_kind(render(with_pools("a")), "DaemonSet") if runs_on(daemonset, {})]
+    assert after["metadata"]["name"] == before["metadata"]["name"]
+    assert after["spec"]["selector"] == before["spec"]["selector"]
+
+
+def test_null_removes_a_pool():
+    assert render(with_pools("a", "b"), "--set", "agent.pools.b=null") == render(with_pools("a"))
+
+
+def test_pod_labels_cannot_take_a_pod_out_of_its_daemonset():
+    daemonset = only_daemonset(render({"agent": {"podLabels": {"team": "007", "nodesteward.dev/agent": "mine"}}}))
+    selector = daemonset["spec"]["selector"]["matchLabels"]
+    assert daemonset["spec"]["template"]["metadata"]["labels"] == {**selector, "team": "007"}
+
+
+def test_output_is_deterministic():
+    assert len({helm_template(with_pools("c", "a", "B", "d_")).stdout for _ in range(3)}) == 1
+
+
+def test_a_config_map_keeps_its_text_and_numbers():
+    usb = [{"vendor": "0403", "product": "05e3", "serial": "12345678901234567890"}]
+    device = {"name": "on", "env": {"A": "{{ .Release.Name }}: $(name)"}, "groups": [{"count": 10000000, "usb": usb}]}
+    text = default_config_text({"agent": {"config": {"devices": [device]}}})
+    assert yaml.safe_load(text) == {"devices": [device]}
+    assert "count: 10000000\n" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\n# größe {{ fail }}\n\ndevices:\n  - {name: tty, groups: [{usb: [{vendor: 0403, product: 0x6001}]}]}\n",
+        "  domain: indented.example \r\n  devices: []\t\r\n",
+        "devices: []",
+    ],
+)
+def test_a_config_file_arrives_byte_for_byte(tmp_path, text):
+    path = tmp_path / "config.yaml"
+    path.write_bytes(text.encode())
+    assert default_config_text({}, "--set-file", f"agent.config={path}") == text
+
+
+@pytest.mark.parametrize("unquoted", ["0403", "0x6001", "05e3"])
+def test_an_id_that_helm_took_for_a_number_is_refused(unquoted):
+    result = helm_template(f"agent: {{config: {{devices: [{{groups: [{{usb: [{{vendor: {unquoted} }}]}}]}}]}}}}")
+    assert result.returncode != 0
+    assert "agent.config.devices[0].groups[0].usb[0].vendor" in result.stderr
+    assert "put it in quotes" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "complaint"),
+    [
+        ({"pools": {"a": {"config": {}}}}, "agent.poolLabel is empty"),
+        ({"poolLabel": "p", "pools": {"a b": {"config": {}}}}, '"a b" cannot be the value of a node label'),
+        ({"poolLabel": "p", "pools": {"a": {"devices": []}}}, "config"),
+        ({"poolLabel": "pool=a"}, "poolLabel"),
+        ({"config": ""}, "config"),
+        ({"config": []}, "config"),
+        ({"confg": {}}, "confg"),
+        ({"hostPaths": ["dev"]}, "hostPaths"),
+        ({"port": 70000}, "port"),
+        ({"maxUnavailable": 0}, "maxUnavailable"),
+    ],
+)
+def test_bad_values_are_refused_by_name(agent, complaint):
+    result = helm_template({"agent": agent})
+    assert result.returncode != 0
+    assert complaint in result.stderr
