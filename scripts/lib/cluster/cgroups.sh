@@ -55,7 +55,7 @@ join_cgroup() {
   local cgroup
   while read -r cgroup; do
     [[ -d $cgroup/$1 ]] || make_cgroup "$cgroup/$1"
-    echo 0 >"$cgroup/$1/cgroup.procs"
+    echo 0 >"$cgroup/$1/cgroup.procs" || die "cannot join cgroup $cgroup/$1; is /sys/fs/cgroup writable?"
   done <"$STATE/cgroups"
 }
 
