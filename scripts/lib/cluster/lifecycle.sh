@@ -54,15 +54,19 @@ wait_until_usable() {
   for node in $(node_names); do wait_until "$node to be Ready" takes_pods "$node"; done
 }
 
+# A second Ctrl-C, or a reader that has gone, must not leave half a tear-down.
+ignore_signals() { trap '' INT TERM HUP PIPE; }
+
 abandon_start() {
   local status=$? job log
-  trap '' INT TERM HUP PIPE
+  ignore_signals
+  set +e # a message that cannot be written is no reason to stop
   if ((status == 1)) && [[ ! -s $STATE/failed ]]; then
     for log in "$STATE"/{kube-apiserver,node1/boot,node1/kubelet}.log; do [[ ! -s $log ]] || show_log "$log"; done
   fi
   # A start that has not yet recorded its first process can be reached only as our job.
   if has_ended "$STATE/init.pid"; then
-    for job in $(jobs -pr); do kill -KILL "$job" 2>/dev/null || true; done
+    for job in $(jobs -pr); do kill -KILL -- "$job" "-$job" 2>/dev/null; done
     wait 2>/dev/null
   fi
   remove_cluster
@@ -85,8 +89,8 @@ up() {
   mkdir "$STATE" || die "CLUSTER_STATE must name a folder that does not exist yet, in one that does"
   cp /proc/sys/kernel/random/boot_id "$MARKER"
   trap abandon_start EXIT
-  trap 'exit 130' INT
-  trap 'exit 143' TERM HUP
+  trap 'ignore_signals; exit 130' INT
+  trap 'ignore_signals; exit 143' TERM HUP PIPE
 
   seq --format 'node%g' "$nodes" >"$STATE/nodes"
   echo "${CLUSTER_FEATURE_GATES:-}" >"$STATE/feature-gates"
@@ -123,7 +127,7 @@ remove_cluster() {
 
 down() {
   [[ -f $MARKER ]] || die "$STATE is not a cluster's folder, so it stays; check CLUSTER_STATE"
-  trap '' INT TERM HUP # half a tear-down helps nobody
+  ignore_signals
   remove_cluster
 }
 
