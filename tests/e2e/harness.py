@@ -45,12 +45,13 @@ class NodeProcess(subprocess.Popen):
 
     def __init__(self, node: str, command: tuple[Argument, ...], **options: Any):
         self.node = node
-        super().__init__([CLUSTER_SCRIPT, "on", node, *command], **{"cwd": ROOT, "text": True, **options})
+        options = {"cwd": ROOT, "text": True, **options}
+        super().__init__([str(CLUSTER_SCRIPT), "on", node, *command], **options)
 
     def send_signal(self, sig: int) -> None:
         pid = wait_for("the command to enter its node", lambda: self.poll() is not None or self.pid_in_node())
         if self.poll() is None:
-            kill = [CLUSTER_SCRIPT, "on", self.node, "kill", "-s", signal.Signals(sig).name, str(pid)]
+            kill = [str(CLUSTER_SCRIPT), "on", self.node, "kill", "-s", signal.Signals(sig).name, str(pid)]
             # It may end by itself in the meantime, which Popen does not count as an error either.
             subprocess.run(kill, check=False, capture_output=True, timeout=COMMAND_TIMEOUT)
 
