@@ -1,0 +1,62 @@
+# Each target first installs what it lacks, and says so. CMake does the building.
+PYTHON ?= /usr/bin/python3
+SANITIZE ?= address,undefined
+BINARY := build/nodesteward
+IMAGE := build/nodesteward-image.tar
+
+.PHONY: build unit sanitize test lint format demo image install package bench clean help
+.NOTPARALLEL:
+
+# $(call compile,FOLDER,TARGET,CMAKE OPTIONS)
+compile = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(3) >/dev/null && cmake --build $(1) --target $(2) -j $$(nproc)
+
+build: ## Build build/nodesteward
+	@scripts/setup build
+	@$(call compile,build,nodesteward)
+
+demo: image ## Start a local cluster and give pods devices; KEEP=1 leaves it up
+	@scripts/setup cluster
+	@scripts/demo
+
+test: unit image ## Run every test, on a real local cluster too; TESTS= picks pytest's
+	@scripts/setup cluster test
+	$(PYTHON) -m pytest $(TESTS)
+
+unit: ## Run the unit tests, without root or a cluster
+	@scripts/setup build unit
+	@$(call compile,build,unit_tests,-DNODESTEWARD_TESTS=ON)
+	build/tests/unit/unit_tests --gtest_brief=1
+
+sanitize: ## Run the unit tests under ASan and UBSan
+	@scripts/setup build unit
+	@$(call compile,build/sanitize,unit_tests,-DNODESTEWARD_TESTS=ON -DNODESTEWARD_SANITIZE=$(SANITIZE))
+	build/sanitize/tests/unit/unit_tests --gtest_brief=1
+
+lint: ## Check formatting, and run the linters and type checkers
+	@scripts/setup build unit lint
+	@$(call compile,build,nodesteward,-DNODESTEWARD_TESTS=ON)
+	@scripts/lint
+
+format: ## Format the C++ and Python code
+	@scripts/setup lint
+	@scripts/lint --format
+
+image: build ## Pack build/nodesteward-image.tar, without Docker
+	@scripts/image $(BINARY) $(IMAGE)
+
+install: build ## Install the binary and the systemd unit; takes PREFIX and DESTDIR
+	@scripts/install $(BINARY)
+
+package: build ## Pack a .deb and a tarball into build/packages
+	@scripts/package $(BINARY) build/packages
+
+bench: build ## Measure beside generic-device-plugin; PEER= is the path of its binary
+	@test -n "$(PEER)" || { echo "usage: make bench PEER=/path/to/generic-device-plugin" >&2; exit 2; }
+	@scripts/setup cluster
+	@$(PYTHON) bench/devices.py $(PEER)
+
+clean: ## Remove build/
+	rm -rf build
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+namespace nodesteward {
+
+// Monotonic, so a jump of the wall clock moves no deadline.
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+using Duration = std::chrono::milliseconds;
+
+// Delays that double up to a ceiling.
+class Backoff {
+ public:
+  Backoff(Duration first, Duration ceiling) : first_(first), ceiling_(ceiling), next_(first) {}
+
+  Duration next() {
+    const Duration delay = next_;
+    next_ = std::min(2 * next_, ceiling_);
+    return delay;
+  }
+  void reset() { next_ = first_; }
+
+ private:
+  Duration first_;
+  Duration ceiling_;
+  Duration next_;
+};
+
+}  // namespace nodesteward

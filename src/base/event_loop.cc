@@ -1,0 +1,107 @@
+#include "base/event_loop.h"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <csignal>
+#include <optional>
+
+namespace nodesteward {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+struct EventLoop::State {
+  asio::io_context context{1};
+  std::optional<asio::signal_set> signals;
+
+  void wait_for_signal(asio::signal_set& set, Callback on_hangup) {
+    set.async_wait([this, &set, on_hangup = std::move(on_hangup)](error_code error, int number) {
+      if (error) return;
+      if (number == SIGHUP) {
+        on_hangup();
+        wait_for_signal(set, on_hangup);
+      } else {
+        context.stop();
+      }
+    });
+  }
+};
+
+EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::run() {
+  const auto keep_running = asio::make_work_guard(state_->context);
+  state_->context.run();
+  state_->context.restart();
+}
+
+void EventLoop::stop() { state_->context.stop(); }
+
+void EventLoop::post(Callback callback) { asio::post(state_->context, std::move(callback)); }
+
+void EventLoop::handle_signals(Callback on_hangup) {
+  state_->wait_for_signal(state_->signals.emplace(state_->context, SIGINT, SIGTERM, SIGHUP), std::move(on_hangup));
+}
+
+asio::io_context& EventLoop::context() { return state_->context; }
+
+struct Timer::State {
+  asio::steady_timer timer;
+  Callback on_expiry;
+  // Asio cannot take back an expiry that is already queued, so each one carries the number of its start().
+  std::uint64_t generation = 0;
+  bool running = false;
+};
+
+Timer::Timer(EventLoop& loop, Callback on_expiry)
+    : state_(std::make_shared<State>(State{asio::steady_timer(loop.context()), std::move(on_expiry)})) {}
+Timer::~Timer() = default;
+
+void Timer::start(Duration delay) {
+  state_->running = true;
+  state_->timer.expires_after(delay);
+  state_->timer.async_wait([weak = std::weak_ptr(state_), generation = ++state_->generation](error_code) {
+    const auto state = weak.lock();
+    if (!state || state->generation != generation) return;
+    state->running = false;
+    state->on_expiry();
+  });
+}
+
+void Timer::cancel() {
+  ++state_->generation;
+  state_->running = false;
+  state_->timer.cancel();
+}
+
+bool Timer::running() const { return state_->running; }
+
+struct ReadWatch::State {
+  asio::posix::stream_descriptor descriptor;
+  std::function<void(int)> on_readable;
+
+  static void wait(const std::shared_ptr<State>& state) {
+    state->descriptor.async_wait(asio::posix::descriptor_base::wait_read, [weak = std::weak_ptr(state)](error_code error) {
+      const auto alive = weak.lock();
+      if (!alive || error) return;
+      wait(alive);
+      alive->on_readable(alive->descriptor.native_handle());
+    });
+  }
+};
+
+ReadWatch::ReadWatch(EventLoop& loop, UniqueFd fd, std::function<void(int)> on_readable)
+    : state_(std::make_shared<State>(
+          State{asio::posix::stream_descriptor(loop.context(), fd.release()), std::move(on_readable)})) {
+  State::wait(state_);
+}
+ReadWatch::~ReadWatch() = default;
+
+int ReadWatch::fd() const { return state_->descriptor.native_handle(); }
+
+}  // namespace nodesteward

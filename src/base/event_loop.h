@@ -1,0 +1,79 @@
+// One thread owns a daemon's state, and every callback here runs on it. Only EventLoop::post and EventLoop::stop may
+// be called from other threads. A Timer, ReadWatch or Worker never calls back once it is destroyed, so a callback
+// may capture the object that owns it. Asio stays out of this header because it is slow to compile.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/clock.h"
+#include "base/unique_fd.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace nodesteward {
+
+using Callback = std::function<void()>;
+
+// A base for objects whose address callbacks hold.
+class Pinned {
+ public:
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+
+ protected:
+  Pinned() = default;
+  ~Pinned() = default;
+};
+
+class EventLoop : Pinned {
+ public:
+  EventLoop();
+  ~EventLoop();
+
+  // Runs until stop(). It may be called again afterwards.
+  void run();
+  void stop();
+  void post(Callback callback);
+
+  // From now on SIGINT and SIGTERM make run() return, and SIGHUP calls `on_hangup`.
+  void handle_signals(Callback on_hangup);
+
+  boost::asio::io_context& context();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+class Timer : Pinned {
+ public:
+  Timer(EventLoop& loop, Callback on_expiry);
+  ~Timer();
+
+  // Replaces any earlier deadline.
+  void start(Duration delay);
+  void cancel();
+  bool running() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+// Owns a non-blocking descriptor and calls back when it can be read. The callback must read until EAGAIN.
+class ReadWatch : Pinned {
+ public:
+  ReadWatch(EventLoop& loop, UniqueFd fd, std::function<void(int fd)> on_readable);
+  ~ReadWatch();
+
+  int fd() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace nodesteward

@@ -1,0 +1,77 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+
+#include "base/paths.h"
+#include "base/unique_fd.h"
+
+namespace nodesteward {
+namespace {
+
+Result<> write_new_file(const std::string& path, std::string_view content, mode_t mode) {
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode));
+  if (!file || ::fchmod(file.get(), mode) != 0) return system_failure("create", path);
+  while (!content.empty()) {
+    const ssize_t written = ::write(file.get(), content.data(), content.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) return system_failure("write", path);
+    content.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::string> read_file(const std::string& path, std::size_t max_bytes) {
+  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file) return system_failure("read", path);
+  std::string content;
+  std::array<char, 4096> buffer{};
+  while (true) {
+    const ssize_t length = ::read(file.get(), buffer.data(), buffer.size());
+    if (length == 0) return content;
+    if (length < 0 && errno == EINTR) continue;
+    if (length < 0) return system_failure("read", path);
+    content.append(buffer.data(), static_cast<std::size_t>(length));
+    if (content.size() > max_bytes)
+      return failure(fmt::format("read {}: larger than the limit of {} KiB", path, max_bytes / 1024));
+  }
+}
+
+Result<> replace_file(const std::string& path, std::string_view content, mode_t mode) {
+  const std::string temporary = path + ".tmp";
+  auto result = write_new_file(temporary, content, mode);
+  if (result && ::rename(temporary.c_str(), path.c_str()) != 0) result = system_failure("replace", path);
+  if (!result) ::unlink(temporary.c_str());
+  return result;
+}
+
+Result<> make_directories(const std::string& path) {
+  if (::access(path.c_str(), F_OK) == 0) return {};
+  if (const auto parent = parent_path(path); parent != path) {
+    if (auto made = make_directories(parent); !made) return made;
+  }
+  if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return system_failure("create", path);
+  return {};
+}
+
+std::string absolute_path(const std::string& path) {
+  std::array<char, PATH_MAX> directory{};
+  if (path.starts_with('/') || ::getcwd(directory.data(), directory.size()) == nullptr) return path;
+  return join_path(directory.data(), path);
+}
+
+std::optional<FileIdentity> identify_file(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileIdentity{status.st_dev, status.st_ino, (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec};
+}
+
+}  // namespace nodesteward

@@ -1,0 +1,34 @@
+// Whole-file operations on paths as this process sees them. Host paths go through host/host_view.h first.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace nodesteward {
+
+Result<std::string> read_file(const std::string& path, std::size_t max_bytes);
+
+// Readers see the old content or the new, never a part. The temporary file ends in ".tmp".
+Result<> replace_file(const std::string& path, std::string_view content, mode_t mode);
+
+Result<> make_directories(const std::string& path);
+
+// Prefixes the working directory if needed. Links and ".." stay as they are.
+std::string absolute_path(const std::string& path);
+
+// Tells a file from one that was later put at the same path. Inode numbers alone are reused.
+struct FileIdentity {
+  dev_t device = 0;
+  ino_t inode = 0;
+  std::int64_t modified_ns = 0;
+  bool operator==(const FileIdentity&) const = default;
+};
+std::optional<FileIdentity> identify_file(const std::string& path);
+
+}  // namespace nodesteward

@@ -1,0 +1,46 @@
+// A small HTTP server for probes and metrics: GET and HEAD, one request for each connection.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/event_loop.h"
+
+namespace nodesteward {
+
+struct ListenAddress {
+  std::string ip;  // Empty means every address, IPv4 and IPv6.
+  std::uint16_t port = 0;
+  bool operator==(const ListenAddress&) const = default;
+};
+
+// Takes ":8080", "127.0.0.1:8080", "localhost:8080" and "[::1]:8080".
+Result<ListenAddress> parse_listen_address(std::string_view text);
+
+struct HttpResponse {
+  unsigned status = 200;
+  std::string body;
+  std::string content_type = "text/plain; charset=utf-8";
+};
+
+class HttpServer : Pinned {
+ public:
+  // Gets the path without its query, on the loop.
+  using Handler = std::function<HttpResponse(std::string_view path)>;
+
+  HttpServer(EventLoop& loop, Handler handler);
+  ~HttpServer();
+
+  // Returns the address that was bound, which shows the port if 0 was asked for. May be tried again after a failure.
+  Result<std::string> listen(const ListenAddress& address);
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace nodesteward

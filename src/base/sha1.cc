@@ -1,0 +1,27 @@
+#include "base/sha1.h"
+
+// The EVP interface loads OpenSSL's providers, which costs megabytes of memory on every node.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+#include <array>
+
+namespace nodesteward {
+
+std::string sha1_hex(std::string_view data) {
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA_CTX context;
+  SHA1_Init(&context);
+  SHA1_Update(&context, data.data(), data.size());
+  SHA1_Final(digest.data(), &context);
+
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  hex.reserve(2 * digest.size());
+  for (const unsigned byte : digest) hex += {digits[byte >> 4U], digits[byte & 0xfU]};
+  return hex;
+}
+
+std::string short_hash(std::string_view data) { return sha1_hex(data).substr(0, 8); }
+
+}  // namespace nodesteward

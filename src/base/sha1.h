@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace nodesteward {
+
+// Lower-case hex. For stable names only, never for security.
+std::string sha1_hex(std::string_view data);
+
+// Eight hex digits that keep two names apart after both were shortened or stripped of characters.
+std::string short_hash(std::string_view data);
+
+}  // namespace nodesteward

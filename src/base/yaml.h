@@ -1,0 +1,41 @@
+// YAML and JSON as a plain tree with line numbers. Scalars keep their own text, so `0403` is never taken for a number
+// before its reader knows what it means. Aliases and `<<` merges are already resolved.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostics.h"
+
+namespace nodesteward {
+
+inline constexpr std::size_t max_yaml_bytes = std::size_t{4} * 1024 * 1024;
+inline constexpr std::size_t max_yaml_depth = 64;
+inline constexpr std::size_t max_yaml_values = 200'000;  // Counted with every alias expanded, as the bytes are too.
+
+struct YamlNode;
+using YamlPointer = std::shared_ptr<const YamlNode>;
+
+struct YamlEntry {
+  std::string key;
+  int line = 0;
+  YamlPointer value;
+};
+
+struct YamlNode {
+  enum class Kind { null, scalar, sequence, mapping };
+
+  Kind kind = Kind::null;
+  int line = 0;
+  bool quoted = false;
+  std::string text{};
+  std::vector<YamlPointer> items{};
+  std::vector<YamlEntry> entries{};
+};
+
+// Returns the documents that are not empty. On a fault it adds one error to `diagnostics` and returns none.
+std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& source, Diagnostics& diagnostics);
+
+}  // namespace nodesteward

@@ -1,0 +1,60 @@
+// Typed reading of a YAML tree. A value of the wrong type becomes a diagnostic with its file, line and field, and the
+// read returns nothing, so a reader is straight-line code that finds every fault in one pass.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "base/yaml.h"
+
+namespace nodesteward {
+
+// A value and its place. An absent or null value is a Field too: it tests false, and reads as nothing without fault.
+class Field {
+ public:
+  Field(YamlPointer node, Place place, Diagnostics& diagnostics);
+  static Field document(const YamlPointer& node, const std::string& source, Diagnostics& diagnostics);
+
+  explicit operator bool() const { return node_ && node_->kind != YamlNode::Kind::null; }
+  const Place& place() const { return place_; }
+  bool is_quoted() const { return node_ && node_->quoted; }
+
+  std::optional<std::string> text() const;
+  std::optional<bool> boolean() const;
+  std::optional<std::uint32_t> integer(std::uint32_t lowest, std::uint32_t highest) const;
+  // The position of the value among `choices`, without regard to case.
+  std::optional<std::size_t> choice(std::initializer_list<std::string_view> choices) const;
+
+  // Empty list items are reported and left out.
+  std::vector<Field> items() const;
+  // Like items(), but a single value stands for a list of one.
+  std::vector<Field> one_or_more() const;
+  // For a mapping whose keys are the user's own.
+  std::vector<std::pair<std::string, Field>> entries() const;
+
+  // Checks for a mapping, and warns of each key that is not `known`. Keys that start with "x-" are free for anchors.
+  bool expect_mapping(std::initializer_list<std::string_view> known) const;
+  // Keys match without regard to case.
+  Field operator[](std::string_view key) const;
+  // The same, but absence is an error.
+  Field require(std::string_view key) const;
+
+  void report(Severity severity, std::string message) const;
+  void error(std::string message) const { report(Severity::error, std::move(message)); }
+
+ private:
+  bool expect(YamlNode::Kind kind, std::string_view wanted) const;
+  Field child(YamlPointer node, int line, std::string_view key) const;
+
+  YamlPointer node_;
+  Place place_;
+  Diagnostics* diagnostics_;
+};
+
+}  // namespace nodesteward

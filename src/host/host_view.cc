@@ -1,0 +1,140 @@
+#include "host/host_view.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <memory>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace nodesteward::host {
+namespace {
+
+using Type = FileInfo::Type;
+
+constexpr int max_links = 40;  // As in the kernel.
+constexpr std::size_t max_attribute_bytes = std::size_t{64} * 1024;
+
+Type type_of(mode_t mode) {
+  if (S_ISREG(mode)) return Type::regular;
+  if (S_ISDIR(mode)) return Type::directory;
+  if (S_ISCHR(mode)) return Type::character_device;
+  return S_ISBLK(mode) ? Type::block_device : Type::other;
+}
+
+FileInfo root_directory() { return {"/", Type::directory}; }
+
+}  // namespace
+
+HostView::HostView(const std::string& root) : root_(absolute_path(root)) {
+  while (root_.ends_with('/')) root_.pop_back();
+  struct statfs file_system {};
+  sysfs_is_real_ = ::statfs((root_ + "/sys").c_str(), &file_system) == 0 && file_system.f_type == SYSFS_MAGIC;
+}
+
+Interest& HostView::interest_in(const std::string& directory) {
+  // inotify is silent on sysfs; changes there arrive by netlink.
+  if (sysfs_is_real_ && (directory == "/sys" || directory.starts_with("/sys/"))) return unwatched_;
+  return trail_[root_ + directory];
+}
+
+void HostView::record_problem(std::string_view action, const std::string& path) {
+  if (errno != ENOENT && errno != ENOTDIR) problems_.insert(system_failure(action, path).error().message);
+}
+
+std::optional<FileInfo> HostView::step(const FileInfo& directory, std::string_view name, int& links_left) {
+  if (directory.type != Type::directory) return std::nullopt;
+  if (name == "..") return FileInfo{parent_path(directory.path), Type::directory};
+  const std::string path = join_path(directory.path, name);
+  if (const auto known = directories_.find(path); known != directories_.end()) return known->second;
+
+  interest_in(directory.path).names.emplace(name);
+  const std::string local_path = root_ + path;
+  struct stat status {};
+  if (::lstat(local_path.c_str(), &status) != 0) {
+    record_problem("look up", path);
+    return std::nullopt;
+  }
+  std::optional<FileInfo> found = FileInfo{path, type_of(status.st_mode), status.st_rdev};
+  if (S_ISLNK(status.st_mode)) {
+    std::array<char, PATH_MAX> target{};
+    const ssize_t length = ::readlink(local_path.c_str(), target.data(), target.size());
+    if (length <= 0 || --links_left < 0) return std::nullopt;
+    found = walk(directory, {target.data(), static_cast<std::size_t>(length)}, links_left);
+  }
+  if (found && found->type == Type::directory) directories_.emplace(path, *found);
+  return found;
+}
+
+std::optional<FileInfo> HostView::walk(FileInfo start, std::string_view path, int& links_left) {
+  std::optional<FileInfo> current = path.starts_with('/') ? root_directory() : std::move(start);
+  for (const auto name : split(path, '/')) {
+    if (current && !name.empty() && name != ".") current = step(*current, name, links_left);
+  }
+  return current;
+}
+
+std::optional<FileInfo> HostView::find(std::string_view path) {
+  int links_left = max_links;
+  return walk(root_directory(), path, links_left);
+}
+
+std::vector<std::string> HostView::list(std::string_view directory, const std::string& pattern) {
+  std::vector<std::string> names;
+  const auto found = find(directory);
+  if (!found || found->type != Type::directory) return names;
+  interest_in(found->path).patterns.insert(pattern);
+  const std::string local_path = root_ + found->path;
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(local_path.c_str()), ::closedir);
+  if (!stream) {
+    record_problem("list", found->path);
+    return names;
+  }
+  while (const dirent* entry = ::readdir(stream.get())) {
+    std::string name = entry->d_name;
+    if (name != "." && name != ".." && glob_matches(pattern, name)) names.push_back(std::move(name));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> HostView::glob(std::string_view pattern) {
+  if (!is_glob(pattern)) return find(pattern) ? std::vector{std::string(pattern)} : std::vector<std::string>();
+  std::vector<std::string> matches;
+  for (const auto& directory : glob(parent_path(pattern))) {
+    for (const auto& name : list(directory, base_name(pattern))) matches.push_back(join_path(directory, name));
+  }
+  std::ranges::sort(matches);
+  return matches;
+}
+
+Result<std::string> HostView::read(std::string_view path, std::size_t max_bytes) {
+  const auto found = find(path);
+  if (!found) return failure(fmt::format("read {}: No such file or directory", path));
+  if (found->type != Type::regular) return failure(fmt::format("read {}: not a regular file", path));
+  interest_in(parent_path(found->path)).contents = true;
+  return read_file(root_ + found->path, max_bytes);
+}
+
+std::optional<std::string> HostView::attribute(std::string_view directory, std::string_view name) {
+  const auto content = read(join_path(directory, name), max_attribute_bytes);
+  if (!content) return std::nullopt;
+  return std::string(trim(*content));
+}
+
+std::string HostView::locate(std::string_view path) {
+  if (const auto found = find(path)) return root_ + found->path;
+  return join_path(locate(parent_path(path)), base_name(path));
+}
+
+}  // namespace nodesteward::host

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/event_loop.h"
+#include "host/host_view.h"
+
+namespace nodesteward::host {
+
+// Calls back when anything on a HostView's trail changes: a match comes or goes, a missing directory appears, a link
+// is swapped, a file that was read is written. Where inotify's limits are reached, it says so and polls instead.
+class PathWatcher : Pinned {
+ public:
+  PathWatcher(EventLoop& loop, Callback on_change);
+
+  // Replaces what is watched. A change between the look and the watch would be lost, so whenever the watches
+  // differ from before, the callback runs once more.
+  void follow(const Trail& trail);
+
+ private:
+  void read_events(int fd);
+  void fall_back_to_polling(const Error& error);
+
+  EventLoop& loop_;
+  Callback on_change_;
+  Timer look_again_;
+  std::optional<ReadWatch> inotify_;
+  std::map<int, Interest> watches_;
+  bool warned_ = false;
+};
+
+}  // namespace nodesteward::host

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/host_view.h"
+
+namespace nodesteward::host {
+
+// IDs are lower-case hex without "0x".
+struct PciFunction {
+  std::string address;    // "0000:5e:02.1".
+  std::string directory;  // In sysfs.
+  std::string vendor;
+  std::string device;
+  std::string class_code;  // Six digits.
+  std::string driver;      // Empty if none is bound.
+};
+
+std::vector<PciFunction> list_pci_functions(HostView& host);
+
+// The IOMMU group's node, such as "/dev/vfio/12", or empty if the function is not bound to a VFIO driver.
+std::string vfio_group_node(HostView& host, const PciFunction& function);
+
+// The character devices that the function's driver made, such as /dev/dri/renderD128 or /dev/uio0.
+std::vector<std::string> driver_nodes(HostView& host, const PciFunction& function);
+
+}  // namespace nodesteward::host
