@@ -1,0 +1,28 @@
+// The node daemon: puts the jobs, the config watcher and the HTTP endpoints on one event loop.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/config.h"
+#include "base/clock.h"
+
+namespace nodesteward::agent {
+
+struct Options {
+  std::vector<ConfigFile> files;
+  Overrides overrides;
+  std::string host_root;
+  std::string node_name;
+  // As this process sees them. By default they are found below the host root.
+  std::optional<std::string> kubelet_directory;
+  std::optional<std::string> cdi_directory;
+  Duration health_interval;
+  Duration rescan_interval;
+};
+
+// Runs until SIGINT or SIGTERM. False if the config is refused at the start.
+bool run(const Options& options);
+
+}  // namespace nodesteward::agent

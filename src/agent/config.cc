@@ -1,0 +1,147 @@
+#include "agent/config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include <utility>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/yaml_reader.h"
+#include "devices/config_reader.h"
+
+namespace nodesteward::agent {
+namespace {
+
+class ConfigBuilder {
+ public:
+  ConfigBuilder(const Overrides& overrides, Diagnostics& diagnostics)
+      : overrides_(overrides), diagnostics_(diagnostics), flag_domain_(devices::read_domain(field(overrides.domain))) {}
+
+  void add_file(const ConfigFile& file) {
+    if (!file.content) {
+      diagnostics_.error({}, "cannot " + file.content.error().message);
+      return;
+    }
+    // An empty file is more often half saved than meant, and would withdraw every device.
+    for (const auto& document : parse(*file.content, file.path, "is empty; write \"devices: []\" to offer nothing"))
+      add_document(document);
+  }
+
+  void add_flags() {
+    const devices::ResourceDefaults defaults{flag_domain_ ? flag_domain_ : first_file_domain_, overrides_.cdi};
+    for (std::size_t i = 0; i < overrides_.inline_devices.size(); ++i) {
+      const auto source = overrides_.inline_devices.size() == 1 ? "--device" : fmt::format("--device #{}", i + 1);
+      for (const auto& document : parse(overrides_.inline_devices[i], source, "is empty")) add_resource(document, defaults);
+    }
+    if (overrides_.typed_resource) add(*overrides_.typed_resource, {"--resource-type", 0, ""});
+    read_settings(field(overrides_.listen), field(overrides_.log_level), field(overrides_.plugin_directory));
+  }
+
+  Config take() { return std::move(config_); }
+
+ private:
+  Field field(const std::optional<Setting>& setting) const {
+    if (!setting) return {nullptr, {}, diagnostics_};
+    const YamlNode node{.kind = YamlNode::Kind::scalar, .text = setting->value};
+    return {std::make_shared<YamlNode>(node), {setting->source, 0, ""}, diagnostics_};
+  }
+
+  std::vector<Field> parse(std::string_view text, const std::string& source, const char* if_empty) {
+    Diagnostics syntax;
+    std::vector<Field> documents;
+    for (const auto& node : parse_yaml(text, source, syntax))
+      documents.push_back(Field::document(node, source, diagnostics_));
+    if (syntax.has(Severity::error)) {
+      const auto& fault = syntax.entries().front();
+      diagnostics_.error(fault.place, fault.message);
+    } else if (documents.empty()) {
+      diagnostics_.error({source, 0, ""}, if_empty);
+    }
+    return documents;
+  }
+
+  void add_document(const Field& document) {
+    if (document["apiVersion"] && document["kind"]) {
+      document["kind"].error("this is a Kubernetes manifest, not an agent config");
+      return;
+    }
+    if (!document.expect_mapping({"domain", "devices", "device", "listen", "log-level", "plugin-directory"})) return;
+    const auto file_domain = devices::read_domain(document["domain"]);
+    if (!first_file_domain_) first_file_domain_ = file_domain;
+    if (flag_domain_ && file_domain && flag_domain_ != file_domain)
+      document["domain"].report(Severity::notice, fmt::format("{} is used instead, from flags or the environment", *flag_domain_));
+    for (const auto* key : {"devices", "device"}) {
+      for (const auto& item : document[key].items())
+        add_resource(item, {flag_domain_ ? flag_domain_ : file_domain, overrides_.cdi});
+    }
+    read_settings(document["listen"], document["log-level"], document["plugin-directory"]);
+  }
+
+  void add_resource(const Field& item, const devices::ResourceDefaults& defaults) {
+    auto resource = devices::read_resource(item, defaults);
+    if (!resource) return;
+    if (!defaults.domain && !item["domain"] && !std::exchange(told_of_default_domain_, true)) {
+      diagnostics_.add(Severity::notice, {item.place().source, item.place().line, ""},
+                       fmt::format("no domain is given, so resources are named {}/...; generic-device-plugin before 0.2.0 "
+                                   "used squat.ai, so set domain: squat.ai (or --domain) if your pods ask for that",
+                                   devices::default_domain));
+    }
+    add(std::move(*resource), item["name"].place());
+  }
+
+  void add(devices::ResourceConfig resource, const Place& place) {
+    const auto [first, is_new] = places_.emplace(resource.name, place);
+    if (!is_new) {
+      diagnostics_.error(place, fmt::format("duplicate resource {}, first defined at {}; rename one or join their groups",
+                                            resource.name, first->second.position()));
+    } else if (config_.resources.size() == devices::max_resources) {
+      diagnostics_.error(place, fmt::format("more than the limit of {} resources", devices::max_resources));
+    } else {
+      config_.resources.push_back(std::move(resource));
+    }
+  }
+
+  void read_settings(const Field& listen, const Field& log_level, const Field& plugin_directory) {
+    if (const auto text = listen.text(); text == "" || text == "none") {
+      config_.listen.reset();
+    } else if (text) {
+      const auto address = parse_listen_address(*text);
+      if (!address) listen.error(address.error().message);
+      config_.listen = address.value_or(ListenAddress());
+    }
+    if (const auto text = log_level.text()) {
+      const auto level = log::parse_level(to_lower(*text));
+      if (!level) log_level.error(fmt::format("must be {}, not {}", log::level_names, quote(*text)));
+      config_.log_level = level.value_or(log::Level::info);
+    }
+    if (auto text = plugin_directory.text()) config_.plugin_directory = std::move(text);
+  }
+
+  const Overrides& overrides_;
+  Diagnostics& diagnostics_;
+  std::optional<std::string> flag_domain_;
+  std::optional<std::string> first_file_domain_;
+  std::map<std::string, Place> places_;
+  bool told_of_default_domain_ = false;
+  Config config_;
+};
+
+}  // namespace
+
+ConfigFile read_config_file(const std::string& path) {
+  return {path, read_file(path == "-" ? "/dev/stdin" : path, max_yaml_bytes)};
+}
+
+std::optional<Config> parse_config(const std::vector<ConfigFile>& files, const Overrides& overrides,
+                                   Diagnostics& diagnostics) {
+  ConfigBuilder builder(overrides, diagnostics);
+  for (const auto& file : files) builder.add_file(file);
+  builder.add_flags();
+  if (diagnostics.has(Severity::error)) return std::nullopt;
+  return builder.take();
+}
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,51 @@
+// The agent's whole config, put together from files, flags and the environment.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "base/error.h"
+#include "base/http_server.h"
+#include "base/log.h"
+#include "devices/config.h"
+
+namespace nodesteward::agent {
+
+// A value from the command line or the environment, with the flag or variable that gave it.
+struct Setting {
+  std::string source;
+  std::string value;
+};
+
+// Everything beside the files' content. It stays the same for the life of the process, and beats the files.
+struct Overrides {
+  std::vector<std::string> inline_devices{};
+  std::optional<Setting> domain{};
+  bool cdi = false;
+  std::optional<devices::ResourceConfig> typed_resource{};  // From --resource-type.
+  std::optional<Setting> listen{};
+  std::optional<Setting> log_level{};
+  std::optional<Setting> plugin_directory{};
+};
+
+struct ConfigFile {
+  std::string path;
+  Result<std::string> content;
+};
+
+struct Config {
+  devices::Config resources;
+  std::optional<ListenAddress> listen = ListenAddress{"", 8080};
+  log::Level log_level = log::Level::info;
+  std::optional<std::string> plugin_directory;
+};
+
+ConfigFile read_config_file(const std::string& path);
+
+// Returns nothing if an error was added to `diagnostics`.
+std::optional<Config> parse_config(const std::vector<ConfigFile>& files, const Overrides& overrides,
+                                   Diagnostics& diagnostics);
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "agent/config.h"
+#include "base/event_loop.h"
+#include "base/metrics.h"
+#include "host/path_watcher.h"
+
+namespace nodesteward::agent {
+
+void log_diagnostics(const Diagnostics& diagnostics);
+
+// Reads the config files again when they change, however they are replaced. A bad config is logged and goes no further.
+class ConfigWatcher : Pinned {
+ public:
+  // `files` are those that the running config came from.
+  ConfigWatcher(EventLoop& loop, std::vector<ConfigFile> files, Overrides overrides, Duration recheck_interval,
+                std::function<void(Config)> on_change);
+
+  void check();
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  bool read_files();
+
+  std::vector<ConfigFile> files_;
+  std::vector<bool> can_reread_;
+  Overrides overrides_;
+  Duration recheck_interval_;
+  std::function<void(Config)> on_change_;
+  Timer timer_;
+  host::PathWatcher paths_;
+  bool valid_ = true;
+  std::uint64_t applied_ = 0;
+  std::uint64_t rejected_ = 0;
+};
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <memory>
+
+#include "agent/agent.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/host_flags.h"
+
+namespace nodesteward::cli {
+namespace {
+
+struct AgentFlags {
+  HostFlags host;
+  std::optional<std::string> node_name;
+  std::optional<std::string> kubelet_directory;
+  std::optional<std::string> plugin_directory;
+  std::optional<std::string> cdi_directory;
+  std::optional<std::string> listen;
+  std::optional<std::string> log_level;
+  std::optional<std::string> health_interval;
+  std::optional<std::string> rescan_interval;
+};
+
+std::expected<Duration, Exit> parse_interval(std::string_view flag, std::string_view text) {
+  using namespace std::chrono_literals;
+  const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = parse_integer<std::uint16_t>(text.substr(0, digits)).value_or(0);
+  for (const auto& [unit, length] : {std::pair<std::string_view, Duration>("ms", 1ms), {"s", 1s}, {"m", 1min}, {"h", 1h}}) {
+    if (count > 0 && text.substr(digits) == unit) return count * length;
+  }
+  return std::unexpected(bad_usage(fmt::format("{}: {} is not a time such as 500ms, 5s, 10m or 1h", flag, quote(text))));
+}
+
+std::string node_name(const AgentFlags& flags) {
+  if (const auto given = flag_or_variable("--node-name", flags.node_name, "NODE_NAME")) return given->value;
+  utsname system{};
+  ::uname(&system);
+  return to_lower(system.nodename);
+}
+
+Exit run_agent(const AgentFlags& flags) {
+  if (flags.kubelet_directory && flags.plugin_directory)
+    return bad_usage("give --kubelet-dir or --plugin-directory, not both");
+  const auto health_interval = parse_interval("--health-interval", flags.health_interval.value_or("5s"));
+  if (!health_interval) return health_interval.error();
+  const auto rescan_interval = parse_interval("--rescan-interval", flags.rescan_interval.value_or("1m"));
+  if (!rescan_interval) return rescan_interval.error();
+  auto inputs = flags.host.resolve();
+  if (!inputs) return inputs.error();
+
+  inputs->overrides.listen = flag_or_variable("--listen", flags.listen, "LISTEN");
+  inputs->overrides.log_level = flag_or_variable("--log-level", flags.log_level, "LOG_LEVEL");
+  inputs->overrides.plugin_directory = flag_or_variable("--plugin-directory", flags.plugin_directory, "PLUGIN_DIRECTORY");
+  const agent::Options options{.files = std::move(inputs->files),
+                               .overrides = std::move(inputs->overrides),
+                               .host_root = inputs->host_root,
+                               .node_name = node_name(flags),
+                               .kubelet_directory = flags.kubelet_directory,
+                               .cdi_directory = flags.cdi_directory,
+                               .health_interval = *health_interval,
+                               .rescan_interval = *rescan_interval};
+  return agent::run(options) ? Exit::done : Exit::failed;
+}
+
+}  // namespace
+
+Command agent_command() {
+  const auto flags = std::make_shared<AgentFlags>();
+  auto described = flags->host.describe();
+  described.insert(
+      described.end(),
+      {
+          {"--node-name", "NAME", "This node (default $NODE_NAME or host name)", &flags->node_name},
+          {"--kubelet-dir", "DIR", "Default: /var/lib/kubelet in the host root", &flags->kubelet_directory},
+          {"--plugin-directory", "DIR", "Default: device-plugins in the kubelet's", &flags->plugin_directory},
+          {"--cdi-dir", "DIR", "Default: /var/run/cdi in the host root", &flags->cdi_directory},
+          {"--listen", "ADDRESS", "For probes and metrics, or none (default :8080)", &flags->listen},
+          {"--log-level", "LEVEL", std::string(log::level_names), &flags->log_level},
+          {"--health-interval", "TIME", "Between health checks (default 5s)", &flags->health_interval},
+          {"--rescan-interval", "TIME", "Between scans without an event (default 1m)", &flags->rescan_interval},
+      });
+  return {.name = "agent",
+          .summary = "Offer this node's devices to its pods",
+          .examples = R"(  nodesteward agent --config /etc/nodesteward/config.yaml
+  nodesteward agent --vendor-domain huawei.com --resource-type gpu --cdi
+  nodesteward agent --vendor-domain huawei.com --resource-type npu --count 10
+  nodesteward agent --domain example.com \
+    --device '{name: fuse, groups: [{count: 10, paths: [{path: /dev/fuse}]}]}')",
+          .flags = std::move(described),
+          .run = [flags] { return run_agent(*flags); }};
+}
+
+}  // namespace nodesteward::cli

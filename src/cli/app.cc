@@ -1,0 +1,117 @@
+#include "cli/app.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdio>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/command.h"
+
+namespace nodesteward::cli {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  nodesteward devices --config config.yaml     what this host would offer
+  nodesteward check config.yaml                find mistakes before a rollout
+  sudo nodesteward agent --config config.yaml  offer the devices to the kubelet
+
+Run 'nodesteward COMMAND --help' for a command's flags and examples.)";
+
+void add_flag(CLI::App& app, const Flag& flag) {
+  if (const auto* is_set = std::get_if<bool*>(&flag.target)) {
+    app.add_flag(flag.names, **is_set, flag.help);
+    return;
+  }
+  // Values are taken as they are. CLI11's own conversions would split "[a, b]", which is YAML to us.
+  auto* option = app.add_option(flag.names, [target = flag.target](const CLI::results_t& values) {
+    if (const auto* one = std::get_if<std::optional<std::string>*>(&target)) **one = values.back();
+    if (const auto* many = std::get_if<std::vector<std::string>*>(&target)) **many = values;
+    return true;
+  }, flag.help);
+  option->type_name(flag.value_name);
+  if (std::holds_alternative<std::vector<std::string>*>(flag.target)) {
+    option->take_all();
+    if (!flag.names.starts_with('-')) option->expected(1, -1)->allow_extra_args()->required();
+  } else if (flag.names.starts_with('-')) {
+    option->take_last();
+  }
+  if (flag.choices.empty()) return;
+  option->check([choices = flag.choices](const std::string& value) {
+    return std::ranges::count(choices, value) > 0 ? "" : fmt::format("must be {}, not {}", join(choices, " or "), quote(value));
+  });
+}
+
+Exit unknown_command(std::string_view word, const std::vector<Command>& commands) {
+  std::vector<std::string_view> names;
+  names.reserve(commands.size());
+  for (const auto& command : commands) names.emplace_back(command.name);
+  const auto nearest = nearest_word(word, names);
+  return bad_usage(fmt::format("unknown command {}{}", quote(word), nearest ? fmt::format("; did you mean {}?", *nearest) : ""));
+}
+
+// Returns the command to run, or the exit status if there is none. The parser's memory is freed before a daemon runs.
+std::variant<const Command*, Exit> parse(const std::vector<Command>& commands, std::vector<std::string> arguments) {
+  CLI::App app("Gets full use out of the nodes of a stock Kubernetes cluster.", "nodesteward");
+  app.set_version_flag("--version", fmt::format("nodesteward {}", version()), "Print the version and exit");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  for (const auto& command : commands) {
+    auto* subcommand = app.add_subcommand(command.name, command.summary)->group("Commands");
+    subcommand->footer("Examples:\n" + command.examples);
+    for (const auto& flag : command.flags) add_flag(*subcommand, flag);
+  }
+  app.footer(examples);
+
+  if (arguments.empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return Exit::bad_usage;
+  }
+  if (arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
+  const auto chosen = std::ranges::find(commands, arguments.front(), &Command::name);
+  if (chosen == commands.end() && !arguments.front().starts_with('-')) return unknown_command(arguments.front(), commands);
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Exit::done;
+  } catch (const CLI::ParseError& error) {
+    return bad_usage(error.what());
+  }
+  if (chosen == commands.end()) return bad_usage("a command must come first");
+  return &*chosen;
+}
+
+}  // namespace
+
+Exit fail(std::string_view message) {
+  fmt::print(stderr, "error: {}\n", printable(message));
+  return Exit::failed;
+}
+
+Exit bad_usage(std::string_view message) {
+  fail(message);
+  fmt::print(stderr, "Run with --help for usage and examples.\n");
+  return Exit::bad_usage;
+}
+
+int run(int argc, const char* const* argv) {
+  try {
+    const std::vector<Command> commands{agent_command(), devices_command(), check_command(), mockdev_command()};
+    const auto parsed = parse(commands, {argv + std::min(argc, 1), argv + argc});
+    Exit status = std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();
+    if (std::fflush(stdout) != 0) status = fail("cannot write the output");
+    return static_cast<int>(status);
+  } catch (const std::exception& error) {
+    // Libraries throw when memory, descriptors or threads run out, and when output cannot be written.
+    return static_cast<int>(fail(error.what()));
+  }
+}
+
+}  // namespace nodesteward::cli

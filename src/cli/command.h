@@ -1,0 +1,42 @@
+// A command described as data, so that only app.cc has to compile the flag parser.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace nodesteward::cli {
+
+enum class Exit { done = 0, failed = 1, bad_usage = 2 };
+
+struct Flag {
+  // "-o,--output", or a bare name for a positional argument.
+  std::string names;
+  std::string value_name;
+  std::string help;
+  // A switch, a single value, or one that may be repeated. It must outlive the command.
+  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
+  std::vector<std::string> choices{};
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Flag> flags;
+  std::function<Exit()> run;
+};
+
+// Both print "error: ..." on stderr.
+Exit fail(std::string_view message);
+Exit bad_usage(std::string_view message);
+
+Command agent_command();
+Command check_command();
+Command devices_command();
+Command mockdev_command();
+
+}  // namespace nodesteward::cli

@@ -1,0 +1,28 @@
+// What commands print: tables on stdout, findings on stderr, and colour only on a terminal.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostics.h"
+
+namespace nodesteward::cli {
+
+enum class Colour { none, red, green, yellow };
+
+struct Cell {
+  std::string text;
+  Colour colour = Colour::none;
+};
+using Row = std::vector<Cell>;
+
+bool wants_colour(std::FILE* stream);
+
+// Aligns the columns, and escapes whatever in a cell could move a terminal's cursor.
+std::string format_table(const std::vector<Row>& rows, bool coloured);
+
+void print_diagnostics(const Diagnostics& diagnostics);
+
+}  // namespace nodesteward::cli

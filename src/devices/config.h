@@ -1,0 +1,90 @@
+// The `devices` section of the config, after validation. docs/configuration.md describes each key.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nodesteward::devices {
+
+// The kubelet takes about 79,000 devices in one list, and rewrites all of them to disk at every change.
+inline constexpr std::uint32_t max_devices_per_resource = 50'000;
+inline constexpr std::size_t max_resources = 256;
+
+struct PathSelector {
+  std::string pattern{};
+  std::string mount_path{};  // Empty for the matched path; with a trailing slash, the folder to put it in.
+  bool is_mount = false;
+  std::string permissions = "mrw";
+  bool read_only = false;
+  std::uint32_t limit = 1;
+  bool optional = false;
+  bool operator==(const PathSelector&) const = default;
+};
+
+struct UsbSelector {
+  std::uint16_t vendor = 0;
+  std::uint16_t product = 0;
+  std::string serial{};  // Empty for any.
+  bool operator==(const UsbSelector&) const = default;
+};
+
+// Each list holds globs, one of which must match. An empty list does not filter.
+struct PciSelector {
+  std::vector<std::string> vendors{};
+  std::vector<std::string> devices{};
+  std::vector<std::string> classes{};
+  std::vector<std::string> drivers{};
+  std::vector<std::string> addresses{};
+  bool operator==(const PciSelector&) const = default;
+};
+
+// At most one kind of selector is set.
+struct Group {
+  std::vector<PathSelector> paths{};
+  std::vector<UsbSelector> usb{};
+  std::vector<PciSelector> pci{};
+  std::vector<std::string> cdi_devices{};  // Globs on qualified names.
+  std::uint32_t count = 1;
+  std::optional<int> numa_node{};
+  bool operator==(const Group&) const = default;
+};
+
+// Both paths may hold placeholders.
+struct ExtraMount {
+  std::string host_path{};
+  std::string container_path{};
+  bool read_only = true;
+  bool optional = false;
+  bool operator==(const ExtraMount&) const = default;
+};
+
+struct HealthCheck {
+  enum class Kind { file, driver, link };
+
+  Kind kind = Kind::file;
+  std::string subject{};                // The file or the interface. It may hold placeholders.
+  std::vector<std::string> accepted{};  // The file's values, or globs on the driver's name.
+  bool operator==(const HealthCheck&) const = default;
+};
+
+enum class IdStyle { hash, name };
+
+struct ResourceConfig {
+  std::string name{};    // With its domain.
+  std::string socket{};  // A file name.
+  std::vector<Group> groups{};
+  std::uint32_t units = 0;  // Counted units, for a resource without groups.
+  IdStyle ids = IdStyle::hash;
+  bool cdi = false;
+  std::vector<ExtraMount> mounts{};
+  std::map<std::string, std::string> env{};  // Values may hold placeholders.
+  std::vector<HealthCheck> health{};
+  bool operator==(const ResourceConfig&) const = default;
+};
+
+using Config = std::vector<ResourceConfig>;
+
+}  // namespace nodesteward::devices

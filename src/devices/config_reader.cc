@@ -1,0 +1,121 @@
+#include "devices/config_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "devices/allocation.h"
+#include "devices/group_reader.h"
+#include "devices/placeholders.h"
+#include "kubelet/resource_names.h"
+
+namespace nodesteward::devices {
+namespace {
+
+std::string read_template(const Field& field) {
+  auto text = field.text().value_or("");
+  const auto expanded = expand_placeholders(text, [](Placeholder) { return ""; });
+  if (!expanded) field.error(expanded.error().message);
+  return text;
+}
+
+std::string read_path_template(const Field& field) {
+  auto path = std::string(trim(read_template(field)));
+  if (field && !path.starts_with('/') && !path.starts_with("$(path)") && !path.starts_with("$(sysfs)"))
+    field.error(quote(path) + " must start with /");
+  return path;
+}
+
+ExtraMount read_mount(const Field& field) {
+  ExtraMount mount;
+  if (!field.expect_mapping({"hostPath", "containerPath", "readOnly", "optional"})) return mount;
+  mount.host_path = read_path_template(field.require("hostPath"));
+  mount.container_path = field["containerPath"] ? read_path_template(field["containerPath"]) : mount.host_path;
+  mount.read_only = field["readOnly"].boolean().value_or(true);
+  mount.optional = field["optional"].boolean().value_or(false);
+  return mount;
+}
+
+HealthCheck read_health_check(const Field& field) {
+  HealthCheck check;
+  if (!field.expect_mapping({"file", "equals", "driver", "link"})) return check;
+  const Field file = field["file"];
+  const Field driver = field["driver"];
+  const Field link = field["link"];
+  if (static_cast<int>(bool(file)) + static_cast<int>(bool(driver)) + static_cast<int>(bool(link)) != 1)
+    field.error("needs exactly one of file, driver and link");
+  if (field["equals"] && !file) field["equals"].error("goes only with file");
+
+  check.kind = driver ? HealthCheck::Kind::driver : link ? HealthCheck::Kind::link : HealthCheck::Kind::file;
+  check.subject = file ? read_path_template(file) : std::string(trim(read_template(link)));
+  if (!file && !driver) return check;
+  const Field accepted = file ? field.require("equals") : driver;
+  for (const auto& item : accepted.one_or_more()) check.accepted.emplace_back(trim(item.text().value_or("")));
+  if (accepted && check.accepted.empty()) accepted.error("is empty, so no device could pass");
+  return check;
+}
+
+std::map<std::string, std::string> read_env(const Field& field, const std::string& resource) {
+  std::map<std::string, std::string> env;
+  for (const auto& [name, value] : field.entries()) {
+    const bool is_legal = std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~' && c != '='; });
+    if (name.empty() || !is_legal) value.error("is not a variable name; use printable ASCII without spaces or '='");
+    if (std::ranges::count(id_variables(resource), name) > 0) value.error("is set by nodesteward to the device IDs");
+    env[name] = read_template(value);
+  }
+  return env;
+}
+
+void read_devices(const Field& field, ResourceConfig& resource) {
+  std::uint64_t total = 0;
+  for (const auto& item : field["groups"].items()) {
+    total += resource.groups.emplace_back(read_group(item)).count;
+    if (total > max_devices_per_resource) {
+      item["count"].error(fmt::format("brings the resource past the limit of {} devices", max_devices_per_resource));
+      return;
+    }
+  }
+  const auto count = field["count"].integer(0, max_devices_per_resource);
+  if (resource.groups.empty()) {
+    resource.units = count.value_or(0);
+    if (!field["count"]) field.report(Severity::warning, "offers nothing; give it groups, or a count of units");
+  } else if (count) {
+    // generic-device-plugin's help shows a count here and then ignores it. Heeding it would change the devices.
+    field["count"].report(Severity::warning, "has no effect beside groups; move it into a group to share its devices");
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> read_domain(const Field& field) {
+  const auto text = field.text();
+  if (!text) return std::nullopt;
+  std::string domain(trim(*text));
+  if (const auto problem = kubelet::domain_problem(domain)) field.error(*problem);
+  return domain;
+}
+
+std::optional<ResourceConfig> read_resource(const Field& field, const ResourceDefaults& defaults) {
+  if (!field.expect_mapping({"name", "domain", "groups", "count", "ids", "cdi", "mounts", "env", "health"}))
+    return std::nullopt;
+  const auto text = field.require("name").text();
+  const std::string name(trim(text.value_or("")));
+  const auto problem = kubelet::name_problem(name);
+  if (text && problem) field["name"].error(*problem);
+  const auto domain = field["domain"] ? read_domain(field["domain"]) : defaults.domain;
+
+  ResourceConfig resource;
+  resource.name = fmt::format("{}/{}", domain.value_or(std::string(default_domain)), name);
+  resource.socket = kubelet::file_stem(resource.name) + ".sock";
+  read_devices(field, resource);
+  resource.ids = field["ids"].choice({"hash", "name"}) == 1 ? IdStyle::name : IdStyle::hash;
+  resource.cdi = field["cdi"].boolean().value_or(defaults.cdi);
+  for (const auto& item : field["mounts"].items()) resource.mounts.push_back(read_mount(item));
+  resource.env = read_env(field["env"], resource.name);
+  for (const auto& item : field["health"].one_or_more()) resource.health.push_back(read_health_check(item));
+  if (problem) return std::nullopt;
+  return resource;
+}
+
+}  // namespace nodesteward::devices

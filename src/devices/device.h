@@ -1,0 +1,33 @@
+// The one model of a device, from which the kubelet's list, allocations and CDI files are all made.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kubelet/container_edits.h"
+
+namespace nodesteward::devices {
+
+// One thing on the host: a device file with its companions, a USB or PCI device, a CDI device, a counted unit.
+struct Hardware {
+  std::string id{};       // The ID of its first share.
+  std::string name{};     // For people, and for $(name).
+  std::string problem{};  // Why it is unhealthy; empty if it is healthy.
+  std::optional<int> numa_node{};
+  kubelet::ContainerEdits edits{};
+
+  bool healthy() const { return problem.empty(); }
+};
+
+// What the kubelet hands to one container. Hardware with a `count` has that many.
+struct Device {
+  std::string id;
+  std::shared_ptr<const Hardware> hardware;
+};
+
+// In the natural order of their hardware's names, and never with the same ID twice.
+using Devices = std::vector<Device>;
+
+}  // namespace nodesteward::devices

@@ -1,0 +1,109 @@
+#include "devices/discovery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/paths.h"
+#include "base/sha1.h"
+#include "base/text.h"
+#include "devices/inspection.h"
+#include "devices/selection.h"
+#include "kubelet/device_plugin_wire.h"
+
+namespace nodesteward::devices {
+namespace {
+
+// The kubelet knows which devices are taken by these IDs alone, so how they are made must never change.
+std::string share_id(const Selected& selected, IdStyle style, std::uint32_t share) {
+  if (selected.natural_id.empty() && style == IdStyle::hash) return sha1_hex(std::to_string(share) + selected.hash_input);
+  const auto& id = selected.natural_id.empty() ? selected.name : selected.natural_id;
+  return share == 0 ? id : fmt::format("{}::{}", id, share);
+}
+
+// One string that is not UTF-8 would make the kubelet refuse the whole message.
+bool can_be_sent(const Hardware& hardware) {
+  const auto has_utf8_paths = [](const auto& entry) { return is_utf8(entry.host_path) && is_utf8(entry.container_path); };
+  return is_utf8(hardware.id) && std::ranges::all_of(hardware.edits.nodes, has_utf8_paths) &&
+         std::ranges::all_of(hardware.edits.mounts, has_utf8_paths) &&
+         std::ranges::all_of(hardware.edits.env, [](const auto& variable) { return is_utf8(variable.second); });
+}
+
+class Collector {
+ public:
+  Collector(host::HostView& host, const ResourceConfig& resource, Discovery& result)
+      : host_(host), resource_(resource), result_(result) {}
+
+  void add(const Selected& selected, std::uint32_t shares, std::optional<int> numa_node) {
+    if (result_.devices.size() > max_devices_per_resource) return;
+    auto hardware = std::make_shared<Hardware>(inspect(host_, resource_, selected, numa_node));
+    hardware->id = share_id(selected, resource_.ids, 0);
+    if (!can_be_sent(*hardware)) {
+      result_.notes.push_back(printable(selected.name) + " is left out: the kubelet takes only UTF-8 names");
+      return;
+    }
+    const auto [first, is_new] = sources_.emplace(hardware->id, selected.hash_input);
+    if (!is_new && first->second != selected.hash_input) {
+      result_.notes.push_back(fmt::format("{} is left out: {} has the same name", selected.hash_input, first->second));
+      return;
+    }
+    for (std::uint32_t share = 0; share < shares; ++share) {
+      Device device{share_id(selected, resource_.ids, share), hardware};
+      // As in generic-device-plugin, equal IDs merge and the later group's settings win.
+      const auto [position, added] = positions_.emplace(device.id, result_.devices.size());
+      if (added) result_.devices.emplace_back();
+      result_.devices[position->second] = std::move(device);
+    }
+  }
+
+ private:
+  host::HostView& host_;
+  const ResourceConfig& resource_;
+  Discovery& result_;
+  std::unordered_map<std::string, std::string> sources_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
+
+Discovery discover_resource(host::HostView& host, Selector& selector, const ResourceConfig& resource) {
+  Discovery result;
+  Collector collector(host, resource, result);
+  for (std::uint32_t unit = 0; unit < resource.units; ++unit) {
+    const auto id = fmt::format("{}-{}", resource.name, unit);
+    collector.add({.name = base_name(id), .natural_id = id}, 1, std::nullopt);
+  }
+  for (const auto& group : resource.groups) {
+    for (const auto& selected : selector.select(resource.name, group, result.notes))
+      collector.add(selected, group.count, group.numa_node);
+  }
+  std::ranges::stable_sort(result.devices, [](const Device& a, const Device& b) {
+    return a.hardware != b.hardware && natural_less(a.hardware->name, b.hardware->name);
+  });
+  if (cut_to_list_limit(result.devices) > 0) {
+    result.notes.push_back(fmt::format("only the first {} devices are offered: the kubelet takes no longer list",
+                                       result.devices.size()));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<Discovery> discover(host::HostView& host, const Config& config) {
+  Selector selector(host);
+  std::vector<Discovery> results;
+  for (const auto& resource : config) results.push_back(discover_resource(host, selector, resource));
+  return results;
+}
+
+std::size_t cut_to_list_limit(Devices& devices) {
+  std::size_t kept = 0;
+  for (std::size_t bytes = 0; kept < std::min<std::size_t>(devices.size(), max_devices_per_resource); ++kept) {
+    bytes += devices[kept].id.size() + kubelet::list_bytes_per_device;
+    if (bytes > kubelet::max_list_bytes) break;
+  }
+  const std::size_t removed = devices.size() - kept;
+  devices.resize(kept);
+  return removed;
+}
+
+}  // namespace nodesteward::devices

@@ -1,0 +1,24 @@
+// Observe: every configured resource's devices as they are now. The agent and the `devices` command both call this.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "devices/config.h"
+#include "devices/device.h"
+#include "host/host_view.h"
+
+namespace nodesteward::devices {
+
+struct Discovery {
+  Devices devices;
+  std::vector<std::string> notes;  // Why something is not offered.
+};
+
+// One result for each resource, in the same order. It only reads.
+std::vector<Discovery> discover(host::HostView& host, const Config& config);
+
+// Cuts the list to what the kubelet can take, from the end. Returns how many devices went.
+std::size_t cut_to_list_limit(Devices& devices);
+
+}  // namespace nodesteward::devices

@@ -1,0 +1,34 @@
+// Decide: what the kubelet is told, given what was there before and what is there now. Pure.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "devices/device.h"
+
+namespace nodesteward::devices {
+
+// A device that vanishes stays listed as unhealthy, so that the node shows the loss. It is forgotten in the end,
+// because some IDs never return: a USB device gets a new one at every plug.
+inline constexpr std::chrono::hours forget_vanished_after{24};
+inline constexpr std::size_t max_vanished_hardware = 256;
+
+struct Inventory {
+  Devices devices;                            // Those that are present, then those that vanished, the latest first.
+  std::map<std::string, Time> vanished_since;  // By the hardware's ID.
+};
+
+Inventory next_inventory(const Inventory& before, Devices present, Time now);
+
+struct Change {
+  bool is_bad = false;
+  std::string text;
+  bool operator==(const Change&) const = default;
+};
+
+// One entry for each piece of hardware that came, went, failed or recovered.
+std::vector<Change> describe_changes(const Devices& before, const Devices& after);
+
+}  // namespace nodesteward::devices

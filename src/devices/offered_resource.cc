@@ -1,0 +1,135 @@
+#include "devices/offered_resource.h"
+
+#include <algorithm>
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "devices/allocation.h"
+#include "kubelet/resource_names.h"
+
+namespace nodesteward::devices {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Nothing tells us when a full or read-only directory can be written again.
+constexpr Duration cdi_retry_delay = 2s;
+constexpr std::size_t max_changes_logged = 20;
+
+std::size_t count_healthy(const Devices& devices) {
+  return std::ranges::count_if(devices, [](const Device& device) { return device.hardware->healthy(); });
+}
+
+void log_changes(const std::string& resource, const Devices& before, const Devices& after) {
+  auto changes = describe_changes(before, after);
+  if (changes.empty() && before.size() == after.size()) return;
+  std::ranges::stable_partition(changes, &Change::is_bad);
+  changes.resize(std::min(changes.size(), max_changes_logged));
+  for (const auto& change : changes) {
+    if (change.is_bad) {
+      log::warn("{}: {}", resource, change.text);
+    } else if (!before.empty()) {
+      log::info("{}: {}", resource, change.text);
+    }
+  }
+  log::info("{}: {}, {} healthy", resource, plural(after.size(), "device"), count_healthy(after));
+}
+
+}  // namespace
+
+OfferedResource::OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const Directories& directories,
+                                 ResourceConfig config)
+    : config_(std::move(config)),
+      cdi_file_(directories.cdi, config_.name),
+      cdi_retry_(loop, [this] { publish(); }),
+      plugin_(loop, hub, {config_.name, directories.plugins, config_.socket}, *this) {}
+
+void OfferedResource::update(const ResourceConfig& config, Discovery discovery, Time now) {
+  // What a new selection leaves out was removed on purpose, and has not vanished.
+  if (config.groups != config_.groups || config.units != config_.units || config.ids != config_.ids ||
+      config.cdi != config_.cdi)
+    inventory_ = {};
+  config_ = config;
+  inventory_ = next_inventory(inventory_, std::move(discovery.devices), now);
+  publish();
+
+  for (const auto& note : discovery.notes) {
+    if (!notes_.contains(note)) log::info("{}: {}", config_.name, note);
+  }
+  notes_ = {discovery.notes.begin(), discovery.notes.end()};
+}
+
+void OfferedResource::withdraw() {
+  plugin_.publish({});
+  log::info("{}: no longer offered", config_.name);
+}
+
+// Returns the devices, with those that a runtime could not resolve marked unhealthy.
+Devices OfferedResource::sync_cdi_file() {
+  Devices devices = inventory_.devices;
+  // A copy of the agent that waits its turn leaves the file to the one that serves.
+  if (!config_.cdi || !plugin_.owns_resource()) return devices;
+  kubelet::CdiDevices wanted;
+  for (const auto& [id, hardware] : devices) {
+    auto edits = cdi_part(*hardware);
+    if (edits != kubelet::ContainerEdits()) wanted.emplace(kubelet::cdi_device_name(hardware->id), std::move(edits));
+  }
+  const auto synced = cdi_file_.sync(wanted);
+  if (synced) return devices;
+
+  cdi_retry_.start(cdi_retry_delay);
+  for (auto& [id, hardware] : devices) {
+    const auto entry = wanted.find(kubelet::cdi_device_name(hardware->id));
+    if (entry == wanted.end() || cdi_file_.holds(entry->first, entry->second)) continue;
+    auto marked = std::make_shared<Hardware>(*hardware);
+    marked->problem = "its CDI file cannot be written: " + synced.error().message;
+    hardware = std::move(marked);
+  }
+  return devices;
+}
+
+void OfferedResource::publish() {
+  const Devices before = std::exchange(listed_, sync_cdi_file());
+  std::vector<kubelet::ListedDevice> list;
+  list.reserve(listed_.size());
+  for (const auto& [id, hardware] : listed_) list.push_back({id, hardware->healthy(), hardware->numa_node});
+  plugin_.publish(list);
+  log_changes(config_.name, before, listed_);
+}
+
+Result<kubelet::ContainerEdits> OfferedResource::allocate(const kubelet::DeviceIds& ids) {
+  auto edits = devices::allocate(config_, listed_, ids);
+  if (edits) {
+    ++allocations_;
+    log::info("{}: allocated {}", config_.name, edits->env.at(id_variables(config_.name).front()));
+  } else {
+    ++allocation_errors_;
+    log::error("{}: refused an allocation: {}", config_.name, edits.error().message);
+  }
+  return edits;
+}
+
+kubelet::DeviceIds OfferedResource::prefer(const kubelet::Preference& preference) const {
+  return devices::prefer(listed_, preference);
+}
+
+void OfferedResource::write_metrics(Metrics& metrics) const {
+  const std::string_view name = config_.name;
+  const std::size_t healthy = count_healthy(listed_);
+  for (const auto& [health, count] : {std::pair("healthy", healthy), {"unhealthy", listed_.size() - healthy}}) {
+    metrics.gauge("nodesteward_devices", "Devices listed for the kubelet.", {{"resource", name}, {"health", health}},
+                  static_cast<double>(count));
+  }
+  metrics.gauge("nodesteward_device_plugin_registered", "1 while the kubelet watches this resource.",
+                {{"resource", name}}, plugin_.serving() ? 1 : 0);
+  metrics.counter("nodesteward_device_plugin_registrations_total", "Times that the kubelet began to watch it.",
+                  {{"resource", name}}, static_cast<double>(plugin_.registrations()));
+  metrics.counter("nodesteward_device_allocations_total", "Containers that were given devices.", {{"resource", name}},
+                  static_cast<double>(allocations_));
+  metrics.counter("nodesteward_device_allocation_errors_total", "Allocations that were refused.", {{"resource", name}},
+                  static_cast<double>(allocation_errors_));
+}
+
+}  // namespace nodesteward::devices

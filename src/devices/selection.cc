@@ -1,0 +1,172 @@
+#include "devices/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace nodesteward::devices {
+namespace {
+
+bool any_matches(const std::vector<std::string>& patterns, const std::string& value) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const auto& glob) { return glob_matches(glob, value); });
+}
+
+bool matches(const PciSelector& selector, const host::PciFunction& function) {
+  return any_matches(selector.vendors, function.vendor) && any_matches(selector.devices, function.device) &&
+         any_matches(selector.classes, function.class_code) && any_matches(selector.addresses, function.address) &&
+         (selector.drivers.empty() || (!function.driver.empty() && any_matches(selector.drivers, function.driver)));
+}
+
+void add_node(Selected& selected, const std::string& host_path, const std::string& container_path) {
+  selected.edits.nodes.push_back({host_path, container_path, "rw"});
+  selected.required_paths.push_back(host_path);
+}
+
+void add_match(Selected& selected, const PathSelector& selector, const std::string& match) {
+  std::string container_path = selector.mount_path.empty() ? match : selector.mount_path;
+  if (container_path.ends_with('/')) container_path += base_name(match);
+  if (selector.is_mount) {
+    selected.edits.mounts.push_back({match, container_path, selector.read_only});
+  } else {
+    selected.edits.nodes.push_back({match, container_path, selector.permissions});
+  }
+  if (selected.required_paths.empty()) selected.name = base_name(match);
+  selected.required_paths.push_back(match);
+  selected.hash_input += match;
+}
+
+// Vendors' tools define each device under several names, and one more for all of them together.
+bool covers(const kubelet::CdiDefinition& wide, const kubelet::CdiDefinition& narrow) {
+  return !narrow.nodes.empty() && std::ranges::all_of(narrow.nodes, [&](const auto& node) {
+    return std::ranges::find(wide.nodes, node) != wide.nodes.end();
+  });
+}
+
+}  // namespace
+
+std::vector<Selected> Selector::select(const std::string& resource, const Group& group,
+                                       std::vector<std::string>& notes) {
+  if (!group.usb.empty()) return select_usb(group, notes);
+  if (!group.pci.empty()) return select_pci(resource, group, notes);
+  if (!group.cdi_devices.empty()) return select_cdi(resource, group, notes);
+  return select_paths(group, notes);
+}
+
+bool Selector::take(const std::string& thing, const std::string& resource, std::vector<std::string>& notes) {
+  const auto [owner, is_first] = owners_.emplace(thing, resource);
+  if (!is_first) notes.push_back(fmt::format("{} is already offered as {}", thing, owner->second));
+  return is_first;
+}
+
+std::vector<Selected> Selector::select_paths(const Group& group, std::vector<std::string>& notes) {
+  std::vector<std::vector<std::string>> matches;
+  std::size_t most_matches = 0;
+  std::size_t fewest_uses = std::numeric_limits<std::size_t>::max();
+  for (const auto& selector : group.paths) {
+    const auto& found = matches.emplace_back(host_.glob(selector.pattern));
+    if (found.empty() && selector.optional) continue;
+    if (found.empty()) notes.push_back("nothing matches " + selector.pattern);
+    most_matches = std::max(most_matches, found.size());
+    fewest_uses = std::min(fewest_uses, found.size() * selector.limit);
+  }
+  if (fewest_uses > 0 && fewest_uses < most_matches) {
+    notes.push_back(fmt::format("only {} of {} matches have a partner in each other path of their group; see limit",
+                                fewest_uses, most_matches));
+  }
+  std::vector<Selected> selection(std::min(most_matches, fewest_uses));
+  for (std::size_t i = 0; i < selection.size(); ++i) {
+    for (std::size_t path = 0; path < matches.size(); ++path) {
+      if (!matches[path].empty()) add_match(selection[i], group.paths[path], matches[path][i % matches[path].size()]);
+    }
+  }
+  return selection;
+}
+
+std::vector<Selected> Selector::select_usb(const Group& group, std::vector<std::string>& notes) {
+  if (!usb_) usb_ = host::list_usb_devices(host_);
+  // As in generic-device-plugin, all matches of a group make one device.
+  Selected selected;
+  for (const auto& selector : group.usb) {
+    const auto nodes_before = selected.edits.nodes.size();
+    for (const auto& device : *usb_) {
+      if (device.vendor != selector.vendor || device.product != selector.product) continue;
+      if (!selector.serial.empty() && device.serial != trim(selector.serial)) continue;
+      if (selected.name.empty()) {
+        selected.name = "usb-" + device.port;
+        selected.sysfs_directory = device.directory;
+      }
+      add_node(selected, device.node, device.node);
+      selected.hash_input += device.node;
+    }
+    if (selected.edits.nodes.size() == nodes_before) {
+      notes.push_back(fmt::format("no USB device is {:04x}:{:04x}{}", selector.vendor, selector.product,
+                                  selector.serial.empty() ? "" : " with serial " + selector.serial));
+    }
+  }
+  if (selected.name.empty()) return {};
+  return {std::move(selected)};
+}
+
+std::vector<Selected> Selector::select_pci(const std::string& resource, const Group& group,
+                                           std::vector<std::string>& notes) {
+  if (!pci_) pci_ = host::list_pci_functions(host_);
+  std::vector<Selected> selection;
+  bool matched = false;
+  for (const auto& function : *pci_) {
+    if (std::ranges::none_of(group.pci, [&](const auto& selector) { return matches(selector, function); })) continue;
+    matched = true;
+    if (!take("PCI device " + function.address, resource, notes)) continue;
+    Selected selected{.name = function.address, .natural_id = function.address, .sysfs_directory = function.directory};
+    if (const auto node = host::vfio_group_node(host_, function); !node.empty()) {
+      // Whoever holds the group's node holds every function in the group.
+      if (!take("the IOMMU group " + node, resource, notes)) continue;
+      add_node(selected, node, "/dev/vfio/" + std::string(split(base_name(node), '-').back()));
+      add_node(selected, "/dev/vfio/vfio", "/dev/vfio/vfio");
+    }
+    for (const auto& node : host::driver_nodes(host_, function)) add_node(selected, node, node);
+    selection.push_back(std::move(selected));
+  }
+  if (!matched) notes.emplace_back("no PCI device matches");
+  return selection;
+}
+
+std::vector<Selected> Selector::select_cdi(const std::string& resource, const Group& group,
+                                           std::vector<std::string>& notes) {
+  if (!cdi_) cdi_ = kubelet::read_cdi_catalog(host_);
+  notes.insert(notes.end(), cdi_->notes.begin(), cdi_->notes.end());
+  std::vector<const kubelet::CdiDefinition*> candidates;
+  for (const auto& definition : cdi_->definitions) {
+    if (any_matches(group.cdi_devices, definition.qualified_name())) candidates.push_back(&definition);
+  }
+  if (candidates.empty()) notes.push_back("no CDI file defines " + join(group.cdi_devices, " or "));
+  std::ranges::stable_sort(candidates, {},
+                           [](const auto* definition) { return std::pair(definition->nodes.size(), definition->name == "all"); });
+
+  std::vector<const kubelet::CdiDefinition*> chosen;
+  std::vector<Selected> selection;
+  for (const auto* definition : candidates) {
+    const auto qualified = definition->qualified_name();
+    const auto twin = std::ranges::find_if(chosen, [&](const auto* other) { return covers(*definition, *other); });
+    if (twin != chosen.end() && std::ranges::count(group.cdi_devices, qualified) == 0) {
+      notes.push_back(fmt::format("{} is left out: it holds the device nodes of {}", qualified, (*twin)->name));
+      continue;
+    }
+    chosen.push_back(definition);
+    if (!take("CDI device " + qualified, resource, notes)) continue;
+    Selected selected{.name = definition->name, .natural_id = qualified, .problem = definition->problem};
+    selected.edits.cdi_devices.push_back(qualified);
+    for (const auto* nodes : {&definition->nodes, &definition->shared_nodes}) {
+      for (const auto& node : *nodes) {
+        if (!node.host_path.empty()) selected.required_paths.push_back(node.host_path);
+      }
+    }
+    selection.push_back(std::move(selected));
+  }
+  return selection;
+}
+
+}  // namespace nodesteward::devices

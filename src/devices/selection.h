@@ -1,0 +1,51 @@
+// Observe: which hardware a group's selectors pick out on the host.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "devices/config.h"
+#include "host/host_view.h"
+#include "host/pci.h"
+#include "host/usb.h"
+#include "kubelet/cdi_catalog.h"
+#include "kubelet/container_edits.h"
+
+namespace nodesteward::devices {
+
+struct Selected {
+  std::string name{};
+  std::string natural_id{};  // For hardware that has one, such as a PCI address. Otherwise `ids` decides.
+  std::string hash_input{};  // The matched paths, joined, as generic-device-plugin hashes them.
+  kubelet::ContainerEdits edits{};
+  std::vector<std::string> required_paths{};  // The first one is $(path).
+  std::optional<std::string> sysfs_directory{};
+  std::string problem{};
+};
+
+// Serves one pass over all resources: it reads each bus once, and gives a PCI or CDI device to the first who asks.
+class Selector {
+ public:
+  explicit Selector(host::HostView& host) : host_(host) {}
+
+  // Adds to `notes` why something that a user might expect was not selected.
+  std::vector<Selected> select(const std::string& resource, const Group& group, std::vector<std::string>& notes);
+
+ private:
+  std::vector<Selected> select_paths(const Group& group, std::vector<std::string>& notes);
+  std::vector<Selected> select_usb(const Group& group, std::vector<std::string>& notes);
+  std::vector<Selected> select_pci(const std::string& resource, const Group& group, std::vector<std::string>& notes);
+  std::vector<Selected> select_cdi(const std::string& resource, const Group& group, std::vector<std::string>& notes);
+  bool take(const std::string& thing, const std::string& resource, std::vector<std::string>& notes);
+
+  host::HostView& host_;
+  std::optional<std::vector<host::UsbDevice>> usb_;
+  std::optional<std::vector<host::PciFunction>> pci_;
+  std::optional<kubelet::CdiCatalog> cdi_;
+  std::map<std::string, std::string> owners_;
+};
+
+}  // namespace nodesteward::devices

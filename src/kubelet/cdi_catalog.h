@@ -1,0 +1,31 @@
+// The CDI devices that admins and vendors' tools have defined on the host, as a container runtime would find them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/host_view.h"
+#include "kubelet/container_edits.h"
+
+namespace nodesteward::kubelet {
+
+struct CdiDefinition {
+  std::string kind;
+  std::string name;
+  std::string file;
+  std::vector<DeviceNode> nodes;
+  std::vector<DeviceNode> shared_nodes;  // Given with any device of the file.
+  std::string problem;                   // Why a runtime would not resolve the name; empty if it would.
+
+  std::string qualified_name() const { return kind + "=" + name; }
+};
+
+struct CdiCatalog {
+  std::vector<CdiDefinition> definitions;  // In the order of their files.
+  std::vector<std::string> notes;          // Files that were passed over, and why.
+};
+
+// Reads /etc/cdi and /var/run/cdi, without our own files.
+CdiCatalog read_cdi_catalog(host::HostView& host);
+
+}  // namespace nodesteward::kubelet

@@ -1,0 +1,32 @@
+// What a container is given. The same value becomes a classic allocation or the body of a CDI device.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace nodesteward::kubelet {
+
+struct DeviceNode {
+  std::string host_path;
+  std::string container_path;
+  std::string permissions;  // Letters of "rwm".
+  auto operator<=>(const DeviceNode&) const = default;
+};
+
+struct Mount {
+  std::string host_path;
+  std::string container_path;
+  bool read_only = true;
+  auto operator<=>(const Mount&) const = default;
+};
+
+struct ContainerEdits {
+  std::vector<DeviceNode> nodes{};
+  std::vector<Mount> mounts{};
+  std::map<std::string, std::string> env{};
+  std::vector<std::string> cdi_devices{};  // Qualified names, "vendor/class=device".
+  bool operator==(const ContainerEdits&) const = default;
+};
+
+}  // namespace nodesteward::kubelet

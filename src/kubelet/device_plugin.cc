@@ -1,0 +1,193 @@
+#include "kubelet/device_plugin.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/paths.h"
+#include "kubelet/unix_socket.h"
+
+namespace nodesteward::kubelet {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The kubelet's socket file appears a moment before it listens, so the first retry comes soon.
+constexpr Duration first_retry = 5ms;
+constexpr Duration slowest_retry = 2s;
+// The kubelet allows itself 10 s to dial us back.
+constexpr Duration register_timeout = 15s;
+// It opens its stream straight after Register. If none comes, it has dropped us without a word.
+constexpr Duration stream_timeout = 5s;
+// When a stream ends, the kubelet drops the resource's newest registration: let it do that before we make one.
+constexpr Duration stream_end_pause = 50ms;
+// A stream that ends sooner does not reset the backoff, so a fight with another plugin stays slow.
+constexpr Duration settled_after = 5s;
+constexpr std::size_t max_streams = 8;
+
+}  // namespace
+
+DevicePlugin::DevicePlugin(EventLoop& loop, GrpcHub& hub, Names names, DeviceBackend& backend)
+    : hub_(hub),
+      names_(std::move(names)),
+      kubelet_path_(join_path(names_.directory, kubelet_socket_name)),
+      backend_(backend),
+      handler_(std::make_shared<CallHandler>([this](const auto& call) { handle(call); })),
+      socket_(
+          loop, names_.directory, names_.socket, names_.resource,
+          [this](UniqueFd connection) { hub_.serve(std::move(connection), handler_); },
+          [this] { start_over("its socket failed", slowest_retry); }),
+      timer_(loop, [this] { on_timer(); }),
+      backoff_(first_retry, slowest_retry) {}
+
+DevicePlugin::~DevicePlugin() { end_streams(); }
+
+void DevicePlugin::reconcile() {
+  const auto renewed = socket_.ensure();
+  if (!renewed) {
+    start_over(renewed.error().message, backoff_.next());
+    return;
+  }
+  const auto kubelet = identify_file(kubelet_path_);
+  const bool new_kubelet = kubelet && kubelet != kubelet_;
+  if (new_kubelet) kubelet_ = kubelet;
+  if (new_kubelet || *renewed) backoff_.reset();
+
+  if (phase_ != Phase::waiting) {
+    if (new_kubelet || *renewed) start_over(new_kubelet ? "the kubelet restarted" : "its socket was deleted", 0ms);
+  } else if (new_kubelet || *renewed || !timer_.running()) {
+    start_registration();
+  }
+}
+
+void DevicePlugin::start_registration() {
+  if (end_streams()) not_before_ = Clock::now() + stream_end_pause;
+  if (const auto pause = not_before_ - Clock::now(); pause > 0ms) {
+    timer_.start(std::chrono::ceil<Duration>(pause));
+    return;
+  }
+  // Also while the kubelet is down: after a reboot its containers need their CDI files before it needs us.
+  backend_.before_registering();
+  auto connection = connect_unix(kubelet_path_);
+  if (!connection) {
+    start_over("the kubelet is not up: " + connection.error().message, backoff_.next());
+    return;
+  }
+  phase_ = Phase::registering;
+  timer_.cancel();
+  attempt_ = std::make_shared<char>();
+  hub_.call(std::move(*connection), std::string(method::register_plugin),
+            encode_registration(names_.resource, names_.socket), register_timeout,
+            [this, attempt = std::weak_ptr(attempt_)](const Result<std::string>& reply) {
+              if (attempt.expired()) return;
+              if (!reply) {
+                start_over("the kubelet did not accept it: " + reply.error().message, backoff_.next());
+              } else if (phase_ == Phase::registering) {
+                timer_.start(stream_timeout);
+              }
+            });
+}
+
+void DevicePlugin::start_over(const std::string& reason, Duration delay) {
+  if (reason != waiting_for_) log::warn("{}: not registered, will keep trying: {}", names_.resource, reason);
+  waiting_for_ = reason;
+  phase_ = Phase::waiting;
+  attempt_.reset();
+  if (end_streams()) not_before_ = Clock::now() + stream_end_pause;
+  timer_.start(delay);
+}
+
+void DevicePlugin::on_timer() {
+  if (phase_ == Phase::registering) {
+    start_over("the kubelet accepted it but asked for no devices", backoff_.next());
+  } else {
+    reconcile();
+  }
+}
+
+bool DevicePlugin::end_streams() {
+  const auto streams = std::exchange(streams_, {});
+  for (const auto& stream : streams) stream->finish();
+  return !streams.empty();
+}
+
+void DevicePlugin::publish(std::span<const ListedDevice> devices) {
+  std::string list = encode_device_list(devices);
+  if (list == list_) return;
+  list_ = std::move(list);
+  for (const auto& stream : streams_) stream->send(list_);
+}
+
+void DevicePlugin::handle(const std::shared_ptr<IncomingCall>& call) {
+  if (call->method() == method::list_and_watch) {
+    open_stream(call);
+    return;
+  }
+  if (call->method() == method::allocate) {
+    answer_allocate(*call);
+  } else if (call->method() == method::get_preferred) {
+    answer_preferences(*call);
+  } else if (call->method() == method::get_options) {
+    call->send(encode_options());
+  } else if (call->method() == method::pre_start) {
+    call->send("");
+  } else {
+    call->fail(RpcCode::unimplemented, "unknown method");
+  }
+  call->finish();
+}
+
+void DevicePlugin::open_stream(const std::shared_ptr<IncomingCall>& call) {
+  if (streams_.size() >= max_streams) {
+    call->fail(RpcCode::unavailable, "too many open streams");
+    return;
+  }
+  // Any other stream is an onlooker's, such as a debugging tool's, and its end means nothing.
+  const bool is_kubelets = phase_ == Phase::registering;
+  if (is_kubelets) {
+    phase_ = Phase::serving;
+    serving_since_ = Clock::now();
+    waiting_for_.clear();
+    timer_.cancel();
+    ++registrations_;
+    log::info("{}: registered with the kubelet on {}", names_.resource, names_.socket);
+  }
+  streams_.push_back(call);
+  call->on_closed([this, is_kubelets, closed = call.get()] {
+    std::erase_if(streams_, [&](const auto& stream) { return stream.get() == closed; });
+    if (!is_kubelets) return;
+    if (Clock::now() - serving_since_ > settled_after) backoff_.reset();
+    not_before_ = Clock::now() + stream_end_pause;
+    start_over("the kubelet closed its stream", backoff_.next());
+  });
+  call->send(list_);
+}
+
+void DevicePlugin::answer_allocate(IncomingCall& call) {
+  const auto containers = decode_allocate(call.request());
+  if (!containers) {
+    call.fail(RpcCode::invalid_argument, "malformed request");
+    return;
+  }
+  std::vector<ContainerEdits> allocations;
+  for (const auto& ids : *containers) {
+    auto edits = backend_.allocate(ids);
+    if (!edits) {
+      call.fail(RpcCode::invalid_argument, fmt::format("{}: {}", names_.resource, edits.error().message));
+      return;
+    }
+    allocations.push_back(std::move(*edits));
+  }
+  call.send(encode_allocation(allocations));
+}
+
+void DevicePlugin::answer_preferences(IncomingCall& call) const {
+  // An error here would fail the pod. No preference merely leaves the choice to the kubelet.
+  std::vector<DeviceIds> preferred;
+  for (const auto& preference : decode_preferences(call.request()).value_or(std::vector<Preference>()))
+    preferred.push_back(backend_.prefer(preference));
+  call.send(encode_preferred(preferred));
+}
+
+}  // namespace nodesteward::kubelet

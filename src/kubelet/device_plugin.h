@@ -1,0 +1,91 @@
+// One resource's device plugin: it serves the kubelet's calls, and keeps itself registered whatever happens.
+//
+//   waiting ──Register──▶ registering ──ListAndWatch opens──▶ serving
+//      ▲                      │ refused, or no stream in time      │ the stream ends, our socket is
+//      └──────────────────────┴────────────────────────────────────┘ deleted, or there is a new kubelet
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "kubelet/device_plugin_wire.h"
+#include "kubelet/grpc_hub.h"
+#include "kubelet/plugin_socket.h"
+
+namespace nodesteward::kubelet {
+
+inline constexpr std::string_view kubelet_socket_name = "kubelet.sock";
+
+// The kubelet waits for these while it admits a pod, so none may block.
+class DeviceBackend : Pinned {
+ public:
+  virtual ~DeviceBackend() = default;
+
+  // Called just before each registration, once the resource is ours alone.
+  virtual void before_registering() = 0;
+  // An error fails the pod for good.
+  virtual Result<ContainerEdits> allocate(const DeviceIds& ids) = 0;
+  virtual DeviceIds prefer(const Preference& preference) const = 0;
+};
+
+class DevicePlugin : Pinned {
+ public:
+  struct Names {
+    std::string resource;
+    std::string directory;
+    std::string socket;
+  };
+
+  // Does nothing until reconcile() is called.
+  DevicePlugin(EventLoop& loop, GrpcHub& hub, Names names, DeviceBackend& backend);
+  ~DevicePlugin();
+
+  // Call at the start, and whenever the plugin directory may have changed.
+  void reconcile();
+
+  // The kubelet hears of the list only if it differs from the last one.
+  void publish(std::span<const ListedDevice> devices);
+
+  bool owns_resource() const { return socket_.locked(); }
+  bool serving() const { return phase_ == Phase::serving; }
+  const std::string& waiting_for() const { return waiting_for_; }
+  std::uint64_t registrations() const { return registrations_; }
+
+ private:
+  enum class Phase { waiting, registering, serving };
+
+  void start_registration();
+  void start_over(const std::string& reason, Duration delay);
+  void on_timer();
+  void handle(const std::shared_ptr<IncomingCall>& call);
+  void open_stream(const std::shared_ptr<IncomingCall>& call);
+  void answer_allocate(IncomingCall& call);
+  void answer_preferences(IncomingCall& call) const;
+  bool end_streams();
+
+  GrpcHub& hub_;
+  Names names_;
+  std::string kubelet_path_;
+  DeviceBackend& backend_;
+  std::shared_ptr<CallHandler> handler_;
+  PluginSocket socket_;
+  Timer timer_;
+  Backoff backoff_;
+
+  Phase phase_ = Phase::waiting;
+  std::string waiting_for_ = "starting";
+  std::optional<FileIdentity> kubelet_;
+  Time not_before_;
+  Time serving_since_;
+  // Stands for the Register call in flight. The reply to an abandoned one finds it expired.
+  std::shared_ptr<char> attempt_;
+  std::vector<std::shared_ptr<IncomingCall>> streams_;
+  std::string list_;
+  std::uint64_t registrations_ = 0;
+};
+
+}  // namespace nodesteward::kubelet

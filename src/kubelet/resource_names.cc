@@ -1,0 +1,75 @@
+#include "kubelet/resource_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "base/sha1.h"
+#include "base/text.h"
+
+namespace nodesteward::kubelet {
+namespace {
+
+// Letters and digits, with any of `inner` between them.
+bool is_word(std::string_view text, std::string_view inner) {
+  return !text.empty() && is_alphanumeric(text.front()) && is_alphanumeric(text.back()) &&
+         std::ranges::all_of(text, [&](char c) { return is_alphanumeric(c) || inner.contains(c); });
+}
+
+std::string simplified(std::string_view text) {
+  constexpr std::size_t longest = 32;
+  std::string result(text.substr(0, longest));
+  std::ranges::replace_if(result, [](char c) { return !is_alphanumeric(c); }, '-');
+  return result;
+}
+
+std::string disguised(std::string_view text) { return fmt::format("x-{}-{}", simplified(text), short_hash(text)); }
+
+}  // namespace
+
+std::optional<std::string> domain_problem(std::string_view domain) {
+  // "requests." and the domain must make a DNS name together, for quotas.
+  constexpr std::size_t longest = 244;
+  const bool is_dns_name = domain == to_lower(domain) &&
+                           std::ranges::all_of(split(domain, '.'), [](auto label) { return is_word(label, "-"); });
+  if (!is_dns_name || domain.size() > longest) {
+    return fmt::format("{} is not a domain; use at most {} lower-case letters, digits, '-' and '.', as in example.com",
+                       quote(domain), longest);
+  }
+  if (domain.ends_with("kubernetes.io") || domain.starts_with("requests."))
+    return fmt::format("{} is reserved by Kubernetes; use a domain of your own", quote(domain));
+  return std::nullopt;
+}
+
+std::optional<std::string> name_problem(std::string_view name) {
+  constexpr std::size_t longest = 63;
+  if (name.contains('/')) return fmt::format("{} has a '/'; give the part before it as the domain", quote(name));
+  if (is_word(name, "-_.") && name.size() <= longest) return std::nullopt;
+  return fmt::format(
+      "{} is not a resource name; use at most {} letters, digits, '-', '_' and '.', with a letter or digit at each end",
+      quote(name), longest);
+}
+
+std::string file_stem(std::string_view resource) {
+  return fmt::format("{}{}-{}", file_stem_prefix, simplified(base_name(resource)), short_hash(resource));
+}
+
+bool is_cdi_kind(std::string_view kind) {
+  const auto parts = split(kind, '/');
+  return parts.size() == 2 &&
+         std::ranges::all_of(parts, [](auto part) { return is_word(part, "_-.") && is_letter(part.front()); });
+}
+
+bool is_cdi_device_name(std::string_view name) { return is_word(name, "_-.:"); }
+
+std::string cdi_kind(std::string_view resource) {
+  // A dot needs a newer CDI version, and a class of one character crashes some validators.
+  const std::string name = base_name(resource);
+  const bool usable = name.size() > 1 && is_letter(name.front()) && is_word(name, "_-");
+  return fmt::format("nodesteward.{}/{}", parent_path(resource), usable ? name : disguised(name));
+}
+
+std::string cdi_device_name(std::string_view id) { return is_cdi_device_name(id) ? std::string(id) : disguised(id); }
+
+}  // namespace nodesteward::kubelet
