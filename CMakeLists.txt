@@ -47,7 +47,7 @@ target_link_libraries(wire PUBLIC protobuf)
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cc)
 add_library(steward STATIC ${sources})
 target_include_directories(steward PUBLIC src)
-target_link_libraries(steward PUBLIC wire grpc yaml openssl)
+target_link_libraries(steward PUBLIC wire http2 yaml openssl Threads::Threads)
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS NODESTEWARD_VERSION="${version}")
 
 add_executable(nodesteward src/main.cc)

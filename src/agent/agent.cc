@@ -3,10 +3,9 @@
 #include <malloc.h>
 
 #include <csignal>
-
-#include "agent/config_watcher.h"
 #include <utility>
 
+#include "agent/config_watcher.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -69,7 +68,8 @@ class Agent : Pinned {
       log::info("serving /healthz, /readyz and /metrics on {}", *address);
       return;
     }
-    if (!std::exchange(listen_failed_, true)) log::warn("cannot {}; will keep trying (see --listen)", address.error().message);
+    if (!std::exchange(listen_failed_, true))
+      log::warn("cannot {}; will keep trying (see --listen)", address.error().message);
     listen_retry_.start(listen_retry_delay);
   }
 
@@ -109,7 +109,7 @@ class Agent : Pinned {
 }  // namespace
 
 bool run(const Options& options) {
-  // Our few threads rarely allocate at once, and each further arena would hold memory of its own.
+  // Our threads rarely allocate at once, and each further arena would hold memory of its own.
   ::mallopt(M_ARENA_MAX, 1);
   // A log reader that goes away must not take the devices with it.
   std::signal(SIGPIPE, SIG_IGN);

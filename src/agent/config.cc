@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-
 #include <utility>
 
 #include "base/files.h"
@@ -34,7 +33,8 @@ class ConfigBuilder {
     const devices::ResourceDefaults defaults{flag_domain_ ? flag_domain_ : first_file_domain_, overrides_.cdi};
     for (std::size_t i = 0; i < overrides_.inline_devices.size(); ++i) {
       const auto source = overrides_.inline_devices.size() == 1 ? "--device" : fmt::format("--device #{}", i + 1);
-      for (const auto& document : parse(overrides_.inline_devices[i], source, "is empty")) add_resource(document, defaults);
+      for (const auto& document : parse(overrides_.inline_devices[i], source, "is empty"))
+        add_resource(document, defaults);
     }
     if (overrides_.typed_resource) add(*overrides_.typed_resource, {"--resource-type", 0, ""});
     read_settings(field(overrides_.listen), field(overrides_.log_level), field(overrides_.plugin_directory));
@@ -72,7 +72,8 @@ class ConfigBuilder {
     const auto file_domain = devices::read_domain(document["domain"]);
     if (!first_file_domain_) first_file_domain_ = file_domain;
     if (flag_domain_ && file_domain && flag_domain_ != file_domain)
-      document["domain"].report(Severity::notice, fmt::format("{} is used instead, from flags or the environment", *flag_domain_));
+      document["domain"].report(Severity::notice,
+                                fmt::format("{} is used instead, from flags or the environment", *flag_domain_));
     for (const auto* key : {"devices", "device"}) {
       for (const auto& item : document[key].items())
         add_resource(item, {flag_domain_ ? flag_domain_ : file_domain, overrides_.cdi});
@@ -84,10 +85,11 @@ class ConfigBuilder {
     auto resource = devices::read_resource(item, defaults);
     if (!resource) return;
     if (!defaults.domain && !item["domain"] && !std::exchange(told_of_default_domain_, true)) {
-      diagnostics_.add(Severity::notice, {item.place().source, item.place().line, ""},
-                       fmt::format("no domain is given, so resources are named {}/...; generic-device-plugin before 0.2.0 "
-                                   "used squat.ai, so set domain: squat.ai (or --domain) if your pods ask for that",
-                                   devices::default_domain));
+      diagnostics_.add(
+          Severity::notice, {item.place().source, item.place().line, ""},
+          fmt::format("no domain is given, so resources are named {}/...; generic-device-plugin before 0.2.0 "
+                      "used squat.ai, so set domain: squat.ai (or --domain) if your pods ask for that",
+                      devices::default_domain));
     }
     add(std::move(*resource), item["name"].place());
   }
@@ -95,8 +97,9 @@ class ConfigBuilder {
   void add(devices::ResourceConfig resource, const Place& place) {
     const auto [first, is_new] = places_.emplace(resource.name, place);
     if (!is_new) {
-      diagnostics_.error(place, fmt::format("duplicate resource {}, first defined at {}; rename one or join their groups",
-                                            resource.name, first->second.position()));
+      diagnostics_.error(place,
+                         fmt::format("duplicate resource {}, first defined at {}; rename one or join their groups",
+                                     resource.name, first->second.position()));
     } else if (config_.resources.size() == devices::max_resources) {
       diagnostics_.error(place, fmt::format("more than the limit of {} resources", devices::max_resources));
     } else {

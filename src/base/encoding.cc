@@ -24,7 +24,8 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 std::string to_utf8(std::string_view bytes) {
   // Without a mark, UTF-16 shows by the zero byte in its first character, which is ASCII in any config.
   const bool even = bytes.size() >= 2 && bytes.size() % 2 == 0;
-  if (even && (bytes.starts_with("\xff\xfe") || (bytes[0] != '\0' && bytes[1] == '\0'))) return from_utf16(bytes, false);
+  if (even && (bytes.starts_with("\xff\xfe") || (bytes[0] != '\0' && bytes[1] == '\0')))
+    return from_utf16(bytes, false);
   if (even && (bytes.starts_with("\xfe\xff") || (bytes[0] == '\0' && bytes[1] != '\0'))) return from_utf16(bytes, true);
   return std::string(bytes);
 }

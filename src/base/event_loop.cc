@@ -84,14 +84,16 @@ bool Timer::running() const { return state_->running; }
 struct ReadWatch::State {
   asio::posix::stream_descriptor descriptor;
   std::function<void(int)> on_readable;
+  Callback on_writable{};
 
   static void wait(const std::shared_ptr<State>& state) {
-    state->descriptor.async_wait(asio::posix::descriptor_base::wait_read, [weak = std::weak_ptr(state)](error_code error) {
-      const auto alive = weak.lock();
-      if (!alive || error) return;
-      wait(alive);
-      alive->on_readable(alive->descriptor.native_handle());
-    });
+    state->descriptor.async_wait(asio::posix::descriptor_base::wait_read,
+                                 [weak = std::weak_ptr(state)](error_code error) {
+                                   const auto alive = weak.lock();
+                                   if (!alive || error) return;
+                                   wait(alive);
+                                   alive->on_readable(alive->descriptor.native_handle());
+                                 });
   }
 };
 
@@ -101,6 +103,13 @@ ReadWatch::ReadWatch(EventLoop& loop, UniqueFd fd, std::function<void(int)> on_r
   State::wait(state_);
 }
 ReadWatch::~ReadWatch() = default;
+
+void ReadWatch::when_writable(Callback callback) {
+  if (std::exchange(state_->on_writable, std::move(callback))) return;
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write, [weak = std::weak_ptr(state_)](error_code) {
+    if (const auto alive = weak.lock()) std::exchange(alive->on_writable, nullptr)();
+  });
+}
 
 int ReadWatch::fd() const { return state_->descriptor.native_handle(); }
 

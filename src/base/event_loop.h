@@ -1,5 +1,5 @@
 // One thread owns a daemon's state, and every callback here runs on it. Only EventLoop::post and EventLoop::stop may
-// be called from other threads. A Timer, ReadWatch or Worker never calls back once it is destroyed, so a callback
+// be called from other threads. A Timer or ReadWatch never calls back once it is destroyed, so a callback
 // may capture the object that owns it. Asio stays out of this header because it is slow to compile.
 #pragma once
 
@@ -63,13 +63,15 @@ class Timer : Pinned {
   std::shared_ptr<State> state_;
 };
 
-// Owns a non-blocking descriptor and calls back when it can be read. The callback must read until EAGAIN.
+// Owns a non-blocking descriptor and calls back for as long as it can be read.
 class ReadWatch : Pinned {
  public:
   ReadWatch(EventLoop& loop, UniqueFd fd, std::function<void(int fd)> on_readable);
   ~ReadWatch();
 
   int fd() const;
+  // Calls back once. A later call replaces a callback that still waits.
+  void when_writable(Callback callback);
 
  private:
   struct State;

@@ -27,10 +27,12 @@ std::expected<Duration, Exit> parse_interval(std::string_view flag, std::string_
   using namespace std::chrono_literals;
   const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const auto count = parse_integer<std::uint16_t>(text.substr(0, digits)).value_or(0);
-  for (const auto& [unit, length] : {std::pair<std::string_view, Duration>("ms", 1ms), {"s", 1s}, {"m", 1min}, {"h", 1h}}) {
+  for (const auto& [unit, length] :
+       {std::pair<std::string_view, Duration>("ms", 1ms), {"s", 1s}, {"m", 1min}, {"h", 1h}}) {
     if (count > 0 && text.substr(digits) == unit) return count * length;
   }
-  return std::unexpected(bad_usage(fmt::format("{}: {} is not a time such as 500ms, 5s, 10m or 1h", flag, quote(text))));
+  return std::unexpected(
+      bad_usage(fmt::format("{}: {} is not a time such as 500ms, 5s, 10m or 1h", flag, quote(text))));
 }
 
 std::string node_name(const AgentFlags& flags) {
@@ -52,7 +54,8 @@ Exit run_agent(const AgentFlags& flags) {
 
   inputs->overrides.listen = flag_or_variable("--listen", flags.listen, "LISTEN");
   inputs->overrides.log_level = flag_or_variable("--log-level", flags.log_level, "LOG_LEVEL");
-  inputs->overrides.plugin_directory = flag_or_variable("--plugin-directory", flags.plugin_directory, "PLUGIN_DIRECTORY");
+  inputs->overrides.plugin_directory =
+      flag_or_variable("--plugin-directory", flags.plugin_directory, "PLUGIN_DIRECTORY");
   const agent::Options options{.files = std::move(inputs->files),
                                .overrides = std::move(inputs->overrides),
                                .host_root = inputs->host_root,

@@ -27,11 +27,14 @@ void add_flag(CLI::App& app, const Flag& flag) {
     return;
   }
   // Values are taken as they are. CLI11's own conversions would split "[a, b]", which is YAML to us.
-  auto* option = app.add_option(flag.names, [target = flag.target](const CLI::results_t& values) {
-    if (const auto* one = std::get_if<std::optional<std::string>*>(&target)) **one = values.back();
-    if (const auto* many = std::get_if<std::vector<std::string>*>(&target)) **many = values;
-    return true;
-  }, flag.help);
+  auto* option = app.add_option(
+      flag.names,
+      [target = flag.target](const CLI::results_t& values) {
+        if (const auto* one = std::get_if<std::optional<std::string>*>(&target)) **one = values.back();
+        if (const auto* many = std::get_if<std::vector<std::string>*>(&target)) **many = values;
+        return true;
+      },
+      flag.help);
   option->type_name(flag.value_name);
   if (std::holds_alternative<std::vector<std::string>*>(flag.target)) {
     option->take_all();
@@ -41,7 +44,9 @@ void add_flag(CLI::App& app, const Flag& flag) {
   }
   if (flag.choices.empty()) return;
   option->check([choices = flag.choices](const std::string& value) {
-    return std::ranges::count(choices, value) > 0 ? "" : fmt::format("must be {}, not {}", join(choices, " or "), quote(value));
+    return std::ranges::count(choices, value) > 0
+               ? ""
+               : fmt::format("must be {}, not {}", join(choices, " or "), quote(value));
   });
 }
 
@@ -50,7 +55,8 @@ Exit unknown_command(std::string_view word, const std::vector<Command>& commands
   names.reserve(commands.size());
   for (const auto& command : commands) names.emplace_back(command.name);
   const auto nearest = nearest_word(word, names);
-  return bad_usage(fmt::format("unknown command {}{}", quote(word), nearest ? fmt::format("; did you mean {}?", *nearest) : ""));
+  return bad_usage(
+      fmt::format("unknown command {}{}", quote(word), nearest ? fmt::format("; did you mean {}?", *nearest) : ""));
 }
 
 // Returns the command to run, or the exit status if there is none. The parser's memory is freed before a daemon runs.
@@ -75,7 +81,8 @@ std::variant<const Command*, Exit> parse(const std::vector<Command>& commands, s
     arguments.emplace_back("--help");
   }
   const auto chosen = std::ranges::find(commands, arguments.front(), &Command::name);
-  if (chosen == commands.end() && !arguments.front().starts_with('-')) return unknown_command(arguments.front(), commands);
+  if (chosen == commands.end() && !arguments.front().starts_with('-'))
+    return unknown_command(arguments.front(), commands);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {
@@ -105,7 +112,8 @@ int run(int argc, const char* const* argv) {
   try {
     const std::vector<Command> commands{agent_command(), devices_command(), check_command(), mockdev_command()};
     const auto parsed = parse(commands, {argv + std::min(argc, 1), argv + argc});
-    Exit status = std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();
+    Exit status =
+        std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();
     if (std::fflush(stdout) != 0) status = fail("cannot write the output");
     return static_cast<int>(status);
   } catch (const std::exception& error) {

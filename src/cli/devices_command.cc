@@ -42,7 +42,8 @@ Exit run_devices(const DevicesFlags& flags) {
 Command devices_command() {
   const auto flags = std::make_shared<DevicesFlags>();
   auto described = flags->host.describe();
-  described.push_back({"-o,--output", "FORMAT", "table, wide (with IDs) or json", &flags->output, {"table", "wide", "json"}});
+  described.push_back(
+      {"-o,--output", "FORMAT", "table, wide (with IDs) or json", &flags->output, {"table", "wide", "json"}});
   return {.name = "devices",
           .summary = "Show what this host would offer; needs no cluster",
           .examples = R"(  nodesteward devices --config config.yaml

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
-
 #include <utility>
 
 #include "base/text.h"

@@ -44,7 +44,8 @@ std::optional<agent::Setting> flag_or_variable(const char* flag, const std::opti
 
 std::vector<Flag> HostFlags::describe() {
   return {
-      {"--config", "FILE", "A config file; repeatable (default\n/etc/nodesteward/config.yaml, if there)", &config_paths_},
+      {"--config", "FILE", "A config file; repeatable (default\n/etc/nodesteward/config.yaml, if there)",
+       &config_paths_},
       {"--device", "YAML", "One resource, as in a config; repeatable", &inline_devices_},
       {"--domain", "DOMAIN", "The domain of the resources' names", &domain_},
       {"--vendor-domain", "DOMAIN", "With --resource-type: offer DOMAIN/TYPE", &vendor_domain_},
@@ -59,7 +60,8 @@ std::expected<devices::ResourceConfig, Exit> HostFlags::typed_resource(const std
                                                                        const std::string& type) const {
   const auto domain = vendor_domain_ ? vendor_domain_ : domain_;
   if (!domain) return std::unexpected(bad_usage("--resource-type needs --vendor-domain"));
-  if (const auto problem = kubelet::domain_problem(*domain)) return std::unexpected(fail("--vendor-domain: " + *problem));
+  if (const auto problem = kubelet::domain_problem(*domain))
+    return std::unexpected(fail("--vendor-domain: " + *problem));
   if (const auto problem = kubelet::name_problem(type)) return std::unexpected(fail("--resource-type: " + *problem));
   if (type == "kubelet") return std::unexpected(fail("--resource-type: kubelet.sock is the kubelet's own socket"));
   const auto count = parse_integer<std::uint32_t>(count_.value_or(""));

@@ -24,7 +24,8 @@ class HostFlags {
   std::expected<HostInputs, Exit> resolve() const;
 
  private:
-  std::expected<devices::ResourceConfig, Exit> typed_resource(const std::string& host_root, const std::string& type) const;
+  std::expected<devices::ResourceConfig, Exit> typed_resource(const std::string& host_root,
+                                                              const std::string& type) const;
 
   std::vector<std::string> config_paths_;
   std::vector<std::string> inline_devices_;

@@ -31,7 +31,8 @@ std::string format_table(const std::vector<Row>& rows, bool coloured) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], count_characters(printable(row[i].text)));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], count_characters(printable(row[i].text)));
   }
   std::string table;
   for (const auto& row : rows) {
@@ -48,7 +49,8 @@ std::string format_table(const std::vector<Row>& rows, bool coloured) {
 void print_diagnostics(const Diagnostics& diagnostics) {
   for (const auto& entry : diagnostics.entries()) {
     const bool is_error = entry.severity == Severity::error;
-    const auto label = paint(is_error ? "error:" : "warning:", is_error ? Colour::red : Colour::yellow, wants_colour(stderr));
+    const auto label =
+        paint(is_error ? "error:" : "warning:", is_error ? Colour::red : Colour::yellow, wants_colour(stderr));
     fmt::print(stderr, "{} {}\n", label, entry.text());
   }
 }

@@ -17,14 +17,17 @@ namespace {
 
 // The kubelet knows which devices are taken by these IDs alone, so how they are made must never change.
 std::string share_id(const Selected& selected, IdStyle style, std::uint32_t share) {
-  if (selected.natural_id.empty() && style == IdStyle::hash) return sha1_hex(std::to_string(share) + selected.hash_input);
+  if (selected.natural_id.empty() && style == IdStyle::hash)
+    return sha1_hex(std::to_string(share) + selected.hash_input);
   const auto& id = selected.natural_id.empty() ? selected.name : selected.natural_id;
   return share == 0 ? id : fmt::format("{}::{}", id, share);
 }
 
 // One string that is not UTF-8 would make the kubelet refuse the whole message.
 bool can_be_sent(const Hardware& hardware) {
-  const auto has_utf8_paths = [](const auto& entry) { return is_utf8(entry.host_path) && is_utf8(entry.container_path); };
+  const auto has_utf8_paths = [](const auto& entry) {
+    return is_utf8(entry.host_path) && is_utf8(entry.container_path);
+  };
   return is_utf8(hardware.id) && std::ranges::all_of(hardware.edits.nodes, has_utf8_paths) &&
          std::ranges::all_of(hardware.edits.mounts, has_utf8_paths) &&
          std::ranges::all_of(hardware.edits.env, [](const auto& variable) { return is_utf8(variable.second); });
@@ -80,8 +83,8 @@ Discovery discover_resource(host::HostView& host, Selector& selector, const Reso
     return a.hardware != b.hardware && natural_less(a.hardware->name, b.hardware->name);
   });
   if (cut_to_list_limit(result.devices) > 0) {
-    result.notes.push_back(fmt::format("only the first {} devices are offered: the kubelet takes no longer list",
-                                       result.devices.size()));
+    result.notes.push_back(
+        fmt::format("only the first {} devices are offered: the kubelet takes no longer list", result.devices.size()));
   }
   return result;
 }

@@ -101,7 +101,8 @@ PciSelector read_pci(const Field& field) {
       item.error(quote(address) + " is not a PCI address such as 0000:5e:02.1");
     selector.addresses.push_back(std::move(address));
   }
-  if (selector == PciSelector()) field.error("would select every PCI device; give a vendor, device, class, driver or address");
+  if (selector == PciSelector())
+    field.error("would select every PCI device; give a vendor, device, class, driver or address");
   return selector;
 }
 

@@ -16,7 +16,7 @@ inline constexpr std::chrono::hours forget_vanished_after{24};
 inline constexpr std::size_t max_vanished_hardware = 256;
 
 struct Inventory {
-  Devices devices;                            // Those that are present, then those that vanished, the latest first.
+  Devices devices;                             // Those that are present, then those that vanished, the latest first.
   std::map<std::string, Time> vanished_since;  // By the hardware's ID.
 };
 

@@ -36,7 +36,8 @@ std::vector<MockFile> mock_files() {
     const auto name = fmt::format("{}_{}", mock_type, i);
     files.push_back({fmt::format("/mock/so/{}.so", name), S_IFREG | 0644, fmt::format("mock library for {}\n", name)});
   }
-  for (int i = 0; i < mock_count; ++i) files.push_back({fmt::format("/mock/dev/{}_{}", mock_type, i), S_IFCHR | 0666, ""});
+  for (int i = 0; i < mock_count; ++i)
+    files.push_back({fmt::format("/mock/dev/{}_{}", mock_type, i), S_IFCHR | 0666, ""});
   return files;
 }
 

@@ -1,7 +1,6 @@
 #include "devices/offered_resource.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "base/log.h"

@@ -1,7 +1,6 @@
 #include "devices/scanner.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "base/log.h"

@@ -143,8 +143,9 @@ std::vector<Selected> Selector::select_cdi(const std::string& resource, const Gr
     if (any_matches(group.cdi_devices, definition.qualified_name())) candidates.push_back(&definition);
   }
   if (candidates.empty()) notes.push_back("no CDI file defines " + join(group.cdi_devices, " or "));
-  std::ranges::stable_sort(candidates, {},
-                           [](const auto* definition) { return std::pair(definition->nodes.size(), definition->name == "all"); });
+  std::ranges::stable_sort(candidates, {}, [](const auto* definition) {
+    return std::pair(definition->nodes.size(), definition->name == "all");
+  });
 
   std::vector<const kubelet::CdiDefinition*> chosen;
   std::vector<Selected> selection;

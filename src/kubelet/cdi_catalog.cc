@@ -55,9 +55,8 @@ std::vector<CdiDefinition> read_spec(const Field& spec) {
     const Field edits = device.require("containerEdits");
     if (edits && edits.entries().empty()) edits.error("is empty");
     const auto nodes = read_nodes(edits);
-    const bool renames_node = std::ranges::any_of(nodes, [](const auto& node) {
-      return !node.host_path.empty() && node.host_path != node.container_path;
-    });
+    const bool renames_node = std::ranges::any_of(
+        nodes, [](const auto& node) { return !node.host_path.empty() && node.host_path != node.container_path; });
     if (before_0_5 && (renames_node || (!name.empty() && is_digit(name.front()))))
       spec["cdiVersion"].error("must be 0.5.0 or newer for hostPath, and for a name that starts with a digit");
     definitions.push_back({kind.value_or(""), name, spec.place().source, nodes, shared_nodes, ""});

@@ -29,19 +29,17 @@ constexpr std::size_t max_streams = 8;
 }  // namespace
 
 DevicePlugin::DevicePlugin(EventLoop& loop, GrpcHub& hub, Names names, DeviceBackend& backend)
-    : hub_(hub),
+    : loop_(loop),
       names_(std::move(names)),
       kubelet_path_(join_path(names_.directory, kubelet_socket_name)),
       backend_(backend),
       handler_(std::make_shared<CallHandler>([this](const auto& call) { handle(call); })),
       socket_(
           loop, names_.directory, names_.socket, names_.resource,
-          [this](UniqueFd connection) { hub_.serve(std::move(connection), handler_); },
+          [this, &hub](UniqueFd connection) { hub.serve(std::move(connection), handler_); },
           [this] { start_over("its socket failed", slowest_retry); }),
       timer_(loop, [this] { on_timer(); }),
       backoff_(first_retry, slowest_retry) {}
-
-DevicePlugin::~DevicePlugin() { end_streams(); }
 
 void DevicePlugin::reconcile() {
   const auto renewed = socket_.ensure();
@@ -76,24 +74,23 @@ void DevicePlugin::start_registration() {
   }
   phase_ = Phase::registering;
   timer_.cancel();
-  attempt_ = std::make_shared<char>();
-  hub_.call(std::move(*connection), std::string(method::register_plugin),
-            encode_registration(names_.resource, names_.socket), register_timeout,
-            [this, attempt = std::weak_ptr(attempt_)](const Result<std::string>& reply) {
-              if (attempt.expired()) return;
-              if (!reply) {
-                start_over("the kubelet did not accept it: " + reply.error().message, backoff_.next());
-              } else if (phase_ == Phase::registering) {
-                timer_.start(stream_timeout);
-              }
-            });
+  register_call_.emplace(loop_, std::move(*connection), method::register_plugin,
+                         encode_registration(names_.resource, names_.socket), register_timeout,
+                         [this](const Result<std::string>& reply) {
+                           if (phase_ != Phase::registering) return;
+                           if (reply) {
+                             timer_.start(stream_timeout);
+                           } else {
+                             start_over("the kubelet did not accept it: " + reply.error().message, backoff_.next());
+                           }
+                         });
 }
 
 void DevicePlugin::start_over(const std::string& reason, Duration delay) {
   if (reason != waiting_for_) log::warn("{}: not registered, will keep trying: {}", names_.resource, reason);
   waiting_for_ = reason;
   phase_ = Phase::waiting;
-  attempt_.reset();
+  register_call_.reset();
   if (end_streams()) not_before_ = Clock::now() + stream_end_pause;
   timer_.start(delay);
 }
@@ -122,9 +119,7 @@ void DevicePlugin::publish(std::span<const ListedDevice> devices) {
 void DevicePlugin::handle(const std::shared_ptr<IncomingCall>& call) {
   if (call->method() == method::list_and_watch) {
     open_stream(call);
-    return;
-  }
-  if (call->method() == method::allocate) {
+  } else if (call->method() == method::allocate) {
     answer_allocate(*call);
   } else if (call->method() == method::get_preferred) {
     answer_preferences(*call);
@@ -133,14 +128,13 @@ void DevicePlugin::handle(const std::shared_ptr<IncomingCall>& call) {
   } else if (call->method() == method::pre_start) {
     call->send("");
   } else {
-    call->fail(RpcCode::unimplemented, "unknown method");
+    call->finish(RpcCode::unimplemented, "unknown method");
   }
-  call->finish();
 }
 
 void DevicePlugin::open_stream(const std::shared_ptr<IncomingCall>& call) {
   if (streams_.size() >= max_streams) {
-    call->fail(RpcCode::unavailable, "too many open streams");
+    call->finish(RpcCode::unavailable, "too many open streams");
     return;
   }
   // Any other stream is an onlooker's, such as a debugging tool's, and its end means nothing.
@@ -167,14 +161,14 @@ void DevicePlugin::open_stream(const std::shared_ptr<IncomingCall>& call) {
 void DevicePlugin::answer_allocate(IncomingCall& call) {
   const auto containers = decode_allocate(call.request());
   if (!containers) {
-    call.fail(RpcCode::invalid_argument, "malformed request");
+    call.finish(RpcCode::invalid_argument, "malformed request");
     return;
   }
   std::vector<ContainerEdits> allocations;
   for (const auto& ids : *containers) {
     auto edits = backend_.allocate(ids);
     if (!edits) {
-      call.fail(RpcCode::invalid_argument, fmt::format("{}: {}", names_.resource, edits.error().message));
+      call.finish(RpcCode::invalid_argument, fmt::format("{}: {}", names_.resource, edits.error().message));
       return;
     }
     allocations.push_back(std::move(*edits));

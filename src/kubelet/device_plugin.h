@@ -42,7 +42,6 @@ class DevicePlugin : Pinned {
 
   // Does nothing until reconcile() is called.
   DevicePlugin(EventLoop& loop, GrpcHub& hub, Names names, DeviceBackend& backend);
-  ~DevicePlugin();
 
   // Call at the start, and whenever the plugin directory may have changed.
   void reconcile();
@@ -67,7 +66,7 @@ class DevicePlugin : Pinned {
   void answer_preferences(IncomingCall& call) const;
   bool end_streams();
 
-  GrpcHub& hub_;
+  EventLoop& loop_;
   Names names_;
   std::string kubelet_path_;
   DeviceBackend& backend_;
@@ -81,8 +80,7 @@ class DevicePlugin : Pinned {
   std::optional<FileIdentity> kubelet_;
   Time not_before_;
   Time serving_since_;
-  // Stands for the Register call in flight. The reply to an abandoned one finds it expired.
-  std::shared_ptr<char> attempt_;
+  std::optional<OutgoingCall> register_call_;
   std::vector<std::shared_ptr<IncomingCall>> streams_;
   std::string list_;
   std::uint64_t registrations_ = 0;

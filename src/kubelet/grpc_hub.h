@@ -1,56 +1,76 @@
-// All of the agent's gRPC, as bytes in and bytes out, with every callback on the event loop.
-//
-// The caller makes the connections and hands them over. That way one server and one polling thread serve any number
-// of sockets, and gRPC never creates or unlinks a socket file behind our back.
+// The share of gRPC that the kubelet uses, as bytes in and bytes out on the event loop: one request for each call,
+// one response or a stream of them, no compression. docs/architecture.md says why this is not the gRPC library.
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <string>
 
 #include "base/error.h"
 #include "base/event_loop.h"
+#include "kubelet/http2.h"
 
 namespace nodesteward::kubelet {
 
-enum class RpcCode { invalid_argument = 3, unimplemented = 12, unavailable = 14 };
+enum class RpcCode { ok = 0, invalid_argument = 3, unimplemented = 12, unavailable = 14 };
 
-// A call whose one request has arrived. After it has ended or was closed, every method does nothing.
+// A call whose request has arrived. After it has ended or was closed, every method does nothing.
 class IncomingCall : Pinned {
  public:
-  virtual ~IncomingCall() = default;
+  IncomingCall(Http2Connection& connection, Http2Connection::Stream stream, std::string request);
+  ~IncomingCall();
 
-  virtual const std::string& method() const = 0;
-  virtual const std::string& request() const = 0;
+  const std::string& method() const { return method_; }
+  const std::string& request() const { return request_; }
 
   // A message that still waits for a slow reader is replaced: our streams carry whole states, not changes.
-  virtual void send(std::string message) = 0;
-  // Both end the call once what was sent has been written.
-  virtual void finish() = 0;
-  virtual void fail(RpcCode code, const std::string& message) = 0;
+  void send(std::string_view message);
+  // Ends the call once what was sent has been written.
+  void finish(RpcCode code = RpcCode::ok, std::string_view message = "");
 
   // For when the other side goes away before we end the call.
-  virtual void on_closed(Callback callback) = 0;
-};
-
-using CallHandler = std::function<void(const std::shared_ptr<IncomingCall>&)>;
-
-class GrpcHub : Pinned {
- public:
-  explicit GrpcHub(EventLoop& loop);
-  // REQUIRES: nobody holds an IncomingCall any more.
-  ~GrpcHub();
-
-  // Calls on this connection go to `handler`, and are refused once it has expired.
-  void serve(UniqueFd connection, std::weak_ptr<CallHandler> handler);
-
-  // Makes one call and closes the connection.
-  void call(UniqueFd connection, const std::string& method, const std::string& request, Duration timeout,
-            std::function<void(Result<std::string>)> done);
+  void on_closed(Callback callback) { stream_->on_closed = std::move(callback); }
 
  private:
-  class State;
-  std::shared_ptr<State> state_;
+  std::weak_ptr<Http2Connection> connection_;
+  Http2Connection::Stream stream_;
+  std::string method_;
+  std::string request_;
+};
+
+// A call that the handler neither keeps nor finishes is finished for it, as a success.
+using CallHandler = std::function<void(const std::shared_ptr<IncomingCall>&)>;
+
+// Owns the connections that are being served, so that a last message still goes out after its sender has gone.
+class GrpcHub : Pinned {
+ public:
+  explicit GrpcHub(EventLoop& loop) : loop_(loop) {}
+
+  // Calls on this connection go to `handler`, and are refused once it has expired.
+  void serve(UniqueFd socket, std::weak_ptr<CallHandler> handler);
+
+ private:
+  EventLoop& loop_;
+  std::list<std::shared_ptr<Http2Connection>> connections_;
+};
+
+// One call on a connection of its own. Destroying it abandons the call, and may be done from `done`.
+class OutgoingCall : Pinned {
+ public:
+  using Done = std::function<void(Result<std::string>)>;
+
+  OutgoingCall(EventLoop& loop, UniqueFd socket, std::string_view method, std::string_view request, Duration timeout,
+               Done done);
+  ~OutgoingCall();
+
+ private:
+  void complete(Result<std::string> result);
+
+  Done done_;
+  Timer deadline_;
+  std::shared_ptr<Http2Connection> connection_;
+  Http2Connection::Stream stream_;
 };
 
 }  // namespace nodesteward::kubelet

@@ -23,7 +23,8 @@ class PluginSocket : Pinned {
   // Removes the socket file if it is still ours.
   ~PluginSocket();
 
-  // Locks and listens, as far as that is not so already. True if the socket file is new. The error says what to wait for.
+  // Locks and listens, as far as that is not so already. True if the socket file is new. The error says what to wait
+  // for.
   Result<bool> ensure();
 
   bool locked() const { return static_cast<bool>(lock_); }

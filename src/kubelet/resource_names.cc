@@ -20,7 +20,8 @@ bool is_word(std::string_view text, std::string_view inner) {
 std::string simplified(std::string_view text) {
   constexpr std::size_t longest = 32;
   std::string result(text.substr(0, longest));
-  std::ranges::replace_if(result, [](char c) { return !is_alphanumeric(c); }, '-');
+  std::ranges::replace_if(
+      result, [](char c) { return !is_alphanumeric(c); }, '-');
   return result;
 }
 
