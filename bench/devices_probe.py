@@ -1,0 +1,97 @@
+"""The half of devices.py that runs inside a node. Prints its samples as JSON."""
+
+import json
+import os
+import random
+import stat
+import subprocess
+import sys
+import time
+import urllib.request
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# The kubelet rewrites this file when it has taken a new list, so it shows what the kubelet knows.
+CHECKPOINT = Path("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint")
+FIRST_DEVICES = 3
+PEER_POLL_SECONDS = 5.0
+
+
+@dataclass
+class Plugin:
+    name: str
+    command: list[str]
+    port: int
+    samples: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    devices: int = 0
+
+    def __post_init__(self) -> None:
+        self.folder = Path("/dev/bench") / self.name
+        self.folder.mkdir(parents=True)
+        for _ in range(FIRST_DEVICES):
+            self.add_device()
+        config = {"name": self.name, "groups": [{"paths": [{"path": f"{self.folder}/*"}]}]}
+        flags = ["--domain", "bench.example", "--device", json.dumps(config), "--listen", f"127.0.0.1:{self.port}"]
+        self.process = subprocess.Popen(self.command + flags, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.wait_for_kubelet()
+
+    def add_device(self) -> None:
+        os.mknod(self.folder / str(self.devices), stat.S_IFCHR | 0o666, os.makedev(1, 3))
+        self.devices += 1
+
+    def wait_for_kubelet(self) -> None:
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline:
+            known = json.loads(CHECKPOINT.read_text())["Data"]["RegisteredDevices"] if CHECKPOINT.exists() else {}
+            if len(known.get(f"bench.example/{self.name}") or []) == self.devices:
+                return
+            time.sleep(0.0005)
+        sys.exit(f"the kubelet did not hear of {self.devices} devices from {self.name} in 30 s")
+
+    def time_new_device(self) -> None:
+        started = time.perf_counter()
+        self.add_device()
+        self.wait_for_kubelet()
+        self.samples["new_device_ms"].append((time.perf_counter() - started) * 1000)
+
+    def scrape(self) -> None:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        direct.open(f"http://127.0.0.1:{self.port}/metrics", timeout=5).read()
+
+    def sample_memory(self) -> None:
+        lines = Path(f"/proc/{self.process.pid}/smaps_rollup").read_text().splitlines()
+        kib = {line.split(":")[0]: int(line.split()[1]) for line in lines[1:]}
+        self.samples["resident_mb"].append(kib["Rss"] * 1024 / 1e6)
+        self.samples["private_mb"].append(kib["Anonymous"] * 1024 / 1e6)
+
+    def cpu_ms(self) -> float:
+        # The process's CPU clock, which also counts threads that have ended.
+        return time.clock_gettime((~self.process.pid << 3) | 2) * 1000
+
+
+def main() -> None:
+    ours, peer, plugs, idle_seconds = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
+    plugins = [Plugin("ours", [ours, "agent"], 18080), Plugin("peer", [peer], 18081)]
+    phases = random.Random(1)
+    for _ in range(plugs):
+        # Otherwise each plug would come just after the peer's last poll, which is its worst case.
+        time.sleep(phases.uniform(0, PEER_POLL_SECONDS))
+        for plugin in plugins:
+            plugin.time_new_device()
+            plugin.scrape()
+        for plugin in plugins:
+            plugin.sample_memory()
+
+    before = [plugin.cpu_ms() for plugin in plugins]
+    time.sleep(idle_seconds)
+    for plugin, start in zip(plugins, before, strict=True):
+        plugin.samples["idle_cpu_ms_per_minute"].append((plugin.cpu_ms() - start) * 60 / idle_seconds)
+        plugin.sample_memory()
+        plugin.process.terminate()
+        plugin.process.wait()
+    print(json.dumps({plugin.name: plugin.samples for plugin in plugins}))
+
+
+if __name__ == "__main__":
+    main()
