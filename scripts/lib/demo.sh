@@ -39,7 +39,8 @@ expect() { [[ $output =~ ^($1)$ ]] || die "step $steps: expected output like '$1
 # await WHAT CMD...: repeats CMD until it succeeds.
 await() {
   local deadline=$((SECONDS + WAIT_SECONDS))
-  until "${@:2}" &>/dev/null; do
+  # In a subshell, or a signal's trap would run with its output silenced too.
+  until ("${@:2}") &>/dev/null; do
     ((SECONDS < deadline)) || die "step $steps: waited $WAIT_SECONDS s for $1; on a slow machine, raise CLUSTER_TIMEOUT"
     sleep 0.2
   done
