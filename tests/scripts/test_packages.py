@@ -21,8 +21,8 @@ EPOCH = 1700000000
 CONFIG = "etc/nodesteward/config.yaml"
 UNIT = "lib/systemd/system/nodesteward-agent.service"
 EDITED_CONFIG = "domain: example.com\ndevices: [{name: seat, count: 2}]\n"
-LIBRARIES = ["gRPC", "protobuf", "Abseil", "c-ares", "RE2", "upb", "OpenSSL", "zlib", "Boost", "nlohmann-json"]
-LIBRARIES += ["yaml-cpp", "CLI11", "fmt", "spdlog", "glibc", "libstdc++"]
+LIBRARIES = ["Boost", "CLI11", "fmt", "glibc", "libstdc++", "nghttp2", "nlohmann-json", "OpenSSL", "protobuf"]
+LIBRARIES += ["spdlog", "yaml-cpp"]
 
 
 def attempt(*command, env=None, **options):
