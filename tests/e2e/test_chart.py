@@ -58,7 +58,7 @@ class Release:
 
     def agent_pods(self) -> list[Json]:
         pods = self.kubectl("get", "pods", "--selector", "app.kubernetes.io/component=agent", "--output", "json")
-        return json.loads(pods)["items"]
+        return list(json.loads(pods)["items"])
 
     def has_one_ready_agent_per_node(self) -> bool:
         pods = self.agent_pods()
@@ -103,7 +103,7 @@ def release(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Itera
         cluster.kubectl("label", "--overwrite", "node", "node2", f"{POOL_LABEL}={POOL}")
         cluster.kubectl("create", "namespace", NAMESPACE)
         undo.callback(cluster.kubectl, "delete", "namespace", NAMESPACE)
-        undo.callback(wait_for, "the agents to go", lambda: not release.agent_pods())
+        undo.callback(lambda: wait_for("the agents to go", lambda: not release.agent_pods()))
         undo.callback(cluster.helm, "uninstall", "nodesteward", "--namespace", NAMESPACE, "--ignore-not-found")
         yield release
 
@@ -111,7 +111,7 @@ def release(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Itera
 @pytest.fixture
 def start_pod(release: Release) -> Iterator[StartPod]:
     """Runs a pod on a node with one unit of a resource, and returns its name."""
-    names = []
+    names: list[str] = []
 
     def start(node: str, resource: str) -> str:
         name = f"workload-{len(names)}"
