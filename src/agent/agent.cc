@@ -37,7 +37,7 @@ class Agent : Pinned {
         plugin_directory_(config.plugin_directory),
         hub_(loop_),
         devices_(loop_, hub_, find_directories(options, config), {options.health_interval, options.rescan_interval}),
-        config_watcher_(loop_, options.files, options.overrides, options.rescan_interval,
+        config_watcher_(loop_, options.files, options.overrides, config, options.rescan_interval,
                         [this](Config changed) { configure(std::move(changed)); }),
         http_(loop_, [this](std::string_view path) { return answer(path); }),
         listen_retry_(loop_, [this] { listen(); }) {

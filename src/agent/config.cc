@@ -69,13 +69,21 @@ class ConfigBuilder {
       return;
     }
     if (!document.expect_mapping({"domain", "devices", "device", "listen", "log-level", "plugin-directory"})) return;
+    for (const auto& [key, value] : document.entries()) {
+      // More often a file that was cut short than a wish to withdraw every device.
+      if (!value && to_lower(key).starts_with("device")) value.error("must be a list; write [] to offer nothing");
+    }
     const auto file_domain = devices::read_domain(document["domain"]);
     if (!first_file_domain_) first_file_domain_ = file_domain;
     if (flag_domain_ && file_domain && flag_domain_ != file_domain)
       document["domain"].report(Severity::notice,
                                 fmt::format("{} is used instead, from flags or the environment", *flag_domain_));
-    for (const auto* key : {"devices", "device"}) {
-      for (const auto& item : document[key].items())
+    for (const auto& list : {document["devices"], document["device"]}) {
+      if (list && !overrides_.inline_devices.empty()) {
+        list.report(Severity::notice, "is not used, because --device replaces it");
+        continue;
+      }
+      for (const auto& item : list.items())
         add_resource(item, {flag_domain_ ? flag_domain_ : file_domain, overrides_.cdi});
     }
     read_settings(document["listen"], document["log-level"], document["plugin-directory"]);

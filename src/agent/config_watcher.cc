@@ -1,5 +1,7 @@
 #include "agent/config_watcher.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/yaml.h"
 
@@ -11,6 +13,14 @@ using namespace std::chrono_literals;
 // Editors and deployment tools replace a file in several steps.
 constexpr Duration settle_delay = 50ms;
 
+std::set<std::string> offered_by(const Config& config) {
+  std::set<std::string> names;
+  for (const auto& resource : config.resources) {
+    if (resource.units > 0 || !resource.groups.empty()) names.insert(resource.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 void log_diagnostics(const Diagnostics& diagnostics) {
@@ -18,10 +28,11 @@ void log_diagnostics(const Diagnostics& diagnostics) {
     log::write(entry.severity == Severity::error ? log::Level::error : log::Level::warn, entry.text());
 }
 
-ConfigWatcher::ConfigWatcher(EventLoop& loop, std::vector<ConfigFile> files, Overrides overrides,
+ConfigWatcher::ConfigWatcher(EventLoop& loop, std::vector<ConfigFile> files, Overrides overrides, const Config& running,
                              Duration recheck_interval, std::function<void(Config)> on_change)
     : files_(std::move(files)),
       overrides_(std::move(overrides)),
+      offered_(offered_by(running)),
       recheck_interval_(recheck_interval),
       on_change_(std::move(on_change)),
       timer_(loop, [this] { check(); }),
@@ -55,6 +66,10 @@ void ConfigWatcher::check() {
   Diagnostics diagnostics;
   auto config = parse_config(files_, overrides_, diagnostics);
   log_diagnostics(diagnostics);
+  if (config && diagnostics.has(Severity::warning) && !std::ranges::includes(offered_by(*config), offered_)) {
+    log::error("the new config would withdraw a resource, and has warnings: is a key misspelt?");
+    config.reset();
+  }
   valid_ = config.has_value();
   if (!config) {
     ++rejected_;
@@ -62,6 +77,7 @@ void ConfigWatcher::check() {
     return;
   }
   ++applied_;
+  offered_ = offered_by(*config);
   log::info("the config changed, and the new one is in use");
   on_change_(std::move(*config));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "agent/config.h"
@@ -15,9 +16,9 @@ void log_diagnostics(const Diagnostics& diagnostics);
 // Reads the config files again when they change, however they are replaced. A bad config is logged and goes no further.
 class ConfigWatcher : Pinned {
  public:
-  // `files` are those that the running config came from.
-  ConfigWatcher(EventLoop& loop, std::vector<ConfigFile> files, Overrides overrides, Duration recheck_interval,
-                std::function<void(Config)> on_change);
+  // `files` are those that `running` came from.
+  ConfigWatcher(EventLoop& loop, std::vector<ConfigFile> files, Overrides overrides, const Config& running,
+                Duration recheck_interval, std::function<void(Config)> on_change);
 
   void check();
   void write_metrics(Metrics& metrics) const;
@@ -28,6 +29,7 @@ class ConfigWatcher : Pinned {
   std::vector<ConfigFile> files_;
   std::vector<bool> can_reread_;
   Overrides overrides_;
+  std::set<std::string> offered_;
   Duration recheck_interval_;
   std::function<void(Config)> on_change_;
   Timer timer_;

@@ -25,6 +25,7 @@ using Kind = YamlNode::Kind;
 class TreeBuilder final : public YAML::EventHandler {
  public:
   std::vector<YamlPointer> take_documents() { return std::move(documents_); }
+  int last_line() const { return last_line_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp reports empty documents without end at a token that cannot start one, such as a stray comma.
@@ -96,7 +97,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void begin(const YAML::Mark& mark, YAML::anchor_t anchor, YamlNode node) {
     if (open_.size() >= max_yaml_depth)
       throw YAML::ParserException(mark, fmt::format("nested deeper than the limit of {} levels", max_yaml_depth));
-    node.line = mark.line + 1;
+    node.line = last_line_ = mark.line + 1;
     const Size own{1, node.text.size()};
     open_.push_back({std::move(node), mark, anchor, total_});
     count(mark, own);
@@ -144,6 +145,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Anchored> anchors_;
   Size total_;
   int document_start_ = -1;
+  int last_line_ = 1;
 };
 
 // The number of the first line whose indentation holds `character`, or 0.
@@ -170,13 +172,16 @@ std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& s
   if (const int line = line_indented_with(*text, "\u00a0"); line > 0)
     return fail(line, "indented with no-break spaces; replace them with plain spaces");
 
-  std::istringstream stream(*text);
+  // yaml-cpp lets an unclosed quote swallow the rest of a file, but not an end-of-document marker.
+  std::istringstream stream(*text + (text->ends_with('\n') ? "...\n" : "\n...\n"));
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR)
+      return fail(builder.last_line(), "a quote is opened here or just below, and never closed");
     const int line = error.mark.line + 1;
     const int tab_line = line_indented_with(*text, "\t");
     const bool is_json = trim(*text).starts_with('{');

@@ -67,7 +67,9 @@ std::optional<bool> Field::boolean() const {
 std::optional<std::uint32_t> Field::integer(std::uint32_t lowest, std::uint32_t highest) const {
   const auto wanted = fmt::format("a whole number from {} to {}", lowest, highest);
   if (!expect(Kind::scalar, wanted)) return std::nullopt;
-  std::string_view digits = trim(node_->text);
+  std::string text(trim(node_->text));
+  std::erase(text, '_');
+  std::string_view digits = text;
   if (digits.ends_with(".0")) digits.remove_suffix(2);
   if (digits.size() > 1 && digits[0] == '0' && is_digit(digits[1])) {
     error(fmt::format("{} could be octal or decimal; remove the leading zero", describe(*node_)));
@@ -119,6 +121,7 @@ bool Field::expect_mapping(std::initializer_list<std::string_view> known) const 
   std::set<std::string> seen;
   for (const auto& [key, value] : entries()) {
     if (!seen.insert(to_lower(key)).second) value.error("is given twice, in different case");
+    if (find_word(known, key) && !value) value.report(Severity::notice, "has no value");
     if (find_word(known, key) || key.starts_with("x-")) continue;
     const auto nearest = nearest_word(key, known);
     value.report(Severity::warning, nearest ? fmt::format("unknown key; did you mean \"{}\"?", *nearest)

@@ -16,6 +16,9 @@ namespace {
 using IdSet = std::unordered_set<std::string_view>;
 using NumaNode = std::optional<int>;
 
+// With a longer variable the kernel would refuse to start the container's program.
+constexpr std::size_t max_variable_bytes = (std::size_t{128} * 1024) - 2;
+
 // Keeps the first of equal values, in order.
 template <class T>
 void remove_repeats(std::vector<T>& values) {
@@ -100,6 +103,8 @@ Result<kubelet::ContainerEdits> allocate(const ResourceConfig& resource, const D
     result.env[name] = join(list, ",");
   }
   for (const auto& name : id_variables(resource.name)) result.env[name] = join(ordered_ids, ",");
+  std::erase_if(result.env,
+                [](const auto& entry) { return entry.first.size() + entry.second.size() > max_variable_bytes; });
   return result;
 }
 

@@ -49,6 +49,7 @@ HealthCheck read_health_check(const Field& field) {
 
   check.kind = driver ? HealthCheck::Kind::driver : link ? HealthCheck::Kind::link : HealthCheck::Kind::file;
   check.subject = file ? read_path_template(file) : std::string(trim(read_template(link)));
+  if (link && check.subject.empty()) link.error("needs an interface's name, or $(interface)");
   if (!file && !driver) return check;
   const Field accepted = file ? field.require("equals") : driver;
   for (const auto& item : accepted.one_or_more()) check.accepted.emplace_back(trim(item.text().value_or("")));

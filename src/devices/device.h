@@ -17,6 +17,8 @@ struct Hardware {
   std::string problem{};  // Why it is unhealthy; empty if it is healthy.
   std::optional<int> numa_node{};
   kubelet::ContainerEdits edits{};
+  // The nodes as the config names them, if `edits` has them resolved for CDI.
+  std::vector<kubelet::DeviceNode> unresolved_nodes{};
 
   bool healthy() const { return problem.empty(); }
 };

@@ -34,12 +34,14 @@ PathSelector read_path(const Field& field) {
   if (pattern && !path.pattern.starts_with('/')) pattern.error(quote(path.pattern) + " must start with /");
   if (path.pattern.contains("**") || (path.pattern.contains('{') && path.pattern.contains(',')))
     pattern.report(Severity::warning, "** and {a,b} have no special meaning here; the wildcards are *, ? and [ ]");
+  if (path.pattern.contains('\n') || path.pattern.contains(" - "))
+    pattern.error(quote(path.pattern) + " runs on into the next line; check the quotes and the indentation");
   path.pattern = clean_path(path.pattern);
 
   path.mount_path = read_trimmed(field["mountPath"]);
   if (!path.mount_path.empty() && !path.mount_path.starts_with('/'))
     field["mountPath"].report(Severity::warning, quote(path.mount_path) + " should start with /");
-  path.is_mount = field["type"].choice({"Device", "Mount", ""}) == 1;
+  path.is_mount = field["type"].text() != "" && field["type"].choice({"Device", "Mount"}) == 1;
   if (const auto permissions = read_trimmed(field["permissions"]); !permissions.empty() && !path.is_mount) {
     if (permissions.find_first_not_of("rwm") != std::string::npos)
       field["permissions"].error(quote(permissions) + " may hold only the letters r, w and m");
@@ -58,6 +60,11 @@ std::string without_0x(const std::string& text) { return text.starts_with("0x") 
 std::uint16_t read_usb_id(const Field& field) {
   if (!field) return 0;
   const auto text = to_lower(read_trimmed(field));
+  // Five digits cannot be hex. Tools that rewrite YAML turn 0x6001 into them.
+  if (const auto decimal = parse_integer<std::uint16_t>(text); decimal && *decimal > 9999 && !field.is_quoted()) {
+    field.report(Severity::notice, fmt::format("{} is read as decimal; write \"{:04x}\"", text, *decimal));
+    return *decimal;
+  }
   const auto id = parse_integer<std::uint16_t>(without_0x(text), 16);
   if (!id) {
     field.error(quote(text) + " is not a USB ID; write its four hex digits, as in \"1a86\"");

@@ -64,7 +64,8 @@ class Inspection {
 
   // For a classic allocation the runtime follows links and expands folders. For CDI it does neither.
   void resolve_nodes() {
-    for (auto& node : std::exchange(hardware_.edits.nodes, {})) {
+    hardware_.unresolved_nodes = std::exchange(hardware_.edits.nodes, {});
+    for (auto node : hardware_.unresolved_nodes) {
       const auto file = host_.find(node.host_path);
       if (file) node.host_path = file->path;
       if (file && file->type == FileInfo::Type::directory) {

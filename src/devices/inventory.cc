@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "devices/discovery.h"
@@ -9,10 +10,24 @@
 namespace nodesteward::devices {
 namespace {
 
+constexpr std::string_view vanished_problem = "it has vanished";
+
 std::map<std::string_view, const Hardware*> hardware_by_id(const Devices& devices) {
   std::map<std::string_view, const Hardware*> hardware;
   for (const auto& device : devices) hardware.emplace(device.hardware->id, device.hardware.get());
   return hardware;
+}
+
+// generic-device-plugin's IDs hash all of a device's paths, so they change when an optional or paired path does.
+const Hardware* former_identity(const Hardware& hardware, const Devices& listed) {
+  // Vanished devices are at the end of the list.
+  for (auto other = listed.rbegin(); other != listed.rend() && other->hardware->problem == vanished_problem; ++other) {
+    const auto& nodes = other->hardware->edits.nodes;
+    if (other->hardware->name == hardware.name && !nodes.empty() &&
+        std::ranges::count(hardware.edits.nodes, nodes.front()) > 0)
+      return other->hardware.get();
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -32,7 +47,9 @@ Inventory next_inventory(const Inventory& before, Devices present, Time now) {
     if (!marked.contains(hardware->id)) {
       if (marked.size() == max_vanished_hardware) continue;
       auto copy = std::make_shared<Hardware>(*hardware);
-      copy->problem = "it has vanished";
+      copy->problem = vanished_problem;
+      // The file that its link led to may be another device's by the time its container restarts.
+      if (!copy->unresolved_nodes.empty()) copy->edits.nodes = copy->unresolved_nodes;
       marked.emplace(hardware->id, std::move(copy));
       after.vanished_since.emplace(hardware->id, since);
     }
@@ -50,7 +67,11 @@ std::vector<Change> describe_changes(const Devices& before, const Devices& after
   for (const auto& [id, hardware] : hardware_by_id(after)) {
     const auto old = previous.extract(id);
     if (old && old.mapped()->healthy() == hardware->healthy()) continue;
-    if (!hardware->healthy()) {
+    if (const auto* former = old ? nullptr : former_identity(*hardware, after)) {
+      changes.push_back({true, fmt::format("{} has a new ID, and shares a node with the vanished ID {}. A pod that "
+                                           "holds the old ID should be restarted, or the node may be given twice",
+                                           hardware->name, former->id)});
+    } else if (!hardware->healthy()) {
       changes.push_back({true, fmt::format("{} is unhealthy: {}", hardware->name, hardware->problem)});
     } else {
       changes.push_back({false, hardware->name + (old ? " is healthy again" : " is now offered")});

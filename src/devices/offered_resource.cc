@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 // Nothing tells us when a full or read-only directory can be written again.
 constexpr Duration cdi_retry_delay = 2s;
 constexpr std::size_t max_changes_logged = 20;
+constexpr std::size_t max_ids_logged = 16;
 
 std::size_t count_healthy(const Devices& devices) {
   return std::ranges::count_if(devices, [](const Device& device) { return device.hardware->healthy(); });
@@ -102,7 +103,10 @@ Result<kubelet::ContainerEdits> OfferedResource::allocate(const kubelet::DeviceI
   auto edits = devices::allocate(config_, listed_, ids);
   if (edits) {
     ++allocations_;
-    log::info("{}: allocated {}", config_.name, edits->env.at(id_variables(config_.name).front()));
+    log::info("{}: allocated {}", config_.name,
+              ids.size() <= max_ids_logged ? join(ids, ", ") : plural(ids.size(), "device"));
+    if (!edits->env.contains(id_variables(config_.name).front()))
+      log::warn("{}: that many IDs do not fit in a variable, so the container gets none", config_.name);
   } else {
     ++allocation_errors_;
     log::error("{}: refused an allocation: {}", config_.name, edits.error().message);

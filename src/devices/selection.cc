@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "base/paths.h"
 #include "base/text.h"
@@ -143,28 +144,30 @@ std::vector<Selected> Selector::select_cdi(const std::string& resource, const Gr
     if (any_matches(group.cdi_devices, definition.qualified_name())) candidates.push_back(&definition);
   }
   if (candidates.empty()) notes.push_back("no CDI file defines " + join(group.cdi_devices, " or "));
-  std::ranges::stable_sort(candidates, {}, [](const auto* definition) {
-    return std::pair(definition->nodes.size(), definition->name == "all");
+  // By name among equals, so that the IDs do not depend on the order in the file.
+  std::ranges::sort(candidates, {}, [](const auto* definition) {
+    const bool is_number = parse_integer<unsigned>(definition->name).has_value();
+    return std::tuple(definition->nodes.size(), definition->name == "all", !is_number, definition->qualified_name());
   });
 
-  std::vector<const kubelet::CdiDefinition*> chosen;
   std::vector<Selected> selection;
   for (const auto* definition : candidates) {
     const auto qualified = definition->qualified_name();
-    const auto twin = std::ranges::find_if(chosen, [&](const auto* other) { return covers(*definition, *other); });
-    if (twin != chosen.end() && std::ranges::count(group.cdi_devices, qualified) == 0) {
-      notes.push_back(fmt::format("{} is left out: it holds the device nodes of {}", qualified, (*twin)->name));
+    const bool is_named = std::ranges::count(group.cdi_devices, qualified) > 0;
+    const auto twin = std::ranges::find_if(cdi_taken_, [&](const auto& taken) {
+      const auto& [other, owner] = taken;
+      return (covers(*definition, *other) || covers(*other, *definition)) && !(is_named && owner == resource);
+    });
+    if (twin != cdi_taken_.end()) {
+      notes.push_back(fmt::format("{} is left out: it has the device nodes of {}, which {} offers", qualified,
+                                  twin->first->name, twin->second));
       continue;
     }
-    chosen.push_back(definition);
+    cdi_taken_.emplace_back(definition, resource);
     if (!take("CDI device " + qualified, resource, notes)) continue;
     Selected selected{.name = definition->name, .natural_id = qualified, .problem = definition->problem};
     selected.edits.cdi_devices.push_back(qualified);
-    for (const auto* nodes : {&definition->nodes, &definition->shared_nodes}) {
-      for (const auto& node : *nodes) {
-        if (!node.host_path.empty()) selected.required_paths.push_back(node.host_path);
-      }
-    }
+    selected.required_paths = definition->host_paths;
     selection.push_back(std::move(selected));
   }
   return selection;

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +44,7 @@ class Selector {
   std::optional<std::vector<host::UsbDevice>> usb_;
   std::optional<std::vector<host::PciFunction>> pci_;
   std::optional<kubelet::CdiCatalog> cdi_;
+  std::vector<std::pair<const kubelet::CdiDefinition*, std::string>> cdi_taken_;  // With the resource.
   std::map<std::string, std::string> owners_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
@@ -15,53 +14,93 @@
 namespace nodesteward::kubelet {
 namespace {
 
-// An unknown key voids a whole file for the runtime, so here it must too: a pod would be admitted and never start.
-std::vector<DeviceNode> read_nodes(const Field& edits) {
-  std::vector<DeviceNode> nodes;
-  edits.expect_mapping({"env", "deviceNodes", "netDevices", "hooks", "mounts", "intelRdt", "additionalGids"});
-  for (const auto& node : edits["deviceNodes"].items()) {
-    if (!node.expect_mapping({"path", "hostPath", "type", "major", "minor", "fileMode", "permissions", "uid", "gid"}))
-      continue;
-    const auto path = node.require("path").text().value_or("");
+// Any fault voids a whole file for the runtime, so here it must too: a pod would be admitted and never start.
+class SpecReader {
+ public:
+  explicit SpecReader(const Field& spec) : spec_(spec), version_(spec.require("cdiVersion").text().value_or("")) {
+    if (version_.starts_with('v')) version_.erase(0, 1);
+    if (!glob_matches("[01].[0-9].0", version_)) spec["cdiVersion"].error(quote(version_) + " is not a CDI version");
+  }
+
+  std::vector<CdiDefinition> read() const {
+    CdiDefinition shared{.kind = spec_.require("kind").text().value_or(""), .file = spec_.place().source};
+    if (!is_cdi_kind(shared.kind)) spec_["kind"].error(quote(shared.kind) + " is not of the form vendor/class");
+    if (base_name(shared.kind).contains('.')) needs("0.6.0", spec_["kind"]);
+    needs("0.6.0", spec_["annotations"]);
+    read_edits(spec_["containerEdits"], shared);
+
+    std::vector<CdiDefinition> definitions;
+    std::set<std::string> names;
+    for (const auto& device : spec_.require("devices").items()) {
+      if (!device.expect_mapping({"name", "annotations", "containerEdits"})) continue;
+      CdiDefinition own{shared.kind, device.require("name").text().value_or(""), shared.file};
+      if (!is_cdi_device_name(own.name) || !names.insert(own.name).second) {
+        device["name"].error(quote(own.name) + " is not a CDI device name, or is given twice");
+      } else if (is_digit(own.name.front())) {
+        needs("0.5.0", device["name"]);
+      }
+      needs("0.6.0", device["annotations"]);
+      const Field edits = device.require("containerEdits");
+      if (edits && edits.entries().empty()) edits.error("is empty");
+      read_edits(edits, own);
+      own.host_paths.insert(own.host_paths.end(), shared.host_paths.begin(), shared.host_paths.end());
+      definitions.push_back(std::move(own));
+    }
+    return definitions;
+  }
+
+ private:
+  void needs(std::string_view version, const Field& field) const {
+    if (field && natural_less(version_, version)) field.error(fmt::format("needs cdiVersion {} or newer", version));
+  }
+
+  void read_edits(const Field& edits, CdiDefinition& definition) const {
+    edits.expect_mapping({"env", "deviceNodes", "netDevices", "hooks", "mounts", "intelRdt", "additionalGids"});
+    needs("0.7.0", edits["intelRdt"]);
+    needs("0.7.0", edits["additionalGids"]);
+    needs("1.1.0", edits["netDevices"]);
+    for (const auto& variable : edits["env"].items()) {
+      if (!glob_matches("[^=]*=*", variable.text().value_or(""))) variable.error("is not of the form NAME=value");
+    }
+    for (const auto& hook : edits["hooks"].items()) {
+      if (!hook.expect_mapping({"hookName", "path", "args", "env", "timeout"})) continue;
+      hook.require("hookName")
+          .choice({"prestart", "createRuntime", "createContainer", "startContainer", "poststart", "poststop"});
+      hook.require("path");
+    }
+    for (const auto& node : edits["deviceNodes"].items()) read_node(node, definition);
+    for (const auto& mount : edits["mounts"].items()) read_mount(mount, definition);
+  }
+
+  void read_node(const Field& field, CdiDefinition& definition) const {
+    if (!field.expect_mapping({"path", "hostPath", "type", "major", "minor", "fileMode", "permissions", "uid", "gid"}))
+      return;
+    needs("0.5.0", field["hostPath"]);
+    const auto path = field.require("path").text().value_or("");
+    const DeviceNode node{field["hostPath"].text().value_or(path), path, field["permissions"].text().value_or("rwm")};
+    if (node.permissions != "none" && node.permissions.find_first_not_of("rwm") != std::string::npos)
+      field["permissions"].error("may hold only the letters r, w and m");
+    definition.nodes.push_back(node);
     // Given a type and numbers, the runtime makes the node without looking at the host.
-    const bool needs_host_file = !node["type"] || !node["major"];
-    nodes.push_back({.host_path = needs_host_file ? node["hostPath"].text().value_or(path) : "",
-                     .container_path = path,
-                     .permissions = node["permissions"].text().value_or("rwm")});
+    if (!field["type"] || !field["major"]) definition.host_paths.push_back(node.host_path);
   }
-  for (const auto& mount : edits["mounts"].items()) {
-    if (!mount.expect_mapping({"hostPath", "containerPath", "options", "type"})) continue;
-    mount.require("hostPath");
-    mount.require("containerPath");
+
+  void read_mount(const Field& field, CdiDefinition& definition) const {
+    if (!field.expect_mapping({"hostPath", "containerPath", "options", "type"})) return;
+    needs("0.4.0", field["type"]);
+    field.require("containerPath");
+    // A source that is no path names a file system, such as tmpfs.
+    if (auto source = field.require("hostPath").text().value_or(""); source.starts_with('/'))
+      definition.host_paths.push_back(std::move(source));
   }
-  return nodes;
-}
+
+  Field spec_;
+  std::string version_;
+};
 
 std::vector<CdiDefinition> read_spec(const Field& spec) {
-  std::vector<CdiDefinition> definitions;
-  if (!spec.expect_mapping({"cdiVersion", "kind", "annotations", "devices", "containerEdits"})) return definitions;
-  const auto version = spec.require("cdiVersion").text().value_or("");
-  const bool before_0_5 = version.starts_with("0.") && natural_less(version, "0.5");
-  const auto kind = spec.require("kind").text();
-  if (kind && !is_cdi_kind(*kind)) spec["kind"].error(quote(*kind) + " is not of the form vendor/class");
-  const auto shared_nodes = read_nodes(spec["containerEdits"]);
-
-  std::set<std::string> names;
-  for (const auto& device : spec.require("devices").items()) {
-    if (!device.expect_mapping({"name", "annotations", "containerEdits"})) continue;
-    const auto name = device.require("name").text().value_or("");
-    if (!is_cdi_device_name(name) || !names.insert(name).second)
-      device["name"].error(quote(name) + " is not a CDI device name, or is given twice");
-    const Field edits = device.require("containerEdits");
-    if (edits && edits.entries().empty()) edits.error("is empty");
-    const auto nodes = read_nodes(edits);
-    const bool renames_node = std::ranges::any_of(
-        nodes, [](const auto& node) { return !node.host_path.empty() && node.host_path != node.container_path; });
-    if (before_0_5 && (renames_node || (!name.empty() && is_digit(name.front()))))
-      spec["cdiVersion"].error("must be 0.5.0 or newer for hostPath, and for a name that starts with a digit");
-    definitions.push_back({kind.value_or(""), name, spec.place().source, nodes, shared_nodes, ""});
-  }
-  return definitions;
+  if (!spec.expect_mapping({"cdiVersion", "kind", "annotations", "devices", "containerEdits"})) return {};
+  return SpecReader(spec).read();
 }
 
 Result<std::vector<CdiDefinition>> read_spec_file(host::HostView& host, const std::string& path) {
@@ -71,7 +110,9 @@ Result<std::vector<CdiDefinition>> read_spec_file(host::HostView& host, const st
   std::vector<CdiDefinition> definitions;
   if (const auto documents = parse_yaml(*text, path, diagnostics); !documents.empty())
     definitions = read_spec(Field::document(documents.front(), path, diagnostics));
-  if (diagnostics.has(Severity::warning)) return failure(diagnostics.entries().front().text());
+  for (const auto& entry : diagnostics.entries()) {
+    if (entry.severity != Severity::notice) return failure(entry.text());
+  }
   return definitions;
 }
 

@@ -10,12 +10,12 @@
 namespace nodesteward::kubelet {
 
 struct CdiDefinition {
-  std::string kind;
-  std::string name;
-  std::string file;
-  std::vector<DeviceNode> nodes;
-  std::vector<DeviceNode> shared_nodes;  // Given with any device of the file.
-  std::string problem;                   // Why a runtime would not resolve the name; empty if it would.
+  std::string kind{};
+  std::string name{};
+  std::string file{};
+  std::vector<DeviceNode> nodes{};        // Its own, without those that every device of the file brings.
+  std::vector<std::string> host_paths{};  // All that must exist for a container to start with it.
+  std::string problem{};                  // Why a runtime would not resolve the name; empty if it would.
 
   std::string qualified_name() const { return kind + "=" + name; }
 };

@@ -1,5 +1,6 @@
 #include "kubelet/cdi_file.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/paths.h"
@@ -67,6 +68,15 @@ std::vector<std::pair<std::string, ContainerEdits>> parse_devices(const std::str
   return devices;
 }
 
+// A former entry may hold the target of a link that is gone, and that file may now belong to a present device.
+bool reaches_another_device(const ContainerEdits& former, const std::multimap<std::string, std::string>& present) {
+  return std::ranges::any_of(former.nodes, [&](const DeviceNode& node) {
+    const auto [first, last] = present.equal_range(node.host_path);
+    return first != last &&
+           std::none_of(first, last, [&](const auto& use) { return use.second == node.container_path; });
+  });
+}
+
 }  // namespace
 
 CdiFile::CdiFile(const std::string& directory, const std::string& resource)
@@ -82,9 +92,14 @@ Result<> CdiFile::sync(const CdiDevices& devices) {
   // Former devices follow the present ones, the most recent first, so the limit drops the oldest.
   Json list = Json::array();
   for (const auto& [name, edits] : devices) list.push_back(to_json(name, edits));
+  std::multimap<std::string, std::string> nodes;
+  for (const auto& [name, edits] : devices) {
+    for (const auto& node : edits.nodes) nodes.emplace(node.host_path, node.container_path);
+  }
   CdiDevices former;
   for (const auto& [name, edits] : old_devices) {
-    if (!devices.contains(name) && former.size() < max_former_devices && former.emplace(name, edits).second)
+    if (!devices.contains(name) && !reaches_another_device(edits, nodes) && former.size() < max_former_devices &&
+        former.emplace(name, edits).second)
       list.push_back(to_json(name, edits));
   }
   const Json spec = {{"cdiVersion", cdi_version}, {"kind", kind_}, {"devices", std::move(list)}};
