@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import pytest
 from harness import CLUSTER_SCRIPT, NODES, Cluster
+from node_tools import Node
 
 STATUS_UP = 0
 STATUS_DOWN = 3
@@ -44,3 +45,10 @@ def cluster() -> Iterator[Cluster]:
         yield Cluster()
     finally:
         Cluster().script("down")
+
+
+@pytest.fixture
+def node(cluster, tmp_path):
+    first = Node(cluster, NODES[0], tmp_path)
+    yield first
+    first.clean_up()

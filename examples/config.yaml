@@ -1,0 +1,38 @@
+# One of each kind of resource. See what it finds on a host: nodesteward devices --config examples/config.yaml
+domain: example.com
+devices:
+  # One device file that ten containers may share.
+  - name: fuse
+    groups:
+      - count: 10
+        paths: [{path: /dev/fuse}]
+
+  # A device for each match, known by its file name.
+  - name: serial
+    ids: name
+    groups:
+      - paths: [{path: /dev/ttyUSB*}]
+      - paths: [{path: /dev/ttyACM*}]
+    env:
+      SERIAL_PORT: $(path)
+
+  - name: zigbee
+    groups:
+      - usb: [{vendor: "10c4", product: "ea60"}]
+
+  # Intel display controllers with their /dev/dri nodes, through CDI, while a known driver is bound.
+  - name: gpu
+    cdi: true
+    groups:
+      - pci: [{vendor: "8086", class: "03"}]
+    health:
+      - driver: [i915, xe]
+
+  # The devices that `nvidia-ctk cdi generate` defined.
+  - name: nvidia
+    groups:
+      - cdiDevices: [nvidia.com/gpu]
+
+  # Units that are only counted.
+  - name: licence
+    count: 4

@@ -1,0 +1,173 @@
+"""Faults that a real kubelet cannot be made to show, and the HTTP port. The agent runs under a scratch host root."""
+
+import contextlib
+import re
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import grpc
+import pytest
+from fake_kubelet import FakeKubelet, field, fields
+from harness import BINARY, wait_for
+
+SERVICE = "/v1beta1.DevicePlugin/"
+
+
+class Scene:
+    def __init__(self, root, cleanup):
+        self.root = root
+        self.cleanup = cleanup
+        self.plugins = root / "var/lib/kubelet/device-plugins"
+        self.plugins.mkdir(parents=True)
+        (root / "dev").mkdir()
+
+    def start_kubelet(self, refusals=0):
+        kubelet = FakeKubelet(self.plugins, refusals)
+        self.cleanup.callback(kubelet.server.stop, 0)
+        return kubelet
+
+    def start_agent(self, device="{name: x, count: 2}", listen="127.0.0.1:0"):
+        flags = ["--host-root", self.root, "--listen", listen, "--domain", "a.io", "--device", device]
+        with (self.root / "log").open("w") as log:
+            agent = self.cleanup.enter_context(subprocess.Popen([BINARY, "agent", *flags], stderr=log))
+        self.cleanup.callback(agent.kill)
+        return agent
+
+    def logged(self, pattern):
+        return wait_for(pattern, lambda: re.search(pattern, (self.root / "log").read_text()))
+
+    def connect(self):
+        port = int(self.logged(r"/metrics on 127.0.0.1:(\d+)")[1])
+        return self.cleanup.enter_context(socket.create_connection(("127.0.0.1", port), timeout=30))
+
+    def http(self, request):
+        connection = self.connect()
+        connection.sendall(request)
+        return connection.recv(65536).decode()
+
+
+@pytest.fixture
+def scene():
+    # pytest's own folders have paths too long for the fake kubelet's socket.
+    with tempfile.TemporaryDirectory() as root, contextlib.ExitStack() as cleanup:
+        yield Scene(Path(root), cleanup)
+
+
+def watch(channel):
+    return channel.unary_stream(SERVICE + "ListAndWatch")(b"", timeout=60)
+
+
+def test_a_refused_registration_is_explained_and_tried_again(scene):
+    kubelet = scene.start_kubelet(refusals=3)
+    scene.start_agent()
+    assert len(fields(next(watch(kubelet.next_plugin())), 1)) == 2
+    scene.logged("the kubelet did not accept it: 100% busy")
+
+
+def test_a_registration_that_no_stream_follows_is_made_again(scene):
+    kubelet = scene.start_kubelet()
+    scene.start_agent()
+    kubelet.next_plugin()
+    assert next(watch(kubelet.next_plugin()))
+    scene.logged("accepted it but asked for no devices")
+
+
+def test_the_old_stream_is_closed_before_a_new_registration(scene):
+    kubelet = scene.start_kubelet()
+    scene.start_agent()
+    stream = watch(kubelet.next_plugin())
+    next(stream)
+    next(scene.plugins.glob("nodesteward-*.sock")).unlink()
+    assert list(stream) == []
+    assert next(watch(kubelet.next_plugin()))
+
+
+def test_an_onlookers_stream_and_garbage_do_not_disturb_the_kubelets(scene):
+    kubelet = scene.start_kubelet()
+    scene.start_agent("{name: x, groups: [{paths: [{path: /dev/*}]}]}")
+    channel = kubelet.next_plugin(options=[("grpc.default_authority", "/var/lib/kubelet/x.sock")])
+    stream = watch(channel)
+    assert next(stream) == b""
+    onlooker = watch(channel)
+    next(onlooker)
+    onlooker.cancel()
+    with socket.socket(socket.AF_UNIX) as stranger:
+        stranger.connect(str(next(scene.plugins.glob("nodesteward-*.sock"))))
+        stranger.sendall(b"GET / HTTP/1.1\r\n\r\n" * 10)
+        while stranger.recv(1024):
+            pass
+    (scene.root / "dev/a").touch()
+    assert len(fields(next(stream), 1)) == 1
+    assert kubelet.registrations.empty()
+
+
+def test_the_longest_list_arrives_and_a_slow_reader_gets_the_latest(scene):
+    kubelet = scene.start_kubelet()
+    scene.start_agent("{name: x, groups: [{count: 10000, paths: [{path: /dev/*}]}]}")
+    stream = watch(kubelet.next_plugin(options=[("grpc.http2.bdp_probe", 0)]))
+    next(stream)
+    for count in range(1, 6):
+        (scene.root / f"dev/{count}").touch()
+        scene.logged(f"{count}0000 devices")
+    sizes = []
+    while 50000 not in sizes:
+        sizes.append(len(fields(next(stream), 1)))
+    assert len(sizes) < 5
+
+
+@pytest.mark.parametrize(
+    ("method", "request_bytes", "code"),
+    [
+        ("Allocate", field(1, field(1, b"other")), grpc.StatusCode.INVALID_ARGUMENT),
+        ("Allocate", b"\xff\xff", grpc.StatusCode.INVALID_ARGUMENT),
+        ("GetPreferredAllocation", b"\xff\xff", grpc.StatusCode.OK),
+        ("PreStartContainer", b"", grpc.StatusCode.OK),
+        ("Future", b"", grpc.StatusCode.UNIMPLEMENTED),
+    ],
+)
+def test_odd_calls_get_the_right_status(scene, method, request_bytes, code):
+    kubelet = scene.start_kubelet()
+    scene.start_agent()
+    assert kubelet.next_plugin().unary_unary(SERVICE + method).future(request_bytes, timeout=30).code() == code
+
+
+def test_http_answers_and_refusals(scene):
+    scene.start_agent()
+    scene.logged("not registered")
+    for request, start in [
+        (b"GET /healthz?verbose HTTP/1.1\r\n\r\n", "HTTP/1.1 200"),
+        (b"GET /health HTTP/1.0\r\n\r\n", "HTTP/1.1 200"),
+        (b"GET /readyz HTTP/1.1\r\n\r\n", "HTTP/1.1 503"),
+        (b"GET / HTTP/1.1\r\n\r\n", "HTTP/1.1 404"),
+        (b"POST /metrics HTTP/1.1\r\n\r\n", "HTTP/1.1 405"),
+        (b"hello\r\n\r\n", "HTTP/1.1 400"),
+        (b"GET /" + b"x" * (16384 - 5), "HTTP/1.1 431"),
+    ]:
+        assert scene.http(request).startswith(start), request[:30]
+    assert scene.http(b"HEAD /metrics HTTP/1.1\r\n\r\n").endswith("\r\n\r\n")
+
+
+def test_idle_clients_cannot_lock_out_a_probe(scene):
+    scene.start_agent()
+    idle = [scene.connect() for _ in range(100)]
+    assert scene.http(b"GET /healthz HTTP/1.1\r\n\r\n").endswith("ok\n")
+    assert idle[0].recv(1) == b""
+
+
+def test_a_busy_port_delays_only_the_http_endpoints(scene):
+    kubelet = scene.start_kubelet()
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+        scene.start_agent(listen=f"127.0.0.1:{squatter.getsockname()[1]}")
+        assert next(watch(kubelet.next_plugin()))
+        scene.logged("Address already in use")
+    assert scene.http(b"GET /healthz HTTP/1.1\r\n\r\n").endswith("ok\n")
+
+
+def test_every_metric_is_documented(scene):
+    scene.start_agent()
+    scene.logged("not registered")
+    served = set(re.findall(r"^# TYPE (\S+)", scene.http(b"GET /metrics HTTP/1.1\r\n\r\n"), re.M))
+    manual = (BINARY.parents[1] / "docs/agent.md").read_text()
+    assert served == set(re.findall(r"^\| `((?:nodesteward|process)_\w+)", manual, re.M))
