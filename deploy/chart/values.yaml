@@ -13,6 +13,11 @@ image:
   # Names of Secrets in the release's namespace.
   pullSecrets: []
 
+crds:
+  # Installs the CRDs and upgrades them with the chart. They stay when it is removed.
+  # Turn this off if you apply files/crds yourself.
+  enabled: true
+
 agent:
   # The config of every node that is in no pool: a map, or the text of a config file
   # (--set-file agent.config=config.yaml). Left unset, the agent offers nothing.
@@ -36,13 +41,20 @@ agent:
   #         devices: [{name: npu, count: 8}]
   pools: {}
 
-  # Host directories that the agent can see, mounted read-only below /host. To show it less, list /dev, /sys
-  # and every other directory that your config names. One that a node lacks is created there, empty.
+  # Host directories that the agent can see, mounted read-only below /host. To show it less, list /dev, /sys, /proc
+  # (for the node's usage) and every other directory that your config names. One that a node lacks is created there.
   hostPaths: ["/"]
   # The host directory that holds the kubelet's device-plugins directory.
   kubeletDir: /var/lib/kubelet
   # The host directory where the agent writes CDI files. The container runtime must read it.
   cdiDir: /var/run/cdi
+
+  report:
+    # Each agent writes its node's devices and usage to a NodeReport. Cordoning needs that where there is no
+    # metrics server. Turned off, the agent has no API token.
+    enabled: true
+    # Each report is one write to the API server. Usage older than 3m is stale, and cordons nothing.
+    interval: 1m
 
   # Serves /healthz, /readyz and /metrics on the node's own network, so it must be free on every node.
   port: 9817
@@ -63,5 +75,39 @@ agent:
   # Nodes with special hardware are often tainted, and they are the ones that need the agent.
   tolerations:
     - operator: Exists
+  podLabels: {}
+  podAnnotations: {}
+
+controller:
+  # The controller cordons idle nodes and reopens them. It changes no node until a CordonPolicy exists.
+  # Delete the policies before you turn it off, or their nodes stay cordoned.
+  enabled: true
+
+  # Setting either makes a CordonPolicy named from-environment for all workers, and so starts cordoning.
+  # Each is a whole percentage of allocatable, and 30 when only the other is set.
+  cpuThreshold:
+  memoryThreshold:
+  # The right to evict pods, which only a policy with `drain: true` uses.
+  allowEviction: true
+
+  # One leads, and the others stand by.
+  replicas: 2
+  # About how long the cluster is without a leader when one dies.
+  leaseDuration: 15s
+  # One of debug, info, warn, error.
+  logLevel: info
+
+  # Its memory grows with the number of pods in the cluster, so there is no limit.
+  resources:
+    requests:
+      cpu: 10m
+      memory: 64Mi
+
+  priorityClassName: system-cluster-critical
+  nodeSelector:
+    kubernetes.io/os: linux
+  # It prefers control-plane nodes, which are never cordoned. It always tolerates a cordon, whatever is listed here.
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
   podLabels: {}
   podAnnotations: {}

@@ -1,5 +1,6 @@
 """What the Helm chart renders. Needs helm, but no cluster."""
 
+import collections
 import functools
 import json
 import os
@@ -47,8 +48,29 @@ def only_daemonset(objects):
     return daemonset
 
 
-def pod_spec(daemonset):
-    return daemonset["spec"]["template"]["spec"]
+def only_deployment(objects):
+    (deployment,) = of_kind(objects, "Deployment")
+    return deployment
+
+
+def pod_spec(workload):
+    return workload["spec"]["template"]["spec"]
+
+
+def components(objects):
+    """The kinds of object that each component has."""
+    kinds = collections.defaultdict(set)
+    for item in objects:
+        kinds[item["metadata"]["labels"].get("app.kubernetes.io/component")].add(item["kind"])
+    return kinds
+
+
+def value_names(values, prefix=""):
+    for key, value in values.items():
+        if isinstance(value, dict) and (not prefix or key == "report"):
+            yield from value_names(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key
 
 
 def config_text(objects, daemonset):
@@ -102,9 +124,7 @@ def test_lint_passes_with_the_example_values():
 def test_the_manual_lists_every_value():
     manual = (REPOSITORY / "docs/install.md").read_text()
     values = yaml.safe_load((CHART / "values.yaml").read_text())
-    names = [f"{section}.{key}" for section, keys in values.items() if isinstance(keys, dict) for key in keys]
-    names += [key for key, value in values.items() if not isinstance(value, dict)]
-    assert [name for name in names if f"`{name}`" not in manual] == []
+    assert [name for name in value_names(values) if f"`{name}`" not in manual] == []
 
 
 @pytest.mark.parametrize("values", [{}, {"agent": {"config": {}}}, {"agent": {"config": None}}])
@@ -119,14 +139,25 @@ def test_the_agent_is_critical_runs_everywhere_and_never_surges():
     assert pod_spec(daemonset)["tolerations"] == [{"operator": "Exists"}]
 
 
-def test_the_agent_has_no_token_and_one_capability():
+def test_the_agent_has_one_capability():
     spec = pod_spec(only_daemonset(render()))
     context = spec["containers"][0]["securityContext"]
-    assert spec["automountServiceAccountToken"] is False
     assert context["capabilities"] == {"drop": ["ALL"], "add": ["DAC_READ_SEARCH"]}
     assert not context["privileged"] and not context["allowPrivilegeEscalation"]
     assert context["readOnlyRootFilesystem"]
     assert context["seccompProfile"] == {"type": "RuntimeDefault"}
+
+
+def test_the_agent_has_a_token_and_rights_only_to_report():
+    spec = pod_spec(only_daemonset(render({"agent": {"report": {"interval": "1m30s"}}})))
+    assert (spec["serviceAccountName"], spec["automountServiceAccountToken"]) == ("nodesteward-agent", True)
+    assert "--report-interval=1m30s" in spec["containers"][0]["args"]
+
+    objects = render({"agent": {"report": {"enabled": False}}})
+    spec = pod_spec(only_daemonset(objects))
+    assert (spec.get("serviceAccountName"), spec["automountServiceAccountToken"]) == (None, False)
+    assert "--no-report" in spec["containers"][0]["args"]
+    assert components(objects)["agent"] == {"ConfigMap", "DaemonSet"}
 
 
 def test_only_the_plugin_and_cdi_directories_are_mounted_writable():
@@ -245,9 +276,115 @@ def test_an_id_that_helm_took_for_a_number_is_refused(unquoted):
         ({"hostPaths": ["dev"]}, "hostPaths"),
         ({"port": 70000}, "port"),
         ({"maxUnavailable": 0}, "maxUnavailable"),
+        ({"report": {"interval": 60}}, "interval"),
+        ({"report": {"interval": "0s"}}, "interval"),
     ],
 )
 def test_bad_values_are_refused_by_name(agent, complaint):
     result = helm_template({"agent": agent})
     assert result.returncode != 0
     assert complaint in result.stderr
+
+
+@pytest.mark.parametrize(
+    "controller",
+    [
+        *({"cpuThreshold": value} for value in ("junk", 0.3, 300, 0)),
+        {"memoryThreshold": "30%"},
+        {"replicas": 0},
+        {"leaseDuration": "15"},
+        {"treshold": 30},
+    ],
+    ids=json.dumps,
+)
+def test_bad_controller_values_are_refused_by_name(controller):
+    result = helm_template({"controller": controller})
+    assert result.returncode != 0
+    assert next(iter(controller)) in result.stderr
+
+
+def test_the_crds_are_the_plain_files_marked_to_be_kept():
+    files = [yaml.safe_load(path.read_text()) for path in sorted((CHART / "files/crds").iterdir())]
+    crds = of_kind(render(), "CustomResourceDefinition")
+    assert [(crd["metadata"]["name"], crd["spec"]) for crd in crds] == [
+        (f["metadata"]["name"], f["spec"]) for f in files
+    ]
+    assert {crd["metadata"]["annotations"]["helm.sh/resource-policy"] for crd in crds} == {"keep"}
+    assert of_kind(render({"crds": {"enabled": False}}), "CustomResourceDefinition") == []
+
+
+def test_every_field_of_the_crds_is_described():
+    def undescribed(schema, path):
+        for name, field in schema.get("items", schema).get("properties", {}).items():
+            if "description" not in field and name not in ("apiVersion", "kind", "metadata"):
+                yield f"{path}.{name}"
+            yield from undescribed(field, f"{path}.{name}")
+
+    for crd in of_kind(render(), "CustomResourceDefinition"):
+        (version,) = crd["spec"]["versions"]
+        assert list(undescribed(version["schema"]["openAPIV3Schema"], crd["spec"]["names"]["kind"])) == []
+
+
+@pytest.mark.parametrize(
+    ("controller", "environment"),
+    [
+        ({}, {}),
+        ({"cpuThreshold": None, "memoryThreshold": 1}, {"MEMORY_THRESHOLD": "1"}),
+        ({"cpuThreshold": 100, "memoryThreshold": 45}, {"CPU_THRESHOLD": "100", "MEMORY_THRESHOLD": "45"}),
+    ],
+)
+def test_only_thresholds_that_are_set_reach_the_environment(controller, environment):
+    (container,) = pod_spec(only_deployment(render({"controller": controller})))["containers"]
+    assert {variable["name"]: variable["value"] for variable in container.get("env", [])} == environment
+
+
+def test_the_controllers_switch_takes_its_rights_with_it():
+    assert "controller" in components(render())
+    assert "controller" not in components(render({"controller": {"enabled": False}}))
+
+
+def test_the_right_to_evict_has_a_switch_of_its_own():
+    def rules(values):
+        return [rule for role in of_kind(render(values), "ClusterRole") for rule in role["rules"]]
+
+    without = rules({"controller": {"allowEviction": False}})
+    assert [rule["resources"] for rule in rules({}) if rule not in without] == [["pods/eviction"]]
+
+
+@pytest.mark.parametrize("namespace", ["default", "007"])
+def test_each_role_is_bound_to_the_account_of_its_own_pods(namespace):
+    objects = render({}, "--namespace", namespace, release="r" * 53)
+    by_key = {(item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]): item for item in objects}
+    assert len(by_key) == len(objects)
+    workloads = {"agent": only_daemonset(objects), "controller": only_deployment(objects)}
+
+    bindings = of_kind(objects, "RoleBinding") + of_kind(objects, "ClusterRoleBinding")
+    assert len(bindings) == len(of_kind(objects, "Role") + of_kind(objects, "ClusterRole")) == 4
+    for binding in bindings:
+        role = by_key[binding["roleRef"]["kind"], binding["metadata"].get("namespace"), binding["roleRef"]["name"]]
+        account = pod_spec(workloads[role["metadata"]["labels"]["app.kubernetes.io/component"]])["serviceAccountName"]
+        assert binding["subjects"] == [{"kind": "ServiceAccount", "name": account, "namespace": namespace}]
+        assert ("ServiceAccount", namespace, account) in by_key
+
+
+def test_the_controller_is_two_unprivileged_replicas():
+    deployment = only_deployment(render())
+    spec = pod_spec(deployment)
+    assert deployment["spec"]["replicas"] == 2
+    assert spec["securityContext"]["runAsNonRoot"] and spec["securityContext"]["runAsUser"] > 0
+    assert spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+
+
+def test_the_controller_tolerates_a_cordon_whatever_the_values_say():
+    spec = pod_spec(only_deployment(render({"controller": {"tolerations": []}})))
+    assert spec["tolerations"] == [
+        {"key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule"}
+    ]
+
+
+def test_the_controller_has_no_hard_rule_that_would_keep_a_node_open():
+    spec = pod_spec(only_deployment(render()))
+    assert {rule for rules in spec["affinity"].values() for rule in rules} == {
+        "preferredDuringSchedulingIgnoredDuringExecution"
+    }
+    assert {spread["whenUnsatisfiable"] for spread in spec["topologySpreadConstraints"]} == {"ScheduleAnyway"}

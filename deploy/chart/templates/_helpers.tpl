@@ -29,3 +29,26 @@ app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-_." | quote }}
 {{- end -}}
+
+{{/* The name of the objects of .component. .root is the chart's context, here and below. */}}
+{{- define "nodesteward.name" -}}
+{{- printf "%s-%s" (include "nodesteward.fullname" .root) .component -}}
+{{- end -}}
+
+{{/* The labels that tell the objects and pods of .component from all others. */}}
+{{- define "nodesteward.selector" -}}
+app.kubernetes.io/component: {{ .component | quote }}
+app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
+app.kubernetes.io/name: {{ .root.Chart.Name | quote }}
+{{- end -}}
+
+{{/* The metadata of an object of .component. Without .namespace the object is cluster-wide. */}}
+{{- define "nodesteward.metadata" -}}
+name: {{ default (include "nodesteward.name" .) .name | quote }}
+{{- with .namespace }}
+namespace: {{ quote . }}
+{{- end }}
+labels:
+  {{- include "nodesteward.selector" . | nindent 2 }}
+  {{- include "nodesteward.versionLabels" .root | nindent 2 }}
+{{- end -}}

@@ -2,8 +2,8 @@
      name, selector (its pods' labels), config (text) and nodes (a node selector requirement; absent for all nodes). */}}
 {{- define "nodesteward.agent.pools" -}}
 {{- $agent := .Values.agent -}}
-{{- $name := printf "%s-agent" (include "nodesteward.fullname" .) -}}
-{{- $labels := dict "app.kubernetes.io/name" .Chart.Name "app.kubernetes.io/instance" .Release.Name "app.kubernetes.io/component" "agent" -}}
+{{- $name := include "nodesteward.name" (dict "root" . "component" "agent") -}}
+{{- $labels := include "nodesteward.selector" (dict "root" . "component" "agent") | fromYaml -}}
 {{- $pools := list -}}
 {{- $labelValues := list -}}
 

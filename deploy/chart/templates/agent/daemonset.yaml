@@ -36,7 +36,10 @@ spec:
       {{- with $agent.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
-      automountServiceAccountToken: false
+      {{- if $agent.report.enabled }}
+      serviceAccountName: {{ include "nodesteward.name" (dict "root" $ "component" "agent") | quote }}
+      {{- end }}
+      automountServiceAccountToken: {{ $agent.report.enabled }}
       enableServiceLinks: false
       {{- /* Link events reach only the network namespace that the links are in. */}}
       hostNetwork: true
@@ -75,6 +78,11 @@ spec:
             - --node-name=$(NODE_NAME)
             - --listen=:{{ int $agent.port }}
             - --log-level={{ $agent.logLevel }}
+            {{- if $agent.report.enabled }}
+            - --report-interval={{ $agent.report.interval }}
+            {{- else }}
+            - --no-report
+            {{- end }}
           env:
             - name: NODE_NAME
               valueFrom:

@@ -1,0 +1,127 @@
+{{- if .Values.controller.enabled }}
+{{- $values := .Values.controller }}
+{{- $controller := dict "root" . "component" "controller" "namespace" .Release.Namespace }}
+{{- $selector := include "nodesteward.selector" $controller | fromYaml }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "nodesteward.metadata" $controller | nindent 2 }}
+spec:
+  replicas: {{ int $values.replicas }}
+  selector:
+    matchLabels:
+      {{- toYaml $selector | nindent 6 }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      {{- /* An extra pod would be spread away from the old ones too, and could end up beside the next new one. */}}
+      maxSurge: 0
+      maxUnavailable: 1
+  template:
+    metadata:
+      labels:
+        {{- merge (dict) $selector (default dict $values.podLabels) | toYaml | nindent 8 }}
+      {{- with $values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- with $values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      serviceAccountName: {{ include "nodesteward.name" $controller | quote }}
+      enableServiceLinks: false
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- with $values.nodeSelector }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- /* Preferences only: under a hard rule a replica might fit nowhere else, and so keep its node open. */}}
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            {{- /* These nodes are never cordoned, so nobody will power them down. */}}
+            {{- range list "node-role.kubernetes.io/control-plane" "nodesteward.dev/exclude" }}
+            - weight: 50
+              preference:
+                matchExpressions:
+                  - {key: {{ . }}, operator: Exists}
+            {{- end }}
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- toYaml $selector | nindent 20 }}
+      {{- /* The two affinities weigh the same with the scheduler. This breaks their tie in favour of spreading. */}}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- toYaml $selector | nindent 14 }}
+      tolerations:
+        {{- /* Only the controller reopens its cordons, so it must be able to start behind one. */}}
+        - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
+        {{- with $values.tolerations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: controller
+          image: {{ include "nodesteward.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - controller
+            - --listen=:8080
+            - --lease-duration={{ $values.leaseDuration }}
+            - --log-level={{ $values.logLevel }}
+          {{- if or $values.cpuThreshold $values.memoryThreshold }}
+          env:
+            {{- range $name, $percent := dict "CPU_THRESHOLD" $values.cpuThreshold "MEMORY_THRESHOLD" $values.memoryThreshold }}
+            {{- if $percent }}
+            - name: {{ $name }}
+              value: {{ int $percent | quote }}
+            {{- end }}
+            {{- end }}
+          {{- end }}
+          ports:
+            - name: http
+              containerPort: 8080
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 3
+          {{- with $values.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+{{- end }}

@@ -1,0 +1,57 @@
+{{- if .Values.controller.enabled }}
+{{- $controller := dict "root" . "component" "controller" }}
+{{- $name := include "nodesteward.name" $controller }}
+---
+{{ include "nodesteward.serviceAccount" $controller }}
+---
+{{ include "nodesteward.boundRole" $controller }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, patch]
+  # To judge whether a pod and its volumes fit on another node.
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list, watch]
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes]
+    verbs: [list]
+  - apiGroups: [nodesteward.dev]
+    resources: [cordonpolicies, nodereports]
+    verbs: [list, watch]
+  - apiGroups: [nodesteward.dev]
+    resources: [cordonpolicies/status]
+    verbs: [patch]
+  # The policy that stands for CPU_THRESHOLD and MEMORY_THRESHOLD, and that must go when they do.
+  # A name can limit create here because the controller creates it by server-side apply.
+  - apiGroups: [nodesteward.dev]
+    resources: [cordonpolicies]
+    resourceNames: [from-environment]
+    verbs: [create, patch, delete]
+  {{- if .Values.controller.allowEviction }}
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  {{- end }}
+---
+{{ include "nodesteward.boundRole" (merge (dict "name" (printf "%s-lease" $name) "namespace" .Release.Namespace) $controller) }}
+rules:
+  # RBAC cannot limit a plain create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nodesteward-controller]
+    verbs: [get, update]
+---
+{{ include "nodesteward.boundRole" (merge (dict "name" (printf "%s-events" $name) "namespace" "default") $controller) }}
+rules:
+  # Events about nodes and other cluster-wide objects belong in this namespace.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+{{- end }}
