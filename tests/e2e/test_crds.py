@@ -1,0 +1,131 @@
+"""What the API server makes of our CRDs: it refuses bad objects, and fills in the defaults."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+import yaml
+from harness import ROOT, Cluster, CommandError, wait_for
+
+CRDS = "deploy/chart/files/crds"
+DURATIONS = ["checkInterval", "idleFor", "minNodeAge", "cooldown", "leaveAloneFor", "drainTimeout"]
+DEFAULTS = {
+    "dryRun": False,
+    "nodeSelector": {},
+    "cpuThreshold": 30,
+    "memoryThreshold": 30,
+    "checkInterval": "5m",
+    "idleFor": "10m",
+    "minSchedulableNodes": 2,
+    "maxCordoned": "50%",
+    "maxPerInterval": 1,
+    "drain": False,
+    "leaveAloneFor": "1h",
+    "drainTimeout": "10m",
+}
+
+Json = dict[str, Any]
+
+
+def manifest(kind: str, **fields: Any) -> Json:
+    return {"apiVersion": "nodesteward.dev/v1alpha1", "kind": kind, "metadata": {"name": "crd-test"}, **fields}
+
+
+def selector(**requirement: Any) -> Json:
+    return {"nodeSelector": {"matchExpressions": [requirement]}}
+
+
+def as_stored(api: Cluster, obj: Json) -> Json:
+    return json.loads(api.kubectl("create", "--dry-run=server", "-o", "json", "-f", "-", stdin=json.dumps(obj)))
+
+
+@pytest.fixture(scope="module")
+def api(cluster: Cluster) -> Iterator[Cluster]:
+    try:
+        cluster.kubectl("apply", "--server-side", "--filename", CRDS)
+        for kind in ("CordonPolicy", "NodeReport"):
+            wait_for(f"the API to serve {kind}", lambda kind=kind: as_stored(cluster, manifest(kind)))
+        yield cluster
+    finally:
+        cluster.kubectl("delete", "--ignore-not-found", "--filename", CRDS)
+
+
+@pytest.mark.parametrize("fields", [{}, {"spec": {}}, {"spec": None}])
+def test_an_empty_policy_gets_the_defaults(api: Cluster, fields: Json) -> None:
+    assert as_stored(api, manifest("CordonPolicy", **fields))["spec"] == DEFAULTS
+
+
+def test_the_example_is_a_dry_run_of_the_defaults(api: Cluster) -> None:
+    example = yaml.safe_load((ROOT / "examples/cordon-policy.yaml").read_text())
+    assert as_stored(api, example)["spec"] == {**DEFAULTS, "dryRun": True}
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"cpuThreshold": 1, "memoryThreshold": 1, "hotThreshold": 2, "minSchedulableNodes": 0, "maxCordoned": 0},
+        {"cpuThreshold": 100, "memoryThreshold": 100, "hotThreshold": 100, "maxCordoned": "100%"},
+        {**dict.fromkeys(DURATIONS, "0s"), "checkInterval": "1s", "maxCordoned": "0%"},
+        dict.fromkeys(DURATIONS, "1h2.5m300ms"),
+        {"nodeSelector": {"matchLabels": {"example.com/pool": "A100_80GB", "empty": ""}}},
+        selector(key="example.com/pool", operator="NotIn", values=["a", "b"]),
+        selector(key="spot", operator="Exists"),
+    ],
+    ids=json.dumps,
+)
+def test_values_at_the_limits_are_kept(api: Cluster, spec: Json) -> None:
+    assert as_stored(api, manifest("CordonPolicy", spec=spec))["spec"] == {**DEFAULTS, **spec}
+
+
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        *[
+            ({threshold: value}, advice)
+            for threshold in ("cpuThreshold", "memoryThreshold", "hotThreshold")
+            for value, advice in [
+                ("junk", "must be of type integer"),
+                (0.3, "must be of type integer"),
+                (300, "less than or equal to 100"),
+                (0, "greater than or equal to 1"),
+            ]
+        ],
+        ({"hotThreshold": 30}, "above both cpuThreshold and memoryThreshold"),
+        ({"hotThreshold": 60, "memoryThreshold": 70}, "above both cpuThreshold and memoryThreshold"),
+        *[({field: "1d"}, "must be a duration") for field in DURATIONS],
+        *[({"idleFor": text}, "must be a duration such as") for text in ("", "10", "-1m", "5 m", "9999999999h")],
+        ({"idleFor": 600}, "must be of type string"),
+        ({"checkInterval": "999ms"}, "at least 1s"),
+        *[({"maxCordoned": value}, "percentage from 0% to 100%") for value in (-1, "101%", "3", "half")],
+        ({"minSchedulableNodes": -1}, "greater than or equal to 0"),
+        ({"maxPerInterval": 0}, "greater than or equal to 1"),
+        ({"drain": "yes"}, "must be of type boolean"),
+        ({"cpuTreshold": 30}, "unknown field"),
+        ({"nodeSelector": {"pool": "a"}}, "unknown field"),
+        (selector(key="pool", operator="In"), "In and NotIn need values"),
+        (selector(key="pool", operator="Exists", values=["a"]), "Exists and DoesNotExist take none"),
+        (selector(key="pool", operator="Gt", values=["1"]), "supported values"),
+    ],
+    ids=json.dumps,
+)
+def test_a_bad_policy_is_refused_with_the_field_and_the_fix(api: Cluster, spec: Json, advice: str) -> None:
+    with pytest.raises(CommandError) as refusal:
+        as_stored(api, manifest("CordonPolicy", spec=spec))
+    assert f"spec.{next(iter(spec))}" in str(refusal.value)
+    assert advice in str(refusal.value)
+
+
+def test_a_report_takes_only_whole_usage_and_shows_it(api: Cluster) -> None:
+    def report(**usage: str) -> None:
+        patch = json.dumps({"status": {"usage": usage}})
+        api.kubectl("patch", "nodereport", "crd-test", "--subresource=status", "--type=merge", "--patch", patch)
+
+    api.apply(manifest("NodeReport"))
+    with pytest.raises(CommandError, match=r"status\.usage\.memory: Required"):
+        report(cpu="137m")
+    with pytest.raises(CommandError, match=r"status\.usage\.cpu: Invalid"):
+        report(cpu="-1", memory="1Ki")
+
+    report(cpu="137m", memory="1234567Ki", window="60s")
+    assert api.kubectl("get", "nodereport", "crd-test", "--no-headers").split()[:3] == ["crd-test", "137m", "1234567Ki"]
