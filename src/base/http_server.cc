@@ -78,6 +78,11 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
   return ListenAddress{ip, *port};
 }
 
+Result<std::optional<ListenAddress>> parse_listen_setting(std::string_view text) {
+  if (text.empty() || text == "none") return std::nullopt;
+  return parse_listen_address(text);
+}
+
 class HttpServer::State : public std::enable_shared_from_this<State> {
  public:
   State(EventLoop& loop, Handler handler)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,8 @@ struct ListenAddress {
 
 // Takes ":8080", "127.0.0.1:8080", "localhost:8080" and "[::1]:8080".
 Result<ListenAddress> parse_listen_address(std::string_view text);
+// The same, but "none" or nothing stands for no server.
+Result<std::optional<ListenAddress>> parse_listen_setting(std::string_view text);
 
 struct HttpResponse {
   unsigned status = 200;

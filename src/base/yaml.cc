@@ -24,6 +24,10 @@ using Kind = YamlNode::Kind;
 // An exception is the only way to stop that parser.
 class TreeBuilder final : public YAML::EventHandler {
  public:
+  TreeBuilder(const ItemHandler& on_item, std::size_t input_bytes)
+      : on_item_(on_item),
+        limit_{max_yaml_values + (on_item ? input_bytes : 0), max_yaml_bytes + (on_item ? 2 * input_bytes : 0)} {}
+
   std::vector<YamlPointer> take_documents() { return std::move(documents_); }
   int last_line() const { return last_line_; }
 
@@ -89,9 +93,9 @@ class TreeBuilder final : public YAML::EventHandler {
   void count(const YAML::Mark& mark, Size size) {
     total_.values += size.values;
     total_.bytes += size.bytes;
-    if (total_.values <= max_yaml_values && total_.bytes <= max_yaml_bytes) return;
+    if (total_.values <= limit_.values && total_.bytes <= limit_.bytes) return;
     throw YAML::ParserException(mark, fmt::format("more than the limit of {} values or {} KiB, with aliases expanded",
-                                                  max_yaml_values, max_yaml_bytes / 1024));
+                                                  limit_.values, limit_.bytes / 1024));
   }
 
   void begin(const YAML::Mark& mark, YAML::anchor_t anchor, YamlNode node) {
@@ -125,7 +129,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     Open& parent = open_.back();
     if (parent.node.kind == Kind::sequence) {
-      parent.node.items.push_back(node);
+      const bool is_item = open_.size() == 2 && open_[0].key && open_[0].key->text == "items";
+      if (!is_item || !on_item_ || !on_item_(node)) parent.node.items.push_back(node);
     } else if (!parent.key) {
       if (node->kind != Kind::scalar) throw YAML::ParserException(mark, "a key must be plain text");
       if (node->text != "<<" && !parent.keys.insert(node->text).second)
@@ -140,6 +145,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
+  const ItemHandler& on_item_;
+  Size limit_;
   std::vector<YamlPointer> documents_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
@@ -161,7 +168,13 @@ int line_indented_with(std::string_view text, std::string_view character) {
 
 }  // namespace
 
-std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& source, Diagnostics& diagnostics) {
+std::string describe(const YamlNode& node) {
+  if (node.kind == Kind::scalar) return quote(node.text);
+  return node.kind == Kind::sequence ? "a list" : "a mapping";
+}
+
+std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& source, Diagnostics& diagnostics,
+                                    const ItemHandler& on_item) {
   const auto fail = [&](int line, std::string message) {
     diagnostics.error({source, line, ""}, std::move(message));
     return std::vector<YamlPointer>();
@@ -174,7 +187,7 @@ std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& s
 
   // yaml-cpp lets an unclosed quote swallow the rest of a file, but not an end-of-document marker.
   std::istringstream stream(*text + (text->ends_with('\n') ? "...\n" : "\n...\n"));
-  TreeBuilder builder;
+  TreeBuilder builder(on_item, text->size());
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

@@ -2,6 +2,7 @@
 // before its reader knows what it means. Aliases and `<<` merges are already resolved.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -35,7 +36,16 @@ struct YamlNode {
   std::vector<YamlEntry> entries{};
 };
 
+// For a message: the scalar in quotes, "a list" or "a mapping".
+std::string describe(const YamlNode& node);
+
+// Is offered each entry of a document's top-level `items` as soon as it is complete. One that it takes, by returning
+// true, is left out of the tree.
+using ItemHandler = std::function<bool(const YamlPointer& item)>;
+
 // Returns the documents that are not empty. On a fault it adds one error to `diagnostics` and returns none.
-std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& source, Diagnostics& diagnostics);
+// With `on_item` the input may be of any size, and the limits grow with it.
+std::vector<YamlPointer> parse_yaml(std::string_view bytes, const std::string& source, Diagnostics& diagnostics,
+                                    const ItemHandler& on_item = nullptr);
 
 }  // namespace nodesteward

@@ -12,11 +12,6 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-std::string describe(const YamlNode& node) {
-  if (node.kind == Kind::scalar) return quote(node.text);
-  return node.kind == Kind::sequence ? "a list" : "a mapping";
-}
-
 std::string list_of(std::initializer_list<std::string_view> words) {
   return join(std::vector<std::string>(words.begin(), words.end()), ", ");
 }

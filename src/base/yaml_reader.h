@@ -23,6 +23,7 @@ class Field {
 
   explicit operator bool() const { return node_ && node_->kind != YamlNode::Kind::null; }
   const Place& place() const { return place_; }
+  const YamlPointer& node() const { return node_; }
   bool is_quoted() const { return node_ && node_->quoted; }
 
   std::optional<std::string> text() const;

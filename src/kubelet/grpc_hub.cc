@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/text.h"
+#include "base/web_text.h"
 
 namespace nodesteward::kubelet {
 namespace {
@@ -23,26 +23,6 @@ std::string frame(std::string_view message) { return prefix_for(message.size()).
 std::optional<std::string> only_message(const std::string& body) {
   if (body.size() < prefix_bytes || !body.starts_with(prefix_for(body.size() - prefix_bytes))) return std::nullopt;
   return body.substr(prefix_bytes);
-}
-
-std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const bool is_plain = c >= ' ' && c <= '~' && c != '%';
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return encoded;
-}
-
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte =
-        text.size() >= 3 && text[0] == '%' ? parse_integer<std::uint8_t>(text.substr(1, 2), 16) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[0];
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
 }
 
 Result<std::string> read_response(const Http2Stream& stream) {
@@ -74,7 +54,7 @@ void IncomingCall::send(std::string_view message) {
 void IncomingCall::finish(RpcCode code, std::string_view message) {
   stream_->on_closed = nullptr;
   Http2Headers trailers{{"grpc-status", std::to_string(std::to_underlying(code))}};
-  if (!message.empty()) trailers.emplace_back("grpc-message", percent_encode(message));
+  if (!message.empty()) trailers.emplace_back("grpc-message", percent_encode(message, " :/\""));
   if (const auto connection = connection_.lock()) connection->end(stream_, std::move(trailers));
 }
 

@@ -1,0 +1,132 @@
+#include "api/dump.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/encoding.h"
+#include "base/json_tree.h"
+#include "base/text.h"
+
+namespace nodesteward::api {
+namespace {
+
+std::string_view kind_of(const YamlNode& object) {
+  const auto found = std::ranges::find(object.entries, "kind", &YamlEntry::key);
+  return found == object.entries.end() ? std::string_view() : found->value->text;
+}
+
+std::string key_of(const NodeMetrics& metrics) { return metrics.node; }
+template <class T>
+std::string key_of(const T& object) {
+  return object.meta.key();
+}
+
+template <class T>
+void decode_into(Objects<T>& objects, const YamlPointer& object, std::string_view kind) {
+  if (kind != T::kind.name) return;
+  if (Value(object).at(0, "metadata").at(0, "name").view().empty())
+    throw DecodeError(object->line, "metadata.name", "is required");
+  objects.push_back(std::make_shared<const T>(T::decode(Value(object))));
+}
+
+template <class T>
+void sort_and_keep_last(Objects<T>& objects) {
+  std::map<std::string, std::shared_ptr<const T>> by_key;
+  for (auto& object : objects) by_key[key_of(*object)] = object;
+  objects.clear();
+  for (auto& [key, object] : by_key) objects.push_back(std::move(object));
+}
+
+}  // namespace
+
+void DumpReader::read(std::string_view bytes, const std::string& source) {
+  const auto text = normalize_text(bytes);
+  if (!text) {
+    diagnostics_.error({source, 0, ""}, text.error().message);
+    return;
+  }
+  // Items that name their kind are decoded as they come, so a large list is never in memory as a tree.
+  const ItemHandler on_item = [&](const YamlPointer& item) {
+    if (kind_of(*item).empty()) return false;
+    read_document(item, source);
+    return true;
+  };
+  const auto start = trim(*text);
+  const bool is_json = start.starts_with('{') && trim(start.substr(1)).starts_with('"') && !text->contains("\n---");
+  const auto findings_before = diagnostics_.entries().size();
+  const auto documents =
+      is_json ? parse_json(*text, source, diagnostics_, on_item) : parse_yaml(*text, source, diagnostics_, on_item);
+  if (documents.empty() && diagnostics_.entries().size() == findings_before)
+    diagnostics_.add(Severity::warning, {source, 0, ""}, "is empty");
+  for (const auto& document : documents) read_document(document, source);
+}
+
+void DumpReader::read_document(const YamlPointer& document, const std::string& source) {
+  const auto kind = kind_of(*document);
+  if (document->kind == YamlNode::Kind::sequence) {
+    for (const auto& item : document->items) read_document(item, source);
+  } else if (kind.empty()) {
+    diagnostics_.error({source, document->line, ""},
+                       "this is not a Kubernetes object: it has no kind. Save one with kubectl get -o yaml or -o json");
+  } else if (!kind.ends_with("List")) {
+    read_object(document, kind, source);
+  } else if (const auto items = std::ranges::find(document->entries, "items", &YamlEntry::key);
+             items != document->entries.end()) {
+    // The API server's own lists name the kind once, for all items.
+    const auto item_kind = kind.substr(0, kind.size() - 4);
+    for (const auto& item : items->value->items) {
+      if (kind_of(*item).empty() && !item_kind.empty()) {
+        read_object(item, item_kind, source);
+      } else {
+        read_document(item, source);
+      }
+    }
+  }
+}
+
+void DumpReader::read_object(const YamlPointer& object, std::string_view kind, const std::string& source) {
+  try {
+    decode_into(snapshot_.nodes, object, kind);
+    decode_into(snapshot_.pods, object, kind);
+    decode_into(snapshot_.claims, object, kind);
+    decode_into(snapshot_.volumes, object, kind);
+    decode_into(snapshot_.csi_nodes, object, kind);
+    decode_into(snapshot_.policies, object, kind);
+    decode_into(snapshot_.reports, object, kind);
+    if (kind == NodeMetrics::kind.name)
+      decode_into(snapshot_.metrics ? *snapshot_.metrics : snapshot_.metrics.emplace(), object, kind);
+  } catch (const DecodeError& error) {
+    diagnostics_.error({source, error.line, error.key}, error.what());
+  }
+  if (kind == CordonPolicy::kind.name) read_cordon_spec(Field::document(object, source, diagnostics_));
+  note_times(*object);
+}
+
+void DumpReader::note_times(const YamlNode& node) {
+  // Not deletionTimestamp, which lies in the future.
+  constexpr std::array<std::string_view, 6> keys{"timestamp",          "creationTimestamp", "lastHeartbeatTime",
+                                                 "lastTransitionTime", "observedAt",        "lastCheckTime"};
+  for (const auto& item : node.items) note_times(*item);
+  for (const auto& entry : node.entries) {
+    if (std::ranges::find(keys, entry.key) != keys.end()) {
+      newest_ = std::max(newest_, parse_time(entry.value->text).value_or(WallTime()));
+    } else if (entry.key != "spec" && entry.key != "labels" && entry.key != "annotations" && entry.key != "data") {
+      note_times(*entry.value);
+    }
+  }
+}
+
+Snapshot DumpReader::take_snapshot() {
+  sort_and_keep_last(snapshot_.nodes);
+  sort_and_keep_last(snapshot_.pods);
+  sort_and_keep_last(snapshot_.claims);
+  sort_and_keep_last(snapshot_.volumes);
+  sort_and_keep_last(snapshot_.csi_nodes);
+  sort_and_keep_last(snapshot_.policies);
+  sort_and_keep_last(snapshot_.reports);
+  if (snapshot_.metrics) sort_and_keep_last(*snapshot_.metrics);
+  snapshot_.has_all_claims = !snapshot_.claims.empty();
+  return std::move(snapshot_);
+}
+
+}  // namespace nodesteward::api

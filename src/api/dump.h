@@ -1,0 +1,37 @@
+// Reads what `kubectl get -o yaml` or `-o json` saved: lists or single objects, of any kinds, in any number of files.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "api/snapshot.h"
+#include "base/diagnostics.h"
+
+namespace nodesteward::api {
+
+inline constexpr std::size_t max_dump_bytes = std::size_t{2} * 1024 * 1024 * 1024;
+
+class DumpReader {
+ public:
+  explicit DumpReader(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+
+  // Kinds that we do not use are passed over. Of two objects with one name, the later wins.
+  void read(std::string_view bytes, const std::string& source);
+
+  Snapshot take_snapshot();
+  // The newest time at which anything in the input happened.
+  WallTime newest_time() const { return newest_; }
+
+ private:
+  void read_document(const YamlPointer& document, const std::string& source);
+  void read_object(const YamlPointer& object, std::string_view kind, const std::string& source);
+  void note_times(const YamlNode& node);
+
+  Diagnostics& diagnostics_;
+  Snapshot snapshot_;
+  WallTime newest_;
+};
+
+}  // namespace nodesteward::api

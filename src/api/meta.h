@@ -1,0 +1,120 @@
+// What all API objects share: metadata, labels and selectors, and amounts of resources.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/value.h"
+
+namespace nodesteward::api {
+
+// Where a kind of object is served.
+struct Kind {
+  std::string_view name;    // "Pod".
+  std::string_view prefix;  // "/api/v1".
+  std::string_view plural;  // "pods".
+  bool has_protobuf = false;
+  std::string_view field_selector{};  // Leaves out objects that no job needs.
+
+  std::string path() const { return std::string(prefix).append("/").append(plural); }
+  std::string path(std::string_view object, std::string_view in_namespace = "") const;
+  // "v1" or "nodesteward.dev/v1alpha1".
+  std::string_view api_version() const { return prefix.substr(prefix.find('/', 1) + 1); }
+};
+inline constexpr std::string_view our_prefix = "/apis/nodesteward.dev/v1alpha1";
+// The name under which the API server records the fields that we set.
+inline constexpr std::string_view field_manager = "nodesteward";
+
+// A small map of text to text, kept flat because there is one for every pod.
+class Labels {
+ public:
+  using Entry = std::pair<std::string, std::string>;
+
+  Labels() = default;
+  Labels(std::initializer_list<Entry> entries);
+
+  void set(std::string_view key, std::string_view value);
+  const std::string* find(std::string_view key) const;
+  bool has(std::string_view key) const { return find(key) != nullptr; }
+  // Empty if there is none.
+  std::string_view operator[](std::string_view key) const;
+
+  std::span<const Entry> entries() const { return entries_; }
+  bool operator==(const Labels&) const = default;
+
+ private:
+  std::vector<Entry> entries_;  // Sorted by key.
+};
+
+struct Requirement {
+  enum class Operator { in, not_in, exists, does_not_exist, greater, less };
+
+  std::string key{};
+  Operator op = Operator::in;
+  std::vector<std::string> values{};
+
+  // `value` is null for a label that is absent.
+  bool accepts(const std::string* value) const;
+  bool operator==(const Requirement&) const = default;
+};
+
+// All requirements must hold, so an empty selector matches everything.
+struct Selector {
+  std::vector<Requirement> requirements{};
+
+  bool matches(const Labels& labels) const;
+  bool operator==(const Selector&) const = default;
+};
+
+// One term must hold, and an empty term matches nothing.
+struct NodeSelector {
+  struct Term {
+    Selector labels{};
+    Selector fields{};
+    bool operator==(const Term&) const = default;
+  };
+  std::vector<Term> terms{};
+  bool operator==(const NodeSelector&) const = default;
+};
+
+struct Meta {
+  std::string name{};
+  std::string in_namespace{};
+  std::string uid{};
+  std::string version{};
+  std::int64_t generation = 0;
+  WallTime created{};
+  bool deleting = false;
+  Labels labels{};
+  Labels annotations{};  // Only ours and the few of other tools' that we heed.
+
+  // "namespace/name", or the name alone.
+  std::string key() const { return in_namespace.empty() ? name : in_namespace + "/" + name; }
+  bool operator==(const Meta&) const = default;
+};
+
+// CPU is in millicores and the rest in whole units. What is absent is 0.
+struct Resources {
+  std::int64_t cpu = 0;
+  std::int64_t memory = 0;
+  std::vector<std::pair<std::string, std::int64_t>> others{};
+
+  std::int64_t get(std::string_view name) const;
+  std::int64_t& at(std::string_view name);
+  void add(const Resources& more, int times = 1);
+  void raise_to(const Resources& least);
+  bool operator==(const Resources&) const = default;
+};
+
+Meta decode_meta(const Value& metadata);
+Selector decode_selector(const Value& selector);
+NodeSelector decode_node_selector(const Value& selector);
+// Both take one occurrence of a map field.
+void decode_labels(const Fields& field, Labels& labels);
+void decode_resources(const Fields& field, Resources& resources);
+
+}  // namespace nodesteward::api

@@ -1,0 +1,39 @@
+#include "api/node.h"
+
+namespace nodesteward::api {
+namespace {
+
+bool manages_cordon(const Value& entry) {
+  const Value fields = entry.at(7, "fieldsV1");
+  // Protobuf carries this as JSON text. No other key can be this one: a label's name has no colon.
+  if (!fields.tree()) return fields.at(1, "").view().contains(R"("f:unschedulable":{}})");
+  return static_cast<bool>(fields.at(0, "f:spec").at(0, "f:unschedulable"));
+}
+
+void decode_managers(const Value& metadata, Node& node) {
+  for (Fields field(metadata); field.next();) {
+    if (!field.is(17, "managedFields")) continue;
+    if (!node.cordon_managers) node.cordon_managers.emplace();
+    if (manages_cordon(field)) node.cordon_managers->push_back(field.at(1, "manager").text());
+  }
+}
+
+}  // namespace
+
+Node Node::decode(const Value& object) {
+  Node node{.meta = decode_meta(object.at(1, "metadata"))};
+  for (Fields field(object.at(2, "spec")); field.next();) {
+    if (field.is(4, "unschedulable")) node.unschedulable = field.boolean();
+    if (field.is(5, "taints"))
+      node.taints.push_back({field.at(1, "key").text(), field.at(2, "value").text(), field.at(3, "effect").text()});
+  }
+  for (Fields field(object.at(3, "status")); field.next();) {
+    if (field.is(2, "allocatable")) decode_resources(field, node.allocatable);
+    if (field.is(4, "conditions") && field.at(1, "type").view() == "Ready")
+      node.ready = field.at(2, "status").view() == "True" || field.at(2, "status").view() == "true";
+  }
+  if (node.unschedulable) decode_managers(object.at(1, "metadata"), node);
+  return node;
+}
+
+}  // namespace nodesteward::api

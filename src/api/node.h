@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "api/meta.h"
+
+namespace nodesteward::api {
+
+inline constexpr std::string_view unschedulable_taint = "node.kubernetes.io/unschedulable";
+
+struct Taint {
+  std::string key{};
+  std::string value{};
+  std::string effect{};
+  bool operator==(const Taint&) const = default;
+};
+
+struct Node {
+  static constexpr Kind kind{"Node", "/api/v1", "nodes", true};
+  static Node decode(const Value& object);
+
+  Meta meta{};
+  bool unschedulable = false;
+  bool ready = false;
+  std::vector<Taint> taints{};
+  Resources allocatable{};
+  // Who set `unschedulable`, if the object came with its managedFields. kubectl leaves them out.
+  std::optional<std::vector<std::string>> cordon_managers{};
+
+  bool operator==(const Node&) const = default;
+};
+
+}  // namespace nodesteward::api

@@ -1,0 +1,163 @@
+#include "api/pod.h"
+
+#include <algorithm>
+#include <array>
+
+#include "api/pod_requests.h"
+
+namespace nodesteward::api {
+namespace {
+
+std::optional<Selector> optional_selector(const Value& selector) {
+  return selector ? std::optional(decode_selector(selector)) : std::nullopt;
+}
+
+// The API server has mostly merged these keys into the selector already. A manifest that was never stored needs it.
+void add_label_key(std::optional<Selector>& selector, const Pod& pod, std::string_view key, Requirement::Operator op) {
+  const auto* value = pod.meta.labels.find(key);
+  if (selector && value != nullptr) selector->requirements.push_back({std::string(key), op, {*value}});
+}
+
+std::vector<AffinityTerm> decode_terms(const Value& affinity, const Pod& pod) {
+  std::vector<AffinityTerm> terms;
+  for (Fields entry(affinity); entry.next();) {
+    if (!entry.is(1, "requiredDuringSchedulingIgnoredDuringExecution")) continue;
+    AffinityTerm term{.pods = optional_selector(entry.at(1, "labelSelector")),
+                      .namespace_selector = optional_selector(entry.at(4, "namespaceSelector")),
+                      .topology_key = entry.at(3, "topologyKey").text()};
+    for (Fields field(entry.value()); field.next();) {
+      if (field.is(2, "namespaces")) term.namespaces.push_back(field.text());
+      if (field.is(5, "matchLabelKeys")) add_label_key(term.pods, pod, field.view(), Requirement::Operator::in);
+      if (field.is(6, "mismatchLabelKeys")) add_label_key(term.pods, pod, field.view(), Requirement::Operator::not_in);
+    }
+    if (term.namespaces.empty() && !term.namespace_selector) term.namespaces.push_back(pod.meta.in_namespace);
+    terms.push_back(std::move(term));
+  }
+  return terms;
+}
+
+void decode_affinity(const Value& affinity, Pod& pod) {
+  if (const Value required = affinity.at(1, "nodeAffinity").at(1, "requiredDuringSchedulingIgnoredDuringExecution"))
+    pod.node_affinity = decode_node_selector(required);
+  pod.affinity = decode_terms(affinity.at(2, "podAffinity"), pod);
+  pod.anti_affinity = decode_terms(affinity.at(3, "podAntiAffinity"), pod);
+}
+
+void decode_spread(const Value& message, Pod& pod) {
+  if (message.at(3, "whenUnsatisfiable").view() == "ScheduleAnyway") return;
+  SpreadConstraint constraint{.pods = optional_selector(message.at(4, "labelSelector"))};
+  for (Fields field(message); field.next();) {
+    if (field.is(1, "maxSkew")) constraint.max_skew = field.integer();
+    if (field.is(2, "topologyKey")) constraint.topology_key = field.view();
+    if (field.is(5, "minDomains")) constraint.min_domains = field.integer();
+    if (field.is(6, "nodeAffinityPolicy")) constraint.honours_affinity = field.view() == "Honor";
+    if (field.is(7, "nodeTaintsPolicy")) constraint.honours_taints = field.view() == "Honor";
+    if (field.is(8, "matchLabelKeys")) add_label_key(constraint.pods, pod, field.view(), Requirement::Operator::in);
+  }
+  pod.spread.push_back(std::move(constraint));
+}
+
+void decode_ports(const Value& container, bool host_network, Pod& pod) {
+  for (Fields field(container); field.next();) {
+    if (!field.is(6, "ports")) continue;
+    HostPort port{.port = (host_network ? field.at(3, "containerPort") : field.at(2, "hostPort")).integer()};
+    if (const auto protocol = field.at(4, "protocol").view(); !protocol.empty()) port.protocol = protocol;
+    if (const auto ip = field.at(5, "hostIP").view(); ip != "0.0.0.0") port.ip = ip;
+    if (port.port > 0) pod.host_ports.push_back(std::move(port));
+  }
+}
+
+void decode_volume(const Value& message, Pod& pod) {
+  constexpr std::array<std::pair<std::uint32_t, std::string_view>, 8> work_anywhere{{{5, "gitRepo"},
+                                                                                     {6, "secret"},
+                                                                                     {7, "nfs"},
+                                                                                     {16, "downwardAPI"},
+                                                                                     {19, "configMap"},
+                                                                                     {26, "projected"},
+                                                                                     {28, "csi"},
+                                                                                     {30, "image"}}};
+  using Type = PodVolume::Type;
+  const auto name = message.at(1, "name").view();
+  for (Fields source(message.inlined(2)); source.next();) {
+    if (source.is(0, "name") ||
+        std::ranges::any_of(work_anywhere, [&](auto kind) { return source.is(kind.first, kind.second); }))
+      continue;
+    PodVolume volume{.name = std::string(name), .type = Type::disk};
+    if (source.is(10, "persistentVolumeClaim")) {
+      volume.type = Type::claim;
+      volume.claim = source.at(1, "claimName").view();
+    } else if (source.is(29, "ephemeral")) {
+      volume.type = Type::ephemeral_claim;
+      volume.claim = pod.meta.name + "-" + volume.name;
+    } else if (source.is(1, "hostPath") || source.is(2, "emptyDir")) {
+      if (source.is(2, "emptyDir") && source.at(1, "medium").view() == "Memory") continue;
+      volume.type = Type::node_data;
+    }
+    pod.volumes.push_back(std::move(volume));
+  }
+}
+
+void decode_spec(const Value& spec, Pod& pod) {
+  const bool host_network = spec.at(11, "hostNetwork").boolean();
+  for (Fields field(spec); field.next();) {
+    if (field.is(1, "volumes")) decode_volume(field, pod);
+    if (field.is(2, "containers") ||
+        (field.is(20, "initContainers") && field.at(24, "restartPolicy").view() == "Always"))
+      decode_ports(field, host_network, pod);
+    if (field.is(7, "nodeSelector")) decode_labels(field, pod.node_selector);
+    if (field.is(10, "nodeName")) pod.node = field.view();
+    if (field.is(18, "affinity")) decode_affinity(field, pod);
+    if (field.is(19, "schedulerName") && field.view() != "default-scheduler") pod.other_scheduler = field.view();
+    if (field.is(22, "tolerations")) {
+      pod.tolerations.push_back({field.at(1, "key").text(), field.at(2, "operator").view() == "Exists",
+                                 field.at(3, "value").text(), field.at(4, "effect").text()});
+    }
+    if (field.is(25, "priority")) pod.priority = field.integer();
+    if (field.is(33, "topologySpreadConstraints")) decode_spread(field, pod);
+    if (field.is(38, "schedulingGates")) pod.gated = true;
+    if (field.is(39, "resourceClaims")) pod.has_resource_claims = true;
+  }
+}
+
+void decode_status(const Value& status, Pod& pod) {
+  for (Fields field(status); field.next();) {
+    if (field.is(1, "phase")) pod.finished = field.view() == "Succeeded" || field.view() == "Failed";
+    if (field.is(11, "nominatedNodeName")) pod.nominated_node = field.view();
+    if (!field.is(2, "conditions")) continue;
+    const auto type = field.at(1, "type").view();
+    const auto reason = field.at(5, "reason").view();
+    if (type == "PodScheduled") pod.unschedulable = reason == "Unschedulable" && pod.node.empty();
+    if (type == "DisruptionTarget" && reason == "EvictionByEvictionAPI" && field.at(2, "status").view() == "True")
+      pod.evicted_at = field.at(4, "lastTransitionTime").time().value_or(WallTime::max());
+  }
+}
+
+}  // namespace
+
+bool Toleration::tolerates(const Taint& taint) const {
+  return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
+         (any_value || value == taint.value);
+}
+
+bool Pod::tolerates(const Taint& taint) const {
+  return std::ranges::any_of(tolerations, [&](const auto& toleration) { return toleration.tolerates(taint); });
+}
+
+Pod Pod::decode(const Value& object) {
+  const Value metadata = object.at(1, "metadata");
+  const Value spec = object.at(2, "spec");
+  const Value status = object.at(3, "status");
+  Pod pod{.meta = decode_meta(metadata)};
+  if (pod.meta.in_namespace.empty()) pod.meta.in_namespace = "default";
+  for (Fields field(metadata); field.next();) {
+    if (!field.is(13, "ownerReferences") || !field.at(6, "controller").boolean()) continue;
+    pod.owner_kind = field.at(1, "kind").view();
+    pod.owner_uid = field.at(4, "uid").view();
+  }
+  decode_spec(spec, pod);
+  decode_status(status, pod);
+  pod.requests = decode_effective_requests(spec, status);
+  return pod;
+}
+
+}  // namespace nodesteward::api

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/meta.h"
+#include "api/node.h"
+
+namespace nodesteward::api {
+
+struct Toleration {
+  std::string key{};
+  bool any_value = false;
+  std::string value{};
+  std::string effect{};
+
+  bool tolerates(const Taint& taint) const;
+};
+
+struct HostPort {
+  std::int64_t port = 0;
+  std::string protocol = "TCP";
+  std::string ip{};  // Empty for every address.
+};
+
+// A required term. A selector that is absent matches nothing.
+struct AffinityTerm {
+  std::optional<Selector> pods{};
+  std::vector<std::string> namespaces{};
+  std::optional<Selector> namespace_selector{};
+  std::string topology_key{};
+};
+
+// A DoNotSchedule constraint, with its matchLabelKeys already in the selector.
+struct SpreadConstraint {
+  std::optional<Selector> pods{};
+  std::string topology_key{};
+  std::int64_t max_skew = 1;
+  std::int64_t min_domains = 1;
+  bool honours_affinity = true;
+  bool honours_taints = false;
+};
+
+struct PodVolume {
+  enum class Type {
+    claim,
+    ephemeral_claim,  // Made for this pod, and made anew for its replacement.
+    node_data,        // emptyDir on disk, or hostPath: what is in it does not move with the pod.
+    disk,             // Attached by an in-tree plugin, under rules that we do not model.
+  };
+  std::string name{};
+  Type type = Type::claim;
+  std::string claim{};
+};
+
+struct Pod {
+  static constexpr Kind kind{"Pod", "/api/v1", "pods", true, "status.phase!=Succeeded,status.phase!=Failed"};
+  static Pod decode(const Value& object);
+
+  Meta meta{};
+  std::string owner_kind{};  // Of its controller; empty for a bare pod.
+  std::string owner_uid{};
+  std::string node{};
+  std::string nominated_node{};
+  std::int64_t priority = 0;
+  Resources requests{};  // As the scheduler counts them: init containers, sidecars, resizes and overhead included.
+
+  bool finished = false;
+  bool unschedulable = false;  // The scheduler has tried, and found no node.
+  bool gated = false;
+  bool has_resource_claims = false;
+  std::optional<WallTime> evicted_at{};  // Through the Eviction API.
+  std::string other_scheduler{};
+
+  Labels node_selector{};
+  std::optional<NodeSelector> node_affinity{};
+  std::vector<Toleration> tolerations{};
+  std::vector<HostPort> host_ports{};
+  std::vector<AffinityTerm> affinity{};
+  std::vector<AffinityTerm> anti_affinity{};
+  std::vector<SpreadConstraint> spread{};
+  std::vector<PodVolume> volumes{};  // Without those that work on any node, such as ConfigMaps.
+
+  bool tolerates(const Taint& taint) const;
+};
+
+}  // namespace nodesteward::api

@@ -1,0 +1,26 @@
+#include "api/usage.h"
+
+namespace nodesteward::api {
+namespace {
+
+std::optional<UsageSample> decode_sample(const Value& time, const Value& usage) {
+  const auto taken = time.time();
+  const Value cpu = usage.at(0, "cpu");
+  const Value memory = usage.at(0, "memory");
+  if (!taken || !cpu || !memory) return std::nullopt;
+  return UsageSample{*taken, cpu.quantity(Scale::milli), memory.quantity(Scale::whole)};
+}
+
+}  // namespace
+
+NodeMetrics NodeMetrics::decode(const Value& object) {
+  return {object.at(0, "metadata").at(0, "name").text(),
+          decode_sample(object.at(0, "timestamp"), object.at(0, "usage"))};
+}
+
+NodeReport NodeReport::decode(const Value& object) {
+  const Value status = object.at(0, "status");
+  return {decode_meta(object.at(0, "metadata")), decode_sample(status.at(0, "observedAt"), status.at(0, "usage"))};
+}
+
+}  // namespace nodesteward::api

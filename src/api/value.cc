@@ -1,0 +1,121 @@
+#include "api/value.h"
+
+#include <fmt/core.h>
+
+#include <protozero/pbf_reader.hpp>
+
+#include "base/text.h"
+
+namespace nodesteward::api {
+
+using Kind = YamlNode::Kind;
+
+Value::Value(const YamlPointer& tree, std::string_view key)
+    : node_(tree->kind == Kind::null ? nullptr : &tree), key_(key), present_(node_ != nullptr) {}
+
+void Value::refuse(std::string_view wanted) const {
+  if (node_ == nullptr) throw DecodeError(0, key_, fmt::format("a protobuf field is not {}", wanted));
+  throw DecodeError((*node_)->line, key_, fmt::format("must be {}, not {}", wanted, describe(**node_)));
+}
+
+std::string_view Value::view() const {
+  if (node_ == nullptr) return bytes_;
+  if ((*node_)->kind != Kind::scalar) refuse("text");
+  return (*node_)->text;
+}
+
+std::int64_t Value::integer() const {
+  if (node_ == nullptr) return static_cast<std::int64_t>(varint_);
+  const auto number = parse_integer<std::int64_t>((*node_)->text);
+  if (!number) refuse("a whole number");
+  return *number;
+}
+
+bool Value::boolean() const {
+  if (node_ == nullptr) return varint_ != 0;
+  const auto word = to_lower((*node_)->text);
+  if (word != "true" && word != "false") refuse("true or false");
+  return word == "true";
+}
+
+std::optional<WallTime> Value::time() const {
+  if (node_ == nullptr) {
+    constexpr std::int64_t year_10000 = 253'402'300'800;
+    const std::int64_t seconds = at(1, "").integer();
+    if (seconds <= 0 || seconds >= year_10000) return std::nullopt;
+    return WallTime(std::chrono::seconds(seconds));
+  }
+  const auto parsed = parse_time((*node_)->text);
+  if (!parsed) refuse("a time such as 2026-01-01T00:00:00Z");
+  return parsed;
+}
+
+std::int64_t Value::quantity(Scale scale) const {
+  if (!present_) return 0;
+  const auto amount = parse_quantity(node_ != nullptr ? (*node_)->text : at(1, "").bytes_, scale);
+  if (!amount || *amount < 0) refuse("a quantity such as 500m or 2Gi");
+  return *amount;
+}
+
+Value Value::at(std::uint32_t number, std::string_view key) const {
+  for (Fields field(*this); field.next();) {
+    if (field.is(number, key)) return field.value();
+  }
+  return {};
+}
+
+Fields::Fields(const Value& message) : message_(message) {
+  if (message.node_ != nullptr && (*message.node_)->kind != Kind::mapping) message.refuse("a mapping");
+}
+
+bool Fields::next() { return message_.node_ != nullptr ? next_in_tree() : next_in_protobuf(); }
+
+bool Fields::next_in_tree() {
+  const auto& entries = (*message_.node_)->entries;
+  while (entry_ < entries.size()) {
+    const YamlEntry& entry = entries[entry_];
+    if (item_ < entry.value->items.size()) {
+      static_cast<Value&>(*this) = Value(entry.value->items[item_++], entry.key);
+    } else {
+      static_cast<Value&>(*this) = entry.value->kind == Kind::sequence ? Value() : Value(entry.value, entry.key);
+      ++entry_;
+      item_ = 0;
+    }
+    if (present_) return true;
+  }
+  return false;
+}
+
+bool Fields::next_in_protobuf() {
+  try {
+    protozero::pbf_reader reader(message_.bytes_.data(), message_.bytes_.size());
+    if (!reader.next()) return false;
+    number_ = reader.tag();
+    present_ = true;
+    bytes_ = {};
+    varint_ = 0;
+    if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+      const auto content = reader.get_view();
+      bytes_ = {content.data(), content.size()};
+    } else if (reader.wire_type() == protozero::pbf_wire_type::varint) {
+      varint_ = reader.get_uint64();
+    } else {
+      reader.skip();
+    }
+    message_.bytes_.remove_prefix(message_.bytes_.size() - reader.length());
+    return true;
+  } catch (const protozero::exception& error) {
+    throw DecodeError(0, "", fmt::format("malformed protobuf: {}", error.what()));
+  }
+}
+
+void Fields::for_each_entry(const std::function<void(std::string_view, const Value&)>& visit) const {
+  if (node_ == nullptr) {
+    visit(at(1, "").bytes_, at(2, ""));
+    return;
+  }
+  if ((*node_)->kind != Kind::mapping) refuse("a mapping");
+  for (const auto& entry : (*node_)->entries) visit(entry.key, Value(entry.value, entry.key));
+}
+
+}  // namespace nodesteward::api

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <malloc.h>
+
+#include <csignal>
+
+namespace nodesteward {
+
+// Call once, before any thread starts.
+inline void prepare_daemon() {
+  // Our threads rarely allocate at once, and each further arena would hold memory of its own.
+  ::mallopt(M_ARENA_MAX, 1);
+  // A log reader that goes away must not take the daemon with it.
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+}  // namespace nodesteward

@@ -1,0 +1,144 @@
+#include "base/json_tree.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace nodesteward {
+namespace {
+
+using Json = nlohmann::json;
+using Kind = YamlNode::Kind;
+
+// The parser does not tell its position, so it reads through an iterator that leaves it where we can see it.
+struct Cursor {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = const char&;
+
+  const char& operator*() const { return **position; }
+  Cursor& operator++() {
+    ++*position;
+    return *this;
+  }
+  bool operator==(const Cursor& other) const { return *position == *other.position; }
+
+  const char** position;
+};
+
+class TreeBuilder {
+ public:
+  TreeBuilder(std::string_view text, const ItemHandler& on_item)
+      : position_(text.data()), counted_to_(text.data()), end_(text.data() + text.size()), on_item_(on_item) {}
+
+  bool read_all() {
+    while (!trim({position_, end_}).empty()) {
+      if (!Json::sax_parse(Cursor{&position_}, Cursor{&end_}, this, Json::input_format_t::json, false)) return false;
+    }
+    return true;
+  }
+
+  // Of the last character that was read, which for a number is the one after it.
+  int line() {
+    const char* last = std::max(position_ - 1, counted_to_);
+    line_ += static_cast<int>(std::count(counted_to_, last, '\n'));
+    counted_to_ = last;
+    return line_;
+  }
+  const std::string& fault() const { return fault_; }
+  std::vector<YamlPointer> take_documents() { return std::move(documents_); }
+
+  // What nlohmann's parser calls.
+  bool null() { return attach({.line = line()}); }
+  bool boolean(bool value) { return scalar(value ? "true" : "false", false); }
+  bool number_integer(std::int64_t value) { return scalar(std::to_string(value), false); }
+  bool number_unsigned(std::uint64_t value) { return scalar(std::to_string(value), false); }
+  bool number_float(double /*value*/, const std::string& text) { return scalar(text, false); }
+  bool string(std::string& text) { return scalar(text, true); }
+  static bool binary(Json::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return begin(Kind::mapping); }
+  bool start_array(std::size_t /*size*/) { return begin(Kind::sequence); }
+  bool end_object() { return end(); }
+  bool end_array() { return end(); }
+  bool key(std::string& text) {
+    open_.back().entries.push_back({text, line(), nullptr});
+    return true;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Json::exception& error) {
+    // It quotes what it read, which could be a secret.
+    std::string_view message = error.what();
+    message = message.substr(0, message.find("; last read"));
+    fault_ = fmt::format("not valid JSON: {}", message.substr(message.find(": ") + 2));
+    return false;
+  }
+
+ private:
+  bool scalar(std::string text, bool quoted) {
+    return attach({.kind = Kind::scalar, .line = line(), .quoted = quoted, .text = std::move(text)});
+  }
+
+  bool begin(Kind kind) {
+    open_.push_back({.kind = kind, .line = line()});
+    if (open_.size() > max_yaml_depth)
+      fault_ = fmt::format("nested deeper than the limit of {} levels", max_yaml_depth);
+    return fault_.empty();
+  }
+
+  bool end() {
+    YamlNode done = std::move(open_.back());
+    open_.pop_back();
+    return attach(std::move(done));
+  }
+
+  bool attach(YamlNode node) {
+    auto made = std::make_shared<const YamlNode>(std::move(node));
+    if (open_.empty()) {
+      documents_.push_back(std::move(made));
+    } else if (open_.back().kind == Kind::mapping) {
+      open_.back().entries.back().value = std::move(made);
+    } else {
+      const bool is_item = open_.size() == 2 && !open_[0].entries.empty() && open_[0].entries.back().key == "items";
+      if (!is_item || !on_item_ || !on_item_(made)) open_.back().items.push_back(std::move(made));
+    }
+    return true;
+  }
+
+  const char* position_;
+  const char* counted_to_;
+  const char* end_;
+  const ItemHandler& on_item_;
+  int line_ = 1;
+  std::vector<YamlNode> open_;
+  std::vector<YamlPointer> documents_;
+  std::string fault_;
+};
+
+Json convert(const YamlNode& node) {
+  if (node.kind == Kind::scalar) {
+    const auto plain = Json::parse(node.quoted ? "" : node.text, nullptr, false);
+    return plain.is_number() || plain.is_boolean() ? plain : Json(node.text);
+  }
+  Json json = node.kind == Kind::sequence ? Json::array() : node.kind == Kind::mapping ? Json::object() : Json();
+  for (const auto& item : node.items) json.push_back(convert(*item));
+  for (const auto& entry : node.entries) json[entry.key] = convert(*entry.value);
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const YamlNode& node) { return convert(node).dump(); }
+
+std::vector<YamlPointer> parse_json(std::string_view text, const std::string& source, Diagnostics& diagnostics,
+                                    const ItemHandler& on_item) {
+  TreeBuilder builder(text, on_item);
+  if (builder.read_all()) return builder.take_documents();
+  diagnostics.error({source, builder.line(), ""}, builder.fault());
+  return {};
+}
+
+}  // namespace nodesteward

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/yaml.h"
+
+namespace nodesteward {
+
+// Strict JSON, many times faster than as YAML. It gives the same tree, and takes several documents in a row.
+// `on_item` is as for parse_yaml. On a fault it adds one error to `diagnostics` and returns nothing.
+std::vector<YamlPointer> parse_json(std::string_view text, const std::string& source, Diagnostics& diagnostics,
+                                    const ItemHandler& on_item = nullptr);
+
+// A scalar without quotes becomes a number or a boolean if it reads as one.
+std::string to_json(const YamlNode& node);
+
+}  // namespace nodesteward

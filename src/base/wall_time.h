@@ -1,0 +1,29 @@
+// Times and durations as Kubernetes writes them.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+
+namespace nodesteward {
+
+// For times that are stored or compared with other machines'. Deadlines use Clock.
+using WallTime = std::chrono::sys_time<std::chrono::microseconds>;
+
+WallTime wall_now();
+
+// RFC 3339, with any fraction and offset.
+std::optional<WallTime> parse_time(std::string_view text);
+// "2026-01-01T00:00:00Z", and the same with the six decimals that Leases and Events need.
+std::string format_time(WallTime time);
+std::string format_micro_time(WallTime time);
+
+// Go's form, such as "5m", "1h30m" or "20.05s". Negative ones and those past a century are refused.
+std::optional<Duration> parse_duration(std::string_view text);
+// In the same form, rounded down to whole seconds.
+std::string format_duration(std::chrono::microseconds duration);
+
+}  // namespace nodesteward
