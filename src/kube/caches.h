@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "api/snapshot.h"
+#include "kube/cache.h"
+
+namespace nodesteward::kube {
+
+// The caches of one process. Each kind is listed and watched once, however many jobs use it.
+class Caches : Pinned {
+ public:
+  // `on_state` is called when any cache's state may have changed.
+  Caches(Client& client, Follow follow, Callback on_state)
+      : client_(client), follow_(follow), on_state_(std::move(on_state)) {}
+
+  // Starts the cache at the first call.
+  template <class T>
+  Cache<T>& of() {
+    auto& cache = caches_[T::kind.name];
+    if (!cache) cache = std::make_unique<Cache<T>>(client_, follow_, on_state_);
+    return static_cast<Cache<T>&>(*cache);
+  }
+
+  // All but the metrics, which cannot be watched. It starts each cache that it needs.
+  api::Snapshot snapshot();
+
+  std::vector<const Reflector*> all() const;
+  bool synced() const;
+  bool live() const;
+
+ private:
+  Client& client_;
+  Follow follow_;
+  Callback on_state_;
+  std::map<std::string_view, std::unique_ptr<Reflector>> caches_;
+};
+
+// From the reply to a list of api::NodeMetrics::kind. An item that cannot be read is left out.
+Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response);
+
+// For commands: lists everything once. Only nodes and pods are a must; what else cannot be read is added to `gaps`.
+Result<api::Snapshot> fetch_snapshot(const Access& access, std::vector<std::string>& gaps);
+
+}  // namespace nodesteward::kube

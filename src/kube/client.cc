@@ -1,0 +1,48 @@
+#include "kube/client.h"
+
+#include "kube/exchange.h"
+
+namespace nodesteward::kube {
+namespace {
+
+// The server closes an idle connection after 90 s.
+constexpr std::chrono::seconds keep_idle_for{75};
+constexpr std::size_t max_idle_connections = 16;
+
+}  // namespace
+
+Client::Client(EventLoop& loop, Access access) : loop_(loop), access_(std::move(access)), credentials_(loop, access_) {}
+
+std::unique_ptr<Connection> Client::take_connection(const TlsContext& tls) {
+  idle_.remove_if([&](const Idle& idle) { return idle.tls != tls || Clock::now() - idle.since > keep_idle_for; });
+  if (idle_.empty()) return nullptr;
+  auto connection = std::move(idle_.back().connection);
+  idle_.pop_back();
+  return connection;
+}
+
+void Client::keep_connection(std::unique_ptr<Connection> connection, TlsContext tls) {
+  idle_.push_back({std::move(connection), std::move(tls), Clock::now()});
+  if (idle_.size() > max_idle_connections) idle_.pop_front();
+}
+
+void Client::write_metrics(Metrics& metrics) const {
+  for (const auto& [kind, count] : responses_) {
+    metrics.counter("nodesteward_api_requests_total", "Requests to the API server. Code 0 means no response.",
+                    {{"method", kind.first}, {"code", std::to_string(kind.second)}}, static_cast<double>(count));
+  }
+}
+
+Caller::Caller(Client& client, WriteGate may_write) : client_(client), may_write_(std::move(may_write)) {}
+Caller::~Caller() = default;
+
+void Caller::send(Request request, Done done) {
+  const auto place = exchanges_.emplace(exchanges_.end());
+  *place = std::make_shared<Exchange>(client_, std::move(request), may_write_,
+                                      [this, place, done = std::move(done)](const Reply& reply) {
+                                        exchanges_.erase(place);
+                                        done(reply);
+                                      });
+}
+
+}  // namespace nodesteward::kube

@@ -1,0 +1,71 @@
+// The API client: HTTP/1.1 with kept connections, on the event loop.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "base/metrics.h"
+#include "kube/connection.h"
+#include "kube/credentials.h"
+#include "kube/messages.h"
+
+namespace nodesteward::kube {
+
+class Exchange;
+
+// What all requests to one cluster share. It must outlive every Caller.
+class Client : Pinned {
+ public:
+  Client(EventLoop& loop, Access access);
+
+  EventLoop& loop() { return loop_; }
+  const Access& access() const { return access_; }
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  friend class Exchange;
+  struct Idle {
+    std::unique_ptr<Connection> connection;
+    TlsContext tls;
+    Time since;
+  };
+
+  std::unique_ptr<Connection> take_connection(const TlsContext& tls);
+  void keep_connection(std::unique_ptr<Connection> connection, TlsContext tls);
+
+  EventLoop& loop_;
+  Access access_;
+  Credentials credentials_;
+  std::list<Idle> idle_;
+  std::map<std::pair<std::string, unsigned>, std::uint64_t> responses_;
+  std::set<std::string> warnings_;
+};
+
+// Sends requests for one owner. Destroying it abandons them, so a callback may capture that owner.
+//
+// A request is sent again after a 401 with fresh credentials, after a 429 (or a 5xx to a read) as Retry-After says,
+// and when a kept connection turns out to be dead. Every other failure is the caller's to judge.
+class Caller : Pinned {
+ public:
+  using Done = std::function<void(const Reply&)>;
+  // Asked at the last moment before a write's first byte goes out.
+  using WriteGate = std::function<bool()>;
+
+  explicit Caller(Client& client, WriteGate may_write = nullptr);
+  ~Caller();
+
+  // `done` is never called before this returns.
+  void send(Request request, Done done);
+  void abandon_all() { exchanges_.clear(); }
+  std::size_t in_flight() const { return exchanges_.size(); }
+
+ private:
+  Client& client_;
+  WriteGate may_write_;
+  std::list<std::shared_ptr<Exchange>> exchanges_;
+};
+
+}  // namespace nodesteward::kube

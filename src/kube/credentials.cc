@@ -1,0 +1,92 @@
+#include "kube/credentials.h"
+
+#include <utility>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace nodesteward::kube {
+namespace {
+
+// A projected token may live for only ten minutes, and the kubelet replaces it two minutes before its end.
+constexpr std::chrono::seconds reread_after{50};
+constexpr std::size_t max_secret_bytes = std::size_t{4} * 1024 * 1024;
+
+// A file beats the text beside it. One that is being replaced may be missing or empty, so the last good value stays.
+Result<> refresh(const Secret& secret, std::string& value) {
+  if (value.empty()) value = secret.text;
+  if (secret.path.empty()) return {};
+  const auto content = read_file(secret.path, max_secret_bytes);
+  if (content && !trim(*content).empty()) value = *content;
+  if (!value.empty()) return {};
+  return failure(content ? secret.path + " is empty" : "cannot " + content.error().message);
+}
+
+}  // namespace
+
+bool Credentials::is_fresh() const { return issued_is_valid_ && (!expires_ || wall_now() < *expires_); }
+
+void Credentials::get(Receiver receiver) {
+  if (access_.server.scheme == "http") {
+    // As in kubectl, credentials are never sent in the clear.
+    receiver(Credential());
+  } else if (const auto read = read_files(); !read) {
+    receiver(std::unexpected(read.error()));
+  } else if (!access_.exec || is_fresh()) {
+    receiver(assemble());
+  } else {
+    waiting_.push_back(std::move(receiver));
+    if (waiting_.size() == 1) run_plugin();
+  }
+}
+
+void Credentials::reject(const Credential& used) {
+  if (used.token != trim(token_) || used.tls != context_) return;
+  read_at_.reset();
+  issued_is_valid_ = false;
+}
+
+Result<> Credentials::read_files() {
+  if (read_at_ && Clock::now() - *read_at_ < reread_after) return {};
+  material_.insecure = access_.insecure;
+  for (auto [secret, value] : {std::pair(&access_.authority, &material_.authority),
+                               {&access_.certificate, &material_.certificate},
+                               {&access_.key, &material_.key},
+                               {&access_.token, &token_}}) {
+    if (auto read = refresh(*secret, *value); !read) return read;
+  }
+  read_at_ = Clock::now();
+  return {};
+}
+
+Result<Credential> Credentials::assemble() {
+  if (!context_ || material_ != in_use_) {
+    auto made = make_tls_context(material_);
+    // A certificate and its key are two files, and we may have caught one of them ahead of the other.
+    if (!made && !context_) return std::unexpected(made.error());
+    if (made) context_ = std::move(*made);
+    in_use_ = material_;
+  }
+  const std::string token(trim(token_));
+  if (printable(token) != token) return failure("the token holds a line break or another control character");
+  return Credential{token, context_};
+}
+
+void Credentials::run_plugin() {
+  Worker& worker = worker_ ? *worker_ : worker_.emplace(loop_);
+  worker.run([this, access = access_, authority = material_.authority]() -> Callback {
+    return [this, issued = run_exec_plugin(access.exec.value_or(ExecPlugin()), access, authority)] {
+      issued_is_valid_ = issued.has_value();
+      if (issued) {
+        token_ = issued->token;
+        material_.certificate = issued->certificate;
+        material_.key = issued->key;
+        expires_ = issued->expires;
+      }
+      const Result<Credential> result = issued ? assemble() : std::unexpected(issued.error());
+      for (const auto& receiver : std::exchange(waiting_, {})) receiver(result);
+    };
+  });
+}
+
+}  // namespace nodesteward::kube

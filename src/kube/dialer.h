@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "kube/access.h"
+#include "kube/connection.h"
+
+namespace nodesteward::kube {
+
+// Makes one connection to the API server, through the proxy and the TLS handshake. Destroying it gives up.
+class Dialer : Pinned {
+ public:
+  using Done = std::function<void(Result<std::unique_ptr<Connection>>)>;
+
+  // `access` must outlive it. `done` may destroy it, and is never called before the constructor returns.
+  Dialer(EventLoop& loop, const Access& access, TlsContext tls, Done done);
+
+ private:
+  using Step = std::function<void()>;
+
+  Connection::Done then(Step next);
+  // Sends `request`, and reads into `received_` until `is_complete` says so.
+  void exchange(std::string request, const std::function<bool()>& is_complete, const Step& next);
+  void read_until(const std::function<bool()>& is_complete, const Step& next);
+
+  void enter_proxy(const Url& proxy);
+  void open_http_tunnel(const Url& proxy);
+  void greet_socks(const Url& proxy);
+  void open_socks_tunnel();
+  void enter_server();
+  void fail(const std::string& reason);
+
+  const Access& access_;
+  TlsContext tls_;
+  Done done_;
+  std::unique_ptr<Connection> connection_;
+  std::string received_;
+  std::string peer_;  // Whom an error is about.
+};
+
+}  // namespace nodesteward::kube

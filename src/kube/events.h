@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "api/meta.h"
+#include "kube/client.h"
+
+namespace nodesteward::kube {
+
+struct Event {
+  std::string reason;  // "Cordoned".
+  std::string action;  // "Cordon".
+  std::string note;
+  bool is_warning = false;
+};
+
+// Kubernetes Events, best effort: a few a second from a bounded queue, and the same one not twice in a row.
+class EventRecorder : Pinned {
+ public:
+  EventRecorder(Client& client, Caller::WriteGate may_write, std::string instance);
+
+  void record(const api::Kind& kind, const api::Meta& object, const Event& event);
+
+ private:
+  struct Last {
+    std::size_t hash = 0;
+    Time at;
+  };
+
+  void send_next();
+
+  Caller caller_;
+  std::string instance_;
+  Timer pace_;
+  std::deque<Request> queue_;
+  std::map<std::string, Last> last_by_object_;
+  std::string last_error_;
+};
+
+}  // namespace nodesteward::kube

@@ -1,0 +1,82 @@
+#include "kube/exec_plugin.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <nlohmann/json.hpp>
+
+#include "api/value.h"
+#include "base/json_tree.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "base/web_text.h"
+
+namespace nodesteward::kube {
+namespace {
+
+using Json = nlohmann::json;
+
+// Nobody can answer a plugin that has no terminal, so one that waits is stuck.
+constexpr std::chrono::minutes unattended_timeout{1};
+
+std::string describe_request(const ExecPlugin& plugin, const Access& access, const std::string& authority,
+                             bool interactive) {
+  Json spec = {{"interactive", interactive}};
+  if (plugin.wants_cluster) {
+    Json& cluster = spec["cluster"];
+    cluster = {{"server", access.server.text()}, {"config", nullptr}};
+    if (!plugin.cluster_config.empty()) cluster["config"] = Json::parse(plugin.cluster_config);
+    if (!authority.empty()) cluster["certificate-authority-data"] = base64_encode(authority);
+    if (!access.server_name.empty()) cluster["tls-server-name"] = access.server_name;
+    if (access.insecure) cluster["insecure-skip-tls-verify"] = true;
+    if (access.proxy) cluster["proxy-url"] = access.proxy->text();
+  }
+  return Json{{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}}.dump();
+}
+
+// No error quotes the reply, which holds secrets.
+Result<IssuedCredential> read_reply(const std::string& text, const std::string& api_version) {
+  Diagnostics diagnostics;
+  auto documents = parse_json(text, "", diagnostics);
+  if (documents.empty()) documents = parse_yaml(text, "", diagnostics);
+  try {
+    const api::Value reply = documents.empty() ? api::Value() : api::Value(documents.front());
+    if (reply.at(0, "kind").view() != "ExecCredential") return failure("did not print an ExecCredential");
+    if (const auto version = reply.at(0, "apiVersion").view(); version != api_version)
+      return failure(fmt::format("answered with {}, but the kubeconfig asks for {}", quote(version), api_version));
+    const auto status = reply.at(0, "status");
+    IssuedCredential issued{status.at(0, "token").text(), status.at(0, "clientCertificateData").text(),
+                            status.at(0, "clientKeyData").text(), status.at(0, "expirationTimestamp").time()};
+    if (issued.certificate.empty() != issued.key.empty() || (issued.token.empty() && issued.key.empty()))
+      return failure("gave neither a token nor a certificate with its key");
+    return issued;
+  } catch (const api::DecodeError&) {
+    return failure("did not print a well-formed ExecCredential");
+  }
+}
+
+}  // namespace
+
+Result<IssuedCredential> run_exec_plugin(const ExecPlugin& plugin, const Access& access, const std::string& authority) {
+  const auto& name = plugin.command.front();
+  const bool interactive = plugin.interaction != ExecPlugin::Interaction::never && ::isatty(STDIN_FILENO) == 1;
+  if (plugin.interaction == ExecPlugin::Interaction::always && !interactive)
+    return failure(fmt::format("the credential plugin {} needs a terminal (interactiveMode: Always)", name));
+
+  Program program{plugin.command, plugin.variables, interactive, std::nullopt};
+  program.variables.push_back("KUBERNETES_EXEC_INFO=" + describe_request(plugin, access, authority, interactive));
+  if (!interactive) program.timeout = unattended_timeout;
+  const auto output = run_program(program);
+  if (!output) {
+    const bool has_hint = output.error().system_code == ENOENT && !plugin.install_hint.empty();
+    std::string hint = has_hint ? ". " + std::string(trim(plugin.install_hint)) : "";
+    std::ranges::replace(hint, '\n', ' ');
+    return failure(fmt::format("the credential plugin failed: {}{}", output.error().message, hint));
+  }
+  auto issued = read_reply(*output, plugin.api_version);
+  if (!issued) return failure(fmt::format("the credential plugin {} {}", name, issued.error().message));
+  return issued;
+}
+
+}  // namespace nodesteward::kube

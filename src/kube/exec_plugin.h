@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/wall_time.h"
+#include "kube/access.h"
+
+namespace nodesteward::kube {
+
+struct IssuedCredential {
+  std::string token{};
+  std::string certificate{};
+  std::string key{};
+  std::optional<WallTime> expires{};
+};
+
+// Blocks until the plugin has answered. `authority` is the cluster's, as PEM.
+Result<IssuedCredential> run_exec_plugin(const ExecPlugin& plugin, const Access& access, const std::string& authority);
+
+}  // namespace nodesteward::kube

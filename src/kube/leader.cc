@@ -1,0 +1,155 @@
+#include "kube/leader.h"
+
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/log.h"
+#include "base/random.h"
+
+namespace nodesteward::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr api::Kind lease_kind{"Lease", "/apis/coordination.k8s.io/v1", "leases"};
+
+// Unlike Clock, this goes on while the machine is suspended.
+Duration since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec / 1'000'000);
+}
+
+}  // namespace
+
+Leader::Leader(Client& client, LeaseOptions options, std::function<void(bool)> on_change)
+    : options_(std::move(options)),
+      on_change_(std::move(on_change)),
+      retry_period_(Duration(options_.duration) * 2 / 15),
+      caller_(client),
+      tick_timer_(client.loop(), [this] { tick(); }),
+      expiry_timer_(client.loop(), [this] { announce(); }) {
+  tick_timer_.start(0ms);
+}
+
+bool Leader::leads() const { return since_boot() < leads_until_; }
+
+void Leader::announce() {
+  const bool leading = leads();
+  if (leading) expiry_timer_.start(leads_until_ - since_boot() + 1ms);
+  if (std::exchange(announced_, leading) == leading) return;
+  log::info("{} as {}", leading ? "leading" : "no longer leading", options_.identity);
+  on_change_(leading);
+}
+
+void Leader::send(Request request, const Next& next) {
+  // A try that hangs must leave time for another before the lead runs out.
+  request.timeout = 2 * retry_period_;
+  request.waits_when_throttled = false;
+  caller_.send(std::move(request), next);
+}
+
+void Leader::tick() {
+  announce();
+  if (leads() && last_error_.empty()) {
+    claim();
+  } else {
+    send({.path = lease_kind.path(options_.name, options_.in_namespace)},
+         [this](const Reply& reply) { on_read(reply); });
+  }
+}
+
+// Takes the Lease from a reply. False if there is none in it.
+bool Leader::note(const Reply& reply) {
+  std::string error = reply ? "" : reply.error().message;
+  try {
+    if (reply) {
+      const Body body = reply->body();
+      const auto spec = body.value().at(0, "spec");
+      Record record{body.value().at(0, "metadata").at(0, "resourceVersion").text(), spec.at(0, "holderIdentity").text(),
+                    std::chrono::seconds(spec.at(0, "leaseDurationSeconds").integer()),
+                    spec.at(0, "acquireTime").time().value_or(WallTime()), spec.at(0, "leaseTransitions").integer()};
+      if (record.version != seen_.version) seen_at_ = Clock::now();
+      seen_ = std::move(record);
+    }
+  } catch (const api::DecodeError& fault) {
+    error = fault.what();
+  }
+  const bool lost_a_race = !reply && reply.error().status == 409;
+  if (!error.empty() && error != last_error_ && !lost_a_race)
+    log::warn("cannot use the Lease {}/{}: {}", options_.in_namespace, options_.name, error);
+  last_error_ = error;
+  return error.empty();
+}
+
+void Leader::on_read(const Reply& reply) {
+  const bool is_absent = !reply && reply.error().status == 404;
+  // Deleting the Lease does not end its holder's lead, so that holder is still waited out.
+  if (is_absent && !std::exchange(seen_.version, "").empty()) seen_at_ = Clock::now();
+  if (is_absent || note(reply)) {
+    if (seen_.holder.empty() || seen_.holder == options_.identity || Clock::now() - seen_at_ >= seen_.duration) {
+      claim();
+      return;
+    }
+    leads_until_ = {};
+    announce();
+  }
+  tick_timer_.start(leads() ? retry_period_ : jittered(retry_period_));
+}
+
+void Leader::claim() {
+  Record record = seen_;
+  if (record.holder != options_.identity) {
+    record.acquired = wall_now();
+    if (!record.version.empty()) ++record.transitions;
+  }
+  record.holder = options_.identity;
+  record.duration = options_.duration;
+  write(record, [this, sent = since_boot()](const Reply& reply) {
+    // If the lead ran out meanwhile, its end is announced before the new one begins.
+    announce();
+    if (note(reply)) leads_until_ = sent + (Duration(options_.duration) * 2 / 3);
+    announce();
+    // After a conflict, find out at once who has the Lease.
+    tick_timer_.start(!reply && reply.error().status == 409 && leads() ? 0ms : retry_period_);
+  });
+}
+
+void Leader::write(const Record& record, const Next& next) {
+  nlohmann::json lease = {{"apiVersion", lease_kind.api_version()},
+                          {"kind", lease_kind.name},
+                          {"metadata", {{"name", options_.name}, {"resourceVersion", record.version}}},
+                          {"spec",
+                           {{"holderIdentity", record.holder},
+                            {"leaseDurationSeconds", record.duration.count()},
+                            {"acquireTime", format_micro_time(record.acquired)},
+                            {"renewTime", format_micro_time(wall_now())},
+                            {"leaseTransitions", record.transitions}}}};
+  send(record.version.empty() ? create(lease_kind.path("", options_.in_namespace), lease.dump())
+                              : replace(lease_kind.path(options_.name, options_.in_namespace), lease.dump()),
+       next);
+}
+
+void Leader::resign(Callback done) {
+  const bool led = leads();
+  leads_until_ = {};
+  announce();
+  tick_timer_.cancel();
+  caller_.abandon_all();
+  if (!led) {
+    done();
+    return;
+  }
+  // A renewal may have been on its way, so the version is read again.
+  send({.path = lease_kind.path(options_.name, options_.in_namespace)},
+       [this, done = std::move(done)](const Reply& reply) {
+         if (!note(reply) || seen_.holder != options_.identity) {
+           done();
+           return;
+         }
+         write({seen_.version, "", 1s, seen_.acquired, seen_.transitions}, [done](const Reply&) { done(); });
+       });
+}
+
+}  // namespace nodesteward::kube

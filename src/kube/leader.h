@@ -1,0 +1,63 @@
+// Leader election on a Lease.
+//
+// A candidate takes over once it has seen the Lease unchanged for its whole duration, by its own clock. The leader
+// leads only for two thirds of that, counted from when it sent its last good renewal. `leads()` reads the clock, so it
+// turns false on time even in a process that was frozen, and writes that were let through have the last third to land.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/wall_time.h"
+#include "kube/client.h"
+
+namespace nodesteward::kube {
+
+struct LeaseOptions {
+  std::string in_namespace;
+  std::string name;
+  std::string identity;
+  std::chrono::seconds duration;
+};
+
+class Leader : Pinned {
+ public:
+  Leader(Client& client, LeaseOptions options, std::function<void(bool leads)> on_change);
+
+  bool leads() const;
+  // Stops leading for good, and frees the Lease so that another need not wait. Always calls `done`, and soon.
+  void resign(Callback done);
+
+ private:
+  struct Record {
+    std::string version{};
+    std::string holder{};
+    std::chrono::seconds duration{};
+    WallTime acquired{};
+    std::int64_t transitions = 0;
+  };
+  using Next = std::function<void(const Reply&)>;
+
+  void tick();
+  void on_read(const Reply& reply);
+  void claim();
+  void write(const Record& record, const Next& next);
+  bool note(const Reply& reply);
+  void send(Request request, const Next& next);
+  void announce();
+
+  LeaseOptions options_;
+  std::function<void(bool)> on_change_;
+  Duration retry_period_;
+  Caller caller_;
+  Timer tick_timer_;
+  Timer expiry_timer_;
+
+  Record seen_;  // With no version if there is no Lease.
+  Time seen_at_;
+  Duration leads_until_{};  // Since boot.
+  bool announced_ = false;
+  std::string last_error_;
+};
+
+}  // namespace nodesteward::kube

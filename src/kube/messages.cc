@@ -1,0 +1,84 @@
+#include "kube/messages.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/json_tree.h"
+#include "base/text.h"
+
+namespace nodesteward::kube {
+namespace {
+
+// The server gives up first, so a write that we no longer wait for cannot land much later.
+constexpr std::chrono::seconds server_write_timeout{4};
+constexpr std::chrono::seconds write_timeout{10};
+
+Request write(std::string method, std::string path, std::string json,
+              std::string_view content_type = "application/json") {
+  path += fmt::format("?timeout={}s&fieldManager={}", server_write_timeout.count(), api::field_manager);
+  return {.method = std::move(method),
+          .path = std::move(path),
+          .body = std::move(json),
+          .content_type = content_type,
+          .timeout = write_timeout};
+}
+
+}  // namespace
+
+Request create(std::string collection, std::string json) {
+  return write("POST", std::move(collection), std::move(json));
+}
+
+Request replace(std::string path, std::string json) { return write("PUT", std::move(path), std::move(json)); }
+
+Request merge_patch(std::string path, std::string json) {
+  return write("PATCH", std::move(path), std::move(json), "application/merge-patch+json");
+}
+
+Request apply(std::string path, std::string json) {
+  Request request = write("PATCH", std::move(path), std::move(json), "application/apply-patch+yaml");
+  request.path += "&force=true";
+  return request;
+}
+
+Request remove(std::string path, const std::string& uid) {
+  return write("DELETE", std::move(path), nlohmann::json{{"preconditions", {{"uid", uid}}}}.dump());
+}
+
+Body::Body(std::string_view bytes, bool is_protobuf) {
+  constexpr std::string_view magic{"k8s\0", 4};
+  if (is_protobuf) {
+    if (!bytes.starts_with(magic)) throw api::DecodeError(0, "", "this is not Kubernetes protobuf");
+    protobuf_ = api::Value(bytes.substr(magic.size())).at(2, "").view();
+    return;
+  }
+  Diagnostics diagnostics;
+  const auto documents = parse_json(bytes, "", diagnostics);
+  if (documents.empty()) throw api::DecodeError(0, "", bytes.empty() ? "it is empty" : "this is not JSON");
+  tree_ = documents.front();
+}
+
+ApiError decode_status(const api::Value& status) {
+  const auto cause = status.at(5, "details").at(4, "causes");
+  ApiError error{static_cast<unsigned>(status.at(6, "code").integer()), status.at(3, "message").text(),
+                 cause.at(1, "reason").text()};
+  if (const auto detail = cause.at(2, "message").view(); !error.message.contains(detail))
+    error.message.append(" ").append(detail);
+  return error;
+}
+
+ApiError error_from_response(unsigned status, const Response& response) {
+  ApiError error;
+  try {
+    error = decode_status(response.body().value());
+  } catch (const api::DecodeError&) {
+    error.message.clear();
+  }
+  if (error.message.empty()) error.message = fmt::format("HTTP {}: {}", status, quote(trim(response.bytes)));
+  error.status = status;
+  error.outcome_unknown = status >= 500;
+  return error;
+}
+
+}  // namespace nodesteward::kube

@@ -1,0 +1,69 @@
+// Requests to the API server, and what comes back.
+#pragma once
+
+#include <expected>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "api/meta.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+namespace nodesteward::kube {
+
+struct Request {
+  std::string method = "GET";
+  std::string path{};  // With its query.
+  std::string body{};
+  std::string_view content_type = "application/json";
+  bool accepts_protobuf = false;
+  Duration timeout = std::chrono::seconds(70);  // For each try. The server itself gives up at 60 s.
+  bool waits_when_throttled = true;
+  // For a watch: gets the body of a good response piece by piece. An error from it ends the request.
+  std::function<Result<>(std::string_view bytes, bool is_protobuf)> on_data{};
+};
+
+// Each write below must be safe to repeat: it has a fixed name, or a precondition in `json`.
+Request create(std::string collection, std::string json);
+Request replace(std::string path, std::string json);
+Request merge_patch(std::string path, std::string json);
+// Server-side apply, taking over fields that others have set.
+Request apply(std::string path, std::string json);
+Request remove(std::string path, const std::string& uid);
+
+struct ApiError {
+  unsigned status = 0;  // 0 if no response came.
+  std::string message{};
+  std::string cause{};  // The first of the Status's causes, such as "DisruptionBudget".
+  // For a write: it may have been applied all the same.
+  bool outcome_unknown = false;
+};
+
+// A decoded body. `value()` is good for as long as this lives.
+class Body {
+ public:
+  // Throws api::DecodeError.
+  Body(std::string_view bytes, bool is_protobuf);
+  api::Value value() const { return tree_ ? api::Value(tree_) : api::Value(protobuf_); }
+
+ private:
+  std::string_view protobuf_;
+  YamlPointer tree_;
+};
+
+struct Response {
+  std::string bytes;
+  bool is_protobuf = false;
+
+  Body body() const { return {bytes, is_protobuf}; }
+};
+
+using Reply = std::expected<Response, ApiError>;
+
+// From a Status object. Throws api::DecodeError.
+ApiError decode_status(const api::Value& status);
+// From any failed response, which a proxy may have written in plain text.
+ApiError error_from_response(unsigned status, const Response& response);
+
+}  // namespace nodesteward::kube

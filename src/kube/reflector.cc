@@ -1,0 +1,181 @@
+#include "kube/reflector.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/random.h"
+#include "base/web_text.h"
+
+namespace nodesteward::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int page_size = 500;
+// A proxy can keep a connection alive with nothing behind it. Only a watch's end shows that, so watches are short.
+constexpr Duration shortest_watch = 60s;
+constexpr Duration watch_grace = 5s;
+// After an etcd restore our version may lie in the future, and a watch then waits without a word.
+constexpr Duration relist_after = 6h;
+constexpr Duration first_retry = 200ms;
+constexpr Duration slowest_retry = 15s;
+constexpr Duration unserved_retry = 5s;
+// A watch that ends sooner has not shown that the trouble is over.
+constexpr Duration healthy_after = 1s;
+
+}  // namespace
+
+Reflector::Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state)
+    : kind_(kind),
+      follow_(follow),
+      on_state_(std::move(on_state)),
+      caller_(client),
+      timer_(client.loop(), [this] { resume(); }),
+      backoff_(first_retry, slowest_retry) {
+  timer_.start(0ms);
+}
+
+std::string Reflector::query() const {
+  return kind_.path() + "?" +
+         (kind_.field_selector.empty() ? "" : "fieldSelector=" + percent_encode(kind_.field_selector) + "&");
+}
+
+void Reflector::resume() {
+  if (!version_.empty() && Clock::now() < relist_at_) {
+    watch();
+    return;
+  }
+  version_.clear();
+  discard_list();
+  list("");
+}
+
+void Reflector::list(const std::string& continue_token) {
+  // No resourceVersion: with 0 the server could answer with a state older than one that we have acted on.
+  auto path = fmt::format("{}limit={}", query(), page_size);
+  if (!continue_token.empty()) path += "&continue=" + percent_encode(continue_token);
+  caller_.send({.path = std::move(path), .accepts_protobuf = kind_.has_protobuf},
+               [this](const Reply& reply) { on_page(reply); });
+}
+
+void Reflector::skip(const api::Value& object, const api::DecodeError& error) const {
+  log::warn("passed over {} {}: {}: {}", kind_.name, object.at(1, "metadata").at(1, "name").view(), error.key,
+            error.what());
+}
+
+void Reflector::on_page(const Reply& reply) {
+  if (!reply) {
+    on_failure(reply.error());
+    return;
+  }
+  try {
+    const Body body = reply->body();
+    for (api::Fields field(body.value()); field.next();) {
+      try {
+        if (field.is(2, "items")) add_to_list(field);
+      } catch (const api::DecodeError& error) {
+        skip(field, error);
+      }
+    }
+    const auto metadata = body.value().at(1, "metadata");
+    if (const auto token = metadata.at(3, "continue").text(); !token.empty()) {
+      list(token);
+      return;
+    }
+    version_ = metadata.at(2, "resourceVersion").view();
+    if (version_.empty()) throw api::DecodeError(0, "", "it has no resourceVersion");
+  } catch (const api::DecodeError& error) {
+    on_failure({.message = fmt::format("the list is malformed: {}", error.what())});
+    return;
+  }
+  if (!served_) log::info("{} are served now", kind_.plural);
+  ++lists_;
+  synced_ = served_ = true;
+  relist_at_ = Clock::now() + jittered(relist_after);
+  commit_list();
+  if (follow_ == Follow::changes) watch();
+  set_problem(std::nullopt);
+}
+
+void Reflector::watch() {
+  const auto length = std::chrono::ceil<std::chrono::seconds>(jittered(shortest_watch));
+  stream_ = {};
+  stream_error_.reset();
+  watch_started_ = Clock::now();
+  caller_.send({.path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                                    query(), length.count(), percent_encode(version_)),
+                .accepts_protobuf = kind_.has_protobuf,
+                .timeout = length + watch_grace,
+                .on_data =
+                    [this](std::string_view bytes, bool is_protobuf) {
+                      auto fed = stream_.feed(bytes, is_protobuf,
+                                              [this](auto type, const auto& object) { return on_event(type, object); });
+                      // The same event would only come again.
+                      if (!fed && !stream_error_) version_.clear();
+                      if (fed && problem_) set_problem(std::nullopt);
+                      return fed;
+                    }},
+               [this](const Reply& reply) { on_watch_end(reply); });
+}
+
+Result<> Reflector::on_event(std::string_view type, const api::Value& object) {
+  if (type == "ERROR") {
+    const auto& error = stream_error_.emplace(decode_status(object));
+    if (error.status != 429) version_.clear();
+    return failure(error.message);
+  }
+  try {
+    if (type == "ADDED" || type == "MODIFIED") store(object);
+    if (type == "DELETED") erase(object);
+  } catch (const api::DecodeError& error) {
+    skip(object, error);
+    erase(object);
+  }
+  version_ = object.at(1, "metadata").at(6, "resourceVersion").view();
+  return {};
+}
+
+void Reflector::on_watch_end(const Reply& reply) {
+  const bool was_healthy = Clock::now() - watch_started_ > healthy_after;
+  if (was_healthy) backoff_.reset();
+  if (!reply) {
+    on_failure(stream_error_.value_or(reply.error()));
+  } else {
+    timer_.start(was_healthy ? 0ms : jittered(backoff_.next()));
+  }
+}
+
+void Reflector::on_failure(const ApiError& error) {
+  // 504 is what a version from the future gets.
+  if (error.status == 410 || error.status == 404 || error.status == 504) version_.clear();
+  discard_list();
+  if (follow_ == Follow::changes) timer_.start(jittered(error.status == 404 ? unserved_retry : backoff_.next()));
+  if (error.status != 404) {
+    set_problem(error);
+    return;
+  }
+  if (std::exchange(served_, false) && follow_ == Follow::changes)
+    log::info("{} are not served; will go on without them, and keep looking", kind_.plural);
+  synced_ = true;
+  commit_list();
+  set_problem(std::nullopt);
+}
+
+void Reflector::set_problem(std::optional<ApiError> problem) {
+  if (follow_ == Follow::changes && problem && (!problem_ || problem_->message != problem->message))
+    log::warn("cannot follow {}, will try again: {}", kind_.plural, problem->message);
+  if (!problem && problem_) log::info("following {} again", kind_.plural);
+  problem_ = std::move(problem);
+  on_state_();
+}
+
+void Reflector::write_metrics(Metrics& metrics) const {
+  const Metrics::Labels labels = {{"resource", kind_.plural}};
+  metrics.gauge("nodesteward_cache_objects", "Objects in the cache.", labels, static_cast<double>(size()));
+  metrics.gauge("nodesteward_cache_live", "1 while the cache follows the API server.", labels, live() ? 1 : 0);
+  metrics.counter("nodesteward_cache_lists_total", "Whole lists that were read.", labels, static_cast<double>(lists_));
+}
+
+}  // namespace nodesteward::kube

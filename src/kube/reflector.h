@@ -1,0 +1,75 @@
+// Keeps a store in step with one kind of object: a paged list, then watches from where the last one ended.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/meta.h"
+#include "kube/client.h"
+#include "kube/watch_stream.h"
+
+namespace nodesteward::kube {
+
+enum class Follow {
+  changes,
+  nothing,  // One list and no retries, for a command.
+};
+
+class Reflector : Pinned {
+ public:
+  virtual ~Reflector() = default;
+
+  const api::Kind& kind() const { return kind_; }
+  // True once there has been a whole list, or word that the kind is not served.
+  bool synced() const { return synced_; }
+  // False if the API server does not know the kind, as before its CRD is installed. The store is then empty.
+  bool served() const { return served_; }
+  // Whether the store is current, as far as we can tell.
+  bool live() const { return synced_ && !problem_; }
+  // What has kept it from being live.
+  const std::optional<ApiError>& problem() const { return problem_; }
+  void write_metrics(Metrics& metrics) const;
+
+ protected:
+  // It starts at the loop's next turn. `on_state` is called when synced, served or problem may have changed.
+  Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state);
+
+  // A list is built aside, and takes the place of the old one only when it is whole. These may throw api::DecodeError.
+  virtual void discard_list() = 0;
+  virtual void add_to_list(const api::Value& object) = 0;
+  virtual void commit_list() = 0;
+  virtual void store(const api::Value& object) = 0;
+  virtual void erase(const api::Value& object) = 0;
+  virtual std::size_t size() const = 0;
+
+ private:
+  void resume();
+  void list(const std::string& continue_token);
+  void on_page(const Reply& reply);
+  void watch();
+  Result<> on_event(std::string_view type, const api::Value& object);
+  void on_watch_end(const Reply& reply);
+  void on_failure(const ApiError& error);
+  void set_problem(std::optional<ApiError> problem);
+  void skip(const api::Value& object, const api::DecodeError& error) const;
+  std::string query() const;
+
+  const api::Kind& kind_;
+  Follow follow_;
+  Callback on_state_;
+  Caller caller_;
+  Timer timer_;
+  Backoff backoff_;
+
+  std::string version_;  // Where to watch from; empty when a list is needed.
+  Time relist_at_;
+  Time watch_started_;
+  WatchStream stream_;
+  std::optional<ApiError> stream_error_;
+  bool synced_ = false;
+  bool served_ = true;
+  std::optional<ApiError> problem_;
+  std::uint64_t lists_ = 0;
+};
+
+}  // namespace nodesteward::kube

@@ -1,0 +1,81 @@
+// How a controller is written. Derive from Controller; in the constructor, observe the caches that matter and add keys
+// to queue(); in reconcile(), read the caches, decide, and write through caller(). docs/architecture.md has an example.
+//
+// The runtime sees to the rest: reconcile() runs only while this process leads and every cache has had its first
+// list, failures come again with backoff, and once the lead is lost no write leaves and no callback arrives.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kube/caches.h"
+#include "kube/events.h"
+#include "kube/leader.h"
+#include "kube/work_queue.h"
+
+namespace nodesteward::kube {
+
+class Controller;
+
+class Runtime : Pinned {
+ public:
+  Runtime(EventLoop& loop, Access access, const LeaseOptions& lease);
+
+  EventLoop& loop() { return client_.loop(); }
+  Caches& caches() { return caches_; }
+  EventRecorder& events() { return events_; }
+
+  // Lets writes in flight land, frees the Lease, and calls `done`.
+  void stop(Callback done);
+
+  std::vector<std::string> reasons_not_ready() const;
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  friend class Controller;
+
+  Caller::WriteGate write_gate();
+  void update();
+  void resign_when_quiet();
+
+  Client client_;
+  Caches caches_;
+  Leader leader_;
+  EventRecorder events_;
+  std::vector<Controller*> controllers_;
+  bool active_ = false;
+  bool was_live_ = false;
+  Timer stop_timer_;
+  Callback on_stopped_;
+  Time stop_deadline_;
+};
+
+class Controller : Pinned {
+ public:
+  virtual ~Controller();
+
+ protected:
+  Controller(Runtime& runtime, std::string name);
+
+  // Work from the current state, never from what caused the call.
+  virtual void reconcile(const std::string& key, WorkQueue::Done done) = 0;
+  // Another leader may have acted since the last call, so whatever is remembered must be dropped here.
+  virtual void on_activated() {}
+  // All caches follow the API server again, after one did not.
+  virtual void on_caches_live() {}
+  virtual void write_metrics(Metrics& /*metrics*/) const {}
+
+  Runtime& runtime() { return runtime_; }
+  WorkQueue& queue() { return queue_; }
+  Caller& caller() { return caller_; }
+  bool is_active() const { return runtime_.active_; }
+
+ private:
+  friend class Runtime;
+
+  Runtime& runtime_;
+  WorkQueue queue_;
+  Caller caller_;
+};
+
+}  // namespace nodesteward::kube

@@ -1,0 +1,116 @@
+#include "kube/url.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "base/web_text.h"
+
+namespace nodesteward::kube {
+namespace {
+
+// 4 or 16 bytes, or none if it is no address.
+std::string address_bytes(const std::string& text) {
+  std::array<char, 16> bytes{};
+  if (::inet_pton(AF_INET, text.c_str(), bytes.data()) == 1) return {bytes.data(), 4};
+  if (::inet_pton(AF_INET6, text.c_str(), bytes.data()) == 1) return {bytes.data(), 16};
+  return "";
+}
+
+bool in_network(const std::string& host, std::string_view network) {
+  const auto slash = network.find('/');
+  const auto address = address_bytes(host);
+  const auto base = address_bytes(std::string(network.substr(0, slash)));
+  const auto bits =
+      slash == std::string_view::npos ? 8 * base.size() : parse_integer<std::size_t>(network.substr(slash + 1));
+  if (address.empty() || address.size() != base.size() || !bits || *bits > 8 * base.size()) return false;
+  for (std::size_t bit = 0; bit < *bits; ++bit) {
+    if ((static_cast<unsigned char>(address[bit / 8] ^ base[bit / 8]) & (0x80U >> (bit % 8))) != 0) return false;
+  }
+  return true;
+}
+
+// The port is empty if there is none.
+std::pair<std::string_view, std::string_view> split_host(std::string_view text) {
+  const auto bracket = text.find(']');
+  if (text.starts_with('[') && bracket != std::string_view::npos)
+    return {text.substr(1, bracket - 1), text.substr(std::min(bracket + 2, text.size()))};
+  if (std::ranges::count(text, ':') != 1) return {text, ""};
+  return {text.substr(0, text.find(':')), text.substr(text.find(':') + 1)};
+}
+
+std::string variable(const char* upper_case) {
+  for (const auto& name : {std::string(upper_case), to_lower(upper_case)}) {
+    const char* value = std::getenv(name.c_str());
+    if (value != nullptr && *value != '\0') return value;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string Url::authority() const {
+  return fmt::format(fmt::runtime(host.contains(':') ? "[{}]:{}" : "{}:{}"), host, port);
+}
+
+bool is_ip_address(const std::string& host) { return !address_bytes(host).empty(); }
+
+Result<Url> parse_url(std::string_view text, std::string_view default_scheme) {
+  text = trim(text);
+  if (std::ranges::any_of(text, [](char c) { return c <= ' ' || c > '~'; }))
+    return failure("is not a URL: it has spaces or other characters that a URL cannot");
+  Url url{.scheme = std::string(default_scheme)};
+  if (const auto mark = text.find("://"); mark != std::string_view::npos) {
+    url.scheme = to_lower(text.substr(0, mark));
+    text.remove_prefix(mark + 3);
+  }
+  if (url.scheme == "socks5h") url.scheme = "socks5";
+  if (url.scheme != "https" && url.scheme != "http" && url.scheme != "socks5")
+    return failure("must start with https://, http:// or socks5://");
+
+  auto authority = text.substr(0, text.find('/'));
+  url.path = text.substr(authority.size());
+  while (url.path.ends_with('/')) url.path.pop_back();
+  if (const auto at = authority.rfind('@'); at != std::string_view::npos) {
+    const auto colon = std::min(authority.find(':'), at);
+    url.user = percent_decode(authority.substr(0, colon));
+    if (colon < at) url.password = percent_decode(authority.substr(colon + 1, at - colon - 1));
+    authority.remove_prefix(at + 1);
+  }
+  const auto [host, port_text] = split_host(authority);
+  const auto* usual_port = url.scheme == "https" ? "443" : url.scheme == "http" ? "80" : "1080";
+  const auto port = parse_integer<std::uint16_t>(port_text.empty() ? usual_port : port_text);
+  if (host.empty() || !port) return failure("is not a URL such as https://example.com:6443");
+  url.host = to_lower(host);
+  url.port = *port;
+  return url;
+}
+
+bool bypasses_proxy(const Url& server, std::string_view no_proxy) {
+  if (server.host == "localhost" || in_network(server.host, "127.0.0.0/8") || in_network(server.host, "::1"))
+    return true;
+  return std::ranges::any_of(split(no_proxy, ','), [&](std::string_view item) {
+    const auto entry = to_lower(trim(item));
+    if (entry == "*" || in_network(server.host, entry)) return true;
+    auto [host, port] = split_host(entry);
+    if (host.empty() || (!port.empty() && port != std::to_string(server.port))) return false;
+    if (is_ip_address(server.host)) return in_network(server.host, host);
+    if (host.starts_with("*.")) host.remove_prefix(1);
+    return host.starts_with('.') ? server.host.ends_with(host) : ("." + server.host).ends_with("." + std::string(host));
+  });
+}
+
+Result<std::optional<Url>> proxy_from_environment(const Url& server) {
+  const char* name = server.scheme == "https" ? "HTTPS_PROXY" : "HTTP_PROXY";
+  const auto text = variable(name);
+  if (text.empty() || bypasses_proxy(server, variable("NO_PROXY"))) return std::nullopt;
+  auto proxy = parse_url(text, "http");
+  if (!proxy) return failure(fmt::format("${} {}", name, proxy.error().message));
+  return std::move(*proxy);
+}
+
+}  // namespace nodesteward::kube

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/event_loop.h"
+
+namespace nodesteward::kube {
+
+// Keys that need reconciling. A key is held once however often it is added, is never worked on twice at a time,
+// and comes again if it was added meanwhile. It starts out paused.
+class WorkQueue : Pinned {
+ public:
+  // Success may ask to come again after a delay. A failure comes again with backoff.
+  using Outcome = Result<std::optional<Duration>>;
+  using Done = std::function<void(const Outcome&)>;
+  // Must call `done` once, at any later time or before it returns.
+  using Reconciler = std::function<void(const std::string& key, Done done)>;
+
+  static constexpr std::size_t max_running = 8;
+
+  WorkQueue(EventLoop& loop, std::string name, Reconciler reconciler);
+
+  // Of several delays for one key the shortest counts. An event also cuts a backoff short, since it may be the cure.
+  void add(const std::string& key, Duration delay = {});
+
+  // Pausing keeps the keys. Those that are being worked on come again, and their `done` is ignored.
+  void set_running(bool running);
+
+ private:
+  struct Item {
+    std::optional<Time> due;
+    std::shared_ptr<char> run;  // Set while it is worked on.
+    Backoff backoff{std::chrono::milliseconds(100), std::chrono::minutes(1)};
+  };
+
+  void pump();
+  void on_done(const std::string& key, const Outcome& outcome);
+
+  std::string name_;
+  Reconciler reconciler_;
+  Timer timer_;
+  std::map<std::string, Item> items_;
+  bool running_ = false;
+};
+
+}  // namespace nodesteward::kube
