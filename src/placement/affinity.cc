@@ -1,0 +1,95 @@
+#include "placement/affinity.h"
+
+namespace nodesteward::placement {
+namespace {
+
+// We do not watch namespaces, so of their labels we know only the one that holds the name.
+Fit namespace_match(const api::AffinityTerm& term, const std::string& name) {
+  if (std::ranges::count(term.namespaces, name) > 0) return Fit::yes;
+  if (!term.namespace_selector) return Fit::no;
+  Fit match = Fit::yes;
+  for (const auto& rule : term.namespace_selector->requirements) {
+    const bool is_known = rule.key == "kubernetes.io/metadata.name";
+    match = std::min(match, !is_known ? Fit::unknown : rule.accepts(&name) ? Fit::yes : Fit::no);
+  }
+  return match;
+}
+
+Fit term_match(const api::AffinityTerm& term, const api::Pod& pod) {
+  return term.pods && term.pods->matches(pod.meta.labels) ? namespace_match(term, pod.meta.in_namespace) : Fit::no;
+}
+
+// The scheduler counts a pod as a partner only if it matches every term.
+Fit partner_match(const std::vector<api::AffinityTerm>& terms, const api::Pod& pod) {
+  Fit match = Fit::yes;
+  for (const auto& term : terms) match = std::min(match, term_match(term, pod));
+  return match;
+}
+
+}  // namespace
+
+AffinityRules::AffinityRules(const Cluster& cluster, const api::Pod& pod) : pod_(pod) {
+  cluster.for_each_objector(pod.meta.labels, [&](const api::Pod& other, NodeIndex index) {
+    for (const auto& term : other.anti_affinity) add_obstacle(cluster.node(index), term, other, term_match(term, pod));
+  });
+  for (const auto& term : pod.anti_affinity) {
+    if (!term.pods) continue;
+    cluster.for_each_match(*term.pods, [&](const api::Pod& other, NodeIndex index) {
+      add_obstacle(cluster.node(index), term, other, term_match(term, other));
+    });
+  }
+
+  if (pod.affinity.empty()) return;
+  const auto& first_selector = pod.affinity.front().pods;
+  if (!first_selector) return;
+  cluster.for_each_match(*first_selector, [&](const api::Pod& other, NodeIndex index) {
+    const Fit match = partner_match(pod.affinity, other);
+    partners_are_uncertain_ |= match == Fit::unknown;
+    for (const auto& term : pod.affinity) {
+      const auto* value = cluster.node(index).meta.labels.find(term.topology_key);
+      if (match == Fit::yes && value != nullptr) with_partner_.emplace(term.topology_key, *value);
+    }
+  });
+  const Fit own_match = partner_match(pod.affinity, pod);
+  is_own_partner_ = own_match == Fit::yes;
+  partners_are_uncertain_ |= own_match == Fit::unknown;
+}
+
+void AffinityRules::add_obstacle(const api::Node& node, const api::AffinityTerm& term, const api::Pod& obstacle,
+                                 Fit match) {
+  const auto* value = node.meta.labels.find(term.topology_key);
+  if (match == Fit::no || value == nullptr) return;
+  Obstacle& known = obstacles_[{term.topology_key, *value}];
+  if (!known.is_certain) known = {&obstacle, match == Fit::yes};
+}
+
+void AffinityRules::check(const api::Node& node, Verdict& verdict) const {
+  if (!obstacles_.empty()) {
+    for (const auto& [key, value] : node.meta.labels.entries()) {
+      const auto found = obstacles_.find({key, value});
+      if (found == obstacles_.end()) continue;
+      const auto& other = found->second.pod->meta;
+      if (found->second.is_certain) {
+        verdict.refuse("anti-affinity keeps the pod out of {}={}, where {}/{} runs", key, value, other.in_namespace,
+                       other.name);
+      } else {
+        verdict.doubt("anti-affinity with {}/{} depends on a namespace's labels", other.in_namespace, other.name);
+      }
+    }
+  }
+  for (const auto& term : pod_.affinity) {
+    const auto* value = node.meta.labels.find(term.topology_key);
+    if (value == nullptr) {
+      verdict.refuse("it lacks the label {}, which the pod's affinity needs", term.topology_key);
+    } else if (with_partner_.contains({term.topology_key, *value})) {
+      continue;
+    } else if (partners_are_uncertain_) {
+      verdict.doubt("the pod's affinity depends on a namespace's labels");
+    } else if (!with_partner_.empty() || !is_own_partner_) {
+      // The first of a group of pods that want to be together may go anywhere.
+      verdict.refuse("no pod that the pod's affinity asks for runs in {}={}", term.topology_key, *value);
+    }
+  }
+}
+
+}  // namespace nodesteward::placement

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string_view>
+
+#include "placement/cluster.h"
+#include "placement/verdict.h"
+
+namespace nodesteward::placement {
+
+// Required pod affinity and anti-affinity: the pod's own, and the anti-affinity of the pods that are already placed.
+class AffinityRules {
+ public:
+  AffinityRules(const Cluster& cluster, const api::Pod& pod);
+  void check(const api::Node& node, Verdict& verdict) const;
+
+ private:
+  // A topology key and its value.
+  using Domain = std::pair<std::string_view, std::string_view>;
+  struct Obstacle {
+    const api::Pod* pod = nullptr;
+    bool is_certain = false;
+  };
+
+  void add_obstacle(const api::Node& node, const api::AffinityTerm& term, const api::Pod& obstacle, Fit match);
+
+  const api::Pod& pod_;
+  std::map<Domain, Obstacle> obstacles_;
+  std::set<Domain> with_partner_;
+  bool partners_are_uncertain_ = false;
+  bool is_own_partner_ = false;
+};
+
+}  // namespace nodesteward::placement

@@ -1,0 +1,115 @@
+#include "placement/cluster.h"
+
+#include <algorithm>
+#include <set>
+
+namespace nodesteward::placement {
+namespace {
+
+// Stands for the terms that name no label's value, and so could match any pod.
+constexpr std::size_t any_label = 0;
+
+std::size_t label_hash(std::string_view key, std::string_view value) {
+  const std::hash<std::string_view> hash;
+  return (31 * hash(key)) + hash(value);
+}
+
+// Every match has one of these labels.
+std::set<std::size_t> label_hashes(const api::Selector& selector) {
+  const auto rule = std::ranges::find(selector.requirements, api::Requirement::Operator::in, &api::Requirement::op);
+  if (rule == selector.requirements.end()) return {any_label};
+  std::set<std::size_t> hashes;
+  for (const auto& value : rule->values) hashes.insert(label_hash(rule->key, value));
+  return hashes;
+}
+
+template <class T>
+const T* find_by_key(const api::Objects<T>& objects, const std::string& key) {
+  const auto found = std::ranges::lower_bound(objects, key, {}, [](const auto& object) { return object->meta.key(); });
+  return found != objects.end() && (*found)->meta.key() == key ? found->get() : nullptr;
+}
+
+}  // namespace
+
+Cluster::Cluster(const api::Snapshot& snapshot) : snapshot_(snapshot), slots_(snapshot.nodes.size()) {
+  for (NodeIndex index = 0; index < size(); ++index) {
+    nodes_by_name_.emplace(node(index).meta.name, index);
+    slots_[index].cordoned = node(index).unschedulable;
+  }
+  for (const auto& pod : snapshot.pods) {
+    if (const auto index = location_of(*pod)) {
+      slots_[*index].pods.push_back(pod.get());
+      slots_[*index].requested.add(pod->requests);
+    }
+    for (const auto& term : pod->anti_affinity) {
+      if (!term.pods) continue;
+      for (const auto hash : label_hashes(*term.pods)) objectors_[hash].push_back(pod.get());
+    }
+  }
+}
+
+std::optional<NodeIndex> Cluster::find_node(std::string_view name) const {
+  const auto found = nodes_by_name_.find(name);
+  return found == nodes_by_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<NodeIndex> Cluster::location_of(const api::Pod& pod) const {
+  if (const auto found = moved_.find(&pod); found != moved_.end()) return found->second;
+  if (pod.finished) return std::nullopt;
+  return find_node(pod.node.empty() ? pod.nominated_node : pod.node);
+}
+
+void Cluster::move(const api::Pod& pod, std::optional<NodeIndex> to) {
+  if (const auto from = location_of(pod)) {
+    std::erase(slots_[*from].pods, &pod);
+    slots_[*from].requested.add(pod.requests, -1);
+  }
+  if (to) {
+    slots_[*to].pods.push_back(&pod);
+    slots_[*to].requested.add(pod.requests);
+  }
+  moved_[&pod] = to;
+}
+
+void Cluster::visit_placed(const LabelIndex& index, std::size_t hash, const PodVisitor& visit) const {
+  const auto found = index.find(hash);
+  if (found == index.end()) return;
+  for (const auto* pod : found->second) {
+    if (const auto location = location_of(*pod)) visit(*pod, *location);
+  }
+}
+
+void Cluster::for_each_match(const api::Selector& selector, const PodVisitor& visit) const {
+  if (!pods_by_label_) {
+    auto& index = pods_by_label_.emplace();
+    for (const auto& pod : snapshot_.pods) {
+      index[any_label].push_back(pod.get());
+      for (const auto& [key, value] : pod->meta.labels.entries()) index[label_hash(key, value)].push_back(pod.get());
+    }
+  }
+  for (const auto hash : label_hashes(selector)) {
+    visit_placed(*pods_by_label_, hash, [&](const api::Pod& pod, NodeIndex location) {
+      if (selector.matches(pod.meta.labels)) visit(pod, location);
+    });
+  }
+}
+
+void Cluster::for_each_objector(const api::Labels& labels, const PodVisitor& visit) const {
+  if (objectors_.empty()) return;
+  visit_placed(objectors_, any_label, visit);
+  for (const auto& [key, value] : labels.entries()) visit_placed(objectors_, label_hash(key, value), visit);
+}
+
+const api::VolumeClaim* Cluster::find_claim(const api::Pod& pod, const api::PodVolume& volume) const {
+  return find_by_key(snapshot_.claims, pod.meta.in_namespace + "/" + volume.claim);
+}
+
+const api::Volume* Cluster::find_volume(const api::VolumeClaim& claim) const {
+  return find_by_key(snapshot_.volumes, claim.volume);
+}
+
+const api::CsiNode* Cluster::find_csi_node(NodeIndex index) const {
+  return find_by_key(snapshot_.csi_nodes, node(index).meta.name);
+}
+
+}  // namespace nodesteward::placement

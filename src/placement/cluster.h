@@ -1,0 +1,67 @@
+// Where each pod is, as a model that can be changed to ask "what if". Pure: it only reads the snapshot.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "api/snapshot.h"
+
+namespace nodesteward::placement {
+
+// A position in the snapshot's list of nodes.
+using NodeIndex = std::size_t;
+
+class Cluster {
+ public:
+  // The snapshot must outlive it. A pod that waits for a preemption counts on the node that it was promised.
+  explicit Cluster(const api::Snapshot& snapshot);
+
+  const api::Snapshot& snapshot() const { return snapshot_; }
+  std::size_t size() const { return slots_.size(); }
+  const api::Node& node(NodeIndex index) const { return *snapshot_.nodes[index]; }
+  std::optional<NodeIndex> find_node(std::string_view name) const;
+
+  const std::vector<const api::Pod*>& pods_on(NodeIndex index) const { return slots_[index].pods; }
+  const api::Resources& requested_on(NodeIndex index) const { return slots_[index].requested; }
+  std::optional<NodeIndex> location_of(const api::Pod& pod) const;
+  // Takes the pod from wherever it is. REQUIRES: it is one of the snapshot's.
+  void move(const api::Pod& pod, std::optional<NodeIndex> to);
+
+  bool is_cordoned(NodeIndex index) const { return slots_[index].cordoned; }
+  void set_cordoned(NodeIndex index, bool cordoned) { slots_[index].cordoned = cordoned; }
+
+  using PodVisitor = std::function<void(const api::Pod&, NodeIndex)>;
+  // Visits every placed pod whose labels match, once.
+  void for_each_match(const api::Selector& selector, const PodVisitor& visit) const;
+  // Visits every placed pod with an anti-affinity term that could match these labels, at least once.
+  void for_each_objector(const api::Labels& labels, const PodVisitor& visit) const;
+
+  const api::VolumeClaim* find_claim(const api::Pod& pod, const api::PodVolume& volume) const;
+  const api::Volume* find_volume(const api::VolumeClaim& claim) const;
+  const api::CsiNode* find_csi_node(NodeIndex index) const;
+
+ private:
+  struct Slot {
+    std::vector<const api::Pod*> pods;
+    api::Resources requested;
+    bool cordoned = false;
+  };
+  // By a hash of a label's key and value. A collision only adds a pod that is then found not to match.
+  using LabelIndex = std::unordered_map<std::size_t, std::vector<const api::Pod*>>;
+
+  void visit_placed(const LabelIndex& index, std::size_t hash, const PodVisitor& visit) const;
+
+  const api::Snapshot& snapshot_;
+  std::vector<Slot> slots_;
+  std::unordered_map<std::string_view, NodeIndex> nodes_by_name_;
+  // Only for pods that are not where the snapshot has them.
+  std::unordered_map<const api::Pod*, std::optional<NodeIndex>> moved_;
+  LabelIndex objectors_;
+  // Built at the first use: most pods have no rule about other pods.
+  mutable std::optional<LabelIndex> pods_by_label_;
+};
+
+}  // namespace nodesteward::placement

@@ -1,0 +1,35 @@
+#include "placement/fitter.h"
+
+#include "placement/node_rules.h"
+
+namespace nodesteward::placement {
+
+Fitter::Fitter(const Cluster& cluster, const api::Pod& pod)
+    : cluster_(cluster), pod_(pod), affinity_(cluster, pod), spread_(cluster, pod), volumes_(cluster, pod) {}
+
+Verdict Fitter::judge(NodeIndex index, NodeState state, bool in_words) const {
+  Verdict verdict(in_words);
+  const api::Node& node = cluster_.node(index);
+  if (state == NodeState::as_is && cluster_.is_cordoned(index)) verdict.refuse("it is cordoned");
+  if (state == NodeState::as_is && !node.ready) verdict.refuse("it is not Ready");
+  if (verdict.is_settled()) return verdict;
+  check_resources(cluster_, pod_, index, verdict);
+  if (verdict.is_settled()) return verdict;
+
+  if (const auto* taint = untolerated_taint(pod_, node, !node.ready))
+    verdict.refuse("the pod does not tolerate its taint {}{}{}:{}", taint->key, taint->value.empty() ? "" : "=",
+                   taint->value, taint->effect);
+  if (!selects_node(pod_, node)) verdict.refuse("it does not match the pod's node selector or affinity");
+  if (verdict.is_settled()) return verdict;
+
+  check_host_ports(cluster_, pod_, index, verdict);
+  affinity_.check(node, verdict);
+  spread_.check(node, verdict);
+  volumes_.check(index, verdict);
+  if (pod_.has_resource_claims) verdict.doubt("the pod has resource claims, which their drivers decide");
+  if (!pod_.other_scheduler.empty())
+    verdict.doubt("the pod is placed by {}, whose rules we do not know", pod_.other_scheduler);
+  return verdict;
+}
+
+}  // namespace nodesteward::placement

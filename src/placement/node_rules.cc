@@ -1,0 +1,97 @@
+#include "placement/node_rules.h"
+
+#include "base/quantity.h"
+
+namespace nodesteward::placement {
+namespace {
+
+struct Amount {
+  std::string_view resource;
+  std::int64_t value;
+};
+
+bool follows_being_down(std::string_view key) {
+  return key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable" ||
+         key == "node.cloudprovider.kubernetes.io/shutdown";
+}
+
+}  // namespace
+}  // namespace nodesteward::placement
+
+template <>
+struct fmt::formatter<nodesteward::placement::Amount> {
+  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  static auto format(const nodesteward::placement::Amount& amount, format_context& context) {
+    const auto& [resource, value] = amount;
+    const bool is_bytes = resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
+    if (is_bytes) return fmt::format_to(context.out(), "{}", nodesteward::format_bytes(value));
+    return fmt::format_to(context.out(), "{}",
+                          resource == "cpu" ? nodesteward::format_millicores(value) : std::to_string(value));
+  }
+};
+
+namespace nodesteward::placement {
+
+bool matches(const api::NodeSelector& selector, const api::Node& node) {
+  return std::ranges::any_of(selector.terms, [&](const api::NodeSelector::Term& term) {
+    if (term.labels.requirements.empty() && term.fields.requirements.empty()) return false;
+    // The API allows no field but metadata.name.
+    return term.labels.matches(node.meta.labels) &&
+           std::ranges::all_of(term.fields.requirements,
+                               [&](const auto& rule) { return rule.accepts(&node.meta.name); });
+  });
+}
+
+bool selects_node(const api::Pod& pod, const api::Node& node) {
+  for (const auto& [key, value] : pod.node_selector.entries()) {
+    const auto* label = node.meta.labels.find(key);
+    if (label == nullptr || *label != value) return false;
+  }
+  return !pod.node_affinity || matches(*pod.node_affinity, node);
+}
+
+const api::Taint* untolerated_taint(const api::Pod& pod, const api::Node& node, bool as_if_up) {
+  for (const auto& taint : node.taints) {
+    if (taint.effect == "PreferNoSchedule" || taint.key == api::unschedulable_taint) continue;
+    if (!(as_if_up && follows_being_down(taint.key)) && !pod.tolerates(taint)) return &taint;
+  }
+  return nullptr;
+}
+
+bool tolerates_cordon(const api::Pod& pod) {
+  static const api::Taint cordon{std::string(api::unschedulable_taint), "", "NoSchedule"};
+  return pod.tolerates(cordon);
+}
+
+void check_resources(const Cluster& cluster, const api::Pod& pod, NodeIndex index, Verdict& verdict) {
+  const auto& allocatable = cluster.node(index).allocatable;
+  const auto& requested = cluster.requested_on(index);
+  const auto check = [&](std::string_view name, std::int64_t needed, std::int64_t free) {
+    if (needed > 0 && needed > free)
+      verdict.refuse("it has {} {} free, and the pod needs {}", Amount{name, std::max<std::int64_t>(free, 0)}, name,
+                     Amount{name, needed});
+  };
+  check("cpu", pod.requests.cpu, allocatable.cpu - requested.cpu);
+  check("memory", pod.requests.memory, allocatable.memory - requested.memory);
+  if (verdict.is_settled()) return;
+  for (const auto& [name, needed] : pod.requests.others)
+    check(name, needed, allocatable.get(name) - requested.get(name));
+  if (const auto limit = allocatable.get("pods"); std::ssize(cluster.pods_on(index)) >= limit)
+    verdict.refuse("it is at its limit of {} pods", limit);
+}
+
+void check_host_ports(const Cluster& cluster, const api::Pod& pod, NodeIndex index, Verdict& verdict) {
+  for (const auto& wanted : pod.host_ports) {
+    const auto clashes = [&](const api::HostPort& used) {
+      return used.port == wanted.port && used.protocol == wanted.protocol &&
+             (used.ip.empty() || wanted.ip.empty() || used.ip == wanted.ip);
+    };
+    const auto& pods = cluster.pods_on(index);
+    const auto user =
+        std::ranges::find_if(pods, [&](const auto* other) { return std::ranges::any_of(other->host_ports, clashes); });
+    if (user != pods.end())
+      verdict.refuse("host port {}/{} is taken by {}", wanted.port, wanted.protocol, (*user)->meta.key());
+  }
+}
+
+}  // namespace nodesteward::placement

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "placement/cluster.h"
+#include "placement/verdict.h"
+
+namespace nodesteward::placement {
+
+// Where a pod's bound volumes can be reached, and whether the node can attach them.
+class VolumeRules {
+ public:
+  VolumeRules(const Cluster& cluster, const api::Pod& pod);
+  void check(NodeIndex index, Verdict& verdict) const;
+
+ private:
+  void add_claim(const api::Pod& pod, const api::PodVolume& source);
+  void check_attach_limits(NodeIndex index, Verdict& verdict) const;
+
+  const Cluster& cluster_;
+  std::vector<const api::Volume*> volumes_;
+  // These hold on every node.
+  std::vector<std::string> refusals_;
+  std::vector<std::string> doubts_;
+};
+
+}  // namespace nodesteward::placement
