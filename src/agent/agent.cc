@@ -1,23 +1,17 @@
 #include "agent/agent.h"
 
-#include <malloc.h>
-
-#include <csignal>
-#include <utility>
-
 #include "agent/config_watcher.h"
+#include "agent/node_reporter.h"
+#include "base/daemon.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/probes.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "devices/device_job.h"
 
 namespace nodesteward::agent {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr Duration listen_retry_delay = 1s;
 
 devices::Directories find_directories(const Options& options, const Config& config) {
   host::HostView host(options.host_root);
@@ -36,17 +30,21 @@ class Agent : Pinned {
         listen_(config.listen),
         plugin_directory_(config.plugin_directory),
         hub_(loop_),
-        devices_(loop_, hub_, find_directories(options, config), {options.health_interval, options.rescan_interval}),
+        devices_(loop_, hub_, find_directories(options, config), {options.health_interval, options.rescan_interval},
+                 [this] {
+                   if (reporter_) reporter_->check_for_changes();
+                 }),
         config_watcher_(loop_, options.files, options.overrides, config, options.rescan_interval,
                         [this](Config changed) { configure(std::move(changed)); }),
-        http_(loop_, [this](std::string_view path) { return answer(path); }),
-        listen_retry_(loop_, [this] { listen(); }) {
+        probes_(loop_, listen_,
+                {[this] { return devices_.reasons_not_ready(Clock::now()); },
+                 [this](Metrics& metrics) { write_metrics(metrics); }}) {
     loop_.handle_signals([this] {
       config_watcher_.check();
       devices_.refresh();
     });
     configure(std::move(config));
-    listen();
+    if (options.access) start_reporting(options, *options.access);
   }
 
   void run() { loop_.run(); }
@@ -60,60 +58,42 @@ class Agent : Pinned {
     devices_.configure(std::move(config.resources));
   }
 
-  // A busy port must not stop devices from being served, nor make a second copy exit rather than wait.
-  void listen() {
-    if (!listen_) return;
-    const auto address = http_.listen(*listen_);
-    if (address) {
-      log::info("serving /healthz, /readyz and /metrics on {}", *address);
-      return;
-    }
-    if (!std::exchange(listen_failed_, true))
-      log::warn("cannot {}; will keep trying (see --listen)", address.error().message);
-    listen_retry_.start(listen_retry_delay);
+  // Whatever is wrong with the way to the API server, devices are served.
+  void start_reporting(const Options& options, const kube::AccessFlags& flags) {
+    auto found = kube::find_optional_access(flags);
+    if (!found) log::error("no NodeReport will be written: {}", found.error().message);
+    auto access = found.value_or(std::nullopt);
+    if (!access) return;
+    reporter_.emplace(loop_,
+                      NodeReporter::Options{std::move(*access), node_name_, options.host_root, options.report_interval},
+                      [this](api::NodeStatusReport& report) {
+                        report.devices = devices_.report();
+                        report.not_ready = join(devices_.reasons_not_ready(Clock::now()), "; ");
+                      });
   }
 
-  HttpResponse answer(std::string_view path) const {
-    // An answer at all shows that the loop runs. /health is generic-device-plugin's name for it.
-    if (path == "/healthz" || path == "/health") return {.body = "ok\n"};
-    if (path == "/readyz") {
-      const auto reasons = devices_.reasons_not_ready(Clock::now());
-      if (reasons.empty()) return {.body = "ok\n"};
-      return {.status = 503, .body = join(reasons, "\n") + "\n"};
-    }
-    if (path == "/metrics") return {.body = metrics_text(), .content_type = std::string(Metrics::content_type)};
-    return {.status = 404, .body = "try /healthz, /readyz or /metrics\n"};
-  }
-
-  std::string metrics_text() const {
-    Metrics metrics;
+  void write_metrics(Metrics& metrics) const {
     metrics.gauge("nodesteward_build_info", "Always 1.", {{"version", version()}, {"node", node_name_}}, 1);
-    metrics.add_process_usage();
     config_watcher_.write_metrics(metrics);
     devices_.write_metrics(metrics);
-    return metrics.text();
+    if (reporter_) reporter_->write_metrics(metrics);
   }
 
   std::string node_name_;
   std::optional<ListenAddress> listen_;
   std::optional<std::string> plugin_directory_;
-  bool listen_failed_ = false;
   EventLoop loop_;
   kubelet::GrpcHub hub_;
   devices::DeviceJob devices_;
   ConfigWatcher config_watcher_;
-  HttpServer http_;
-  Timer listen_retry_;
+  Probes probes_;
+  std::optional<NodeReporter> reporter_;
 };
 
 }  // namespace
 
 bool run(const Options& options) {
-  // Our threads rarely allocate at once, and each further arena would hold memory of its own.
-  ::mallopt(M_ARENA_MAX, 1);
-  // A log reader that goes away must not take the devices with it.
-  std::signal(SIGPIPE, SIG_IGN);
-
+  prepare_daemon();
   Diagnostics diagnostics;
   auto config = parse_config(options.files, options.overrides, diagnostics);
   if (config) log::set_level(config->log_level);

@@ -7,6 +7,7 @@
 
 #include "agent/config.h"
 #include "base/clock.h"
+#include "kube/access.h"
 
 namespace nodesteward::agent {
 
@@ -20,6 +21,8 @@ struct Options {
   std::optional<std::string> cdi_directory;
   Duration health_interval;
   Duration rescan_interval;
+  Duration report_interval;
+  std::optional<kube::AccessFlags> access;  // Nothing to write no NodeReport.
 };
 
 // Runs until SIGINT or SIGTERM. False if the config is refused at the start.

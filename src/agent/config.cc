@@ -116,12 +116,10 @@ class ConfigBuilder {
   }
 
   void read_settings(const Field& listen, const Field& log_level, const Field& plugin_directory) {
-    if (const auto text = listen.text(); text == "" || text == "none") {
-      config_.listen.reset();
-    } else if (text) {
-      const auto address = parse_listen_address(*text);
+    if (const auto text = listen.text()) {
+      const auto address = parse_listen_setting(*text);
       if (!address) listen.error(address.error().message);
-      config_.listen = address.value_or(ListenAddress());
+      config_.listen = address.value_or(std::nullopt);
     }
     if (const auto text = log_level.text()) {
       const auto level = log::parse_level(to_lower(*text));

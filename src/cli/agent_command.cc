@@ -1,11 +1,9 @@
-#include <fmt/core.h>
-#include <sys/utsname.h>
-
+#include <algorithm>
 #include <memory>
 
 #include "agent/agent.h"
-#include "base/text.h"
-#include "cli/command.h"
+#include "cli/cluster_flags.h"
+#include "cli/daemon_flags.h"
 #include "cli/host_flags.h"
 
 namespace nodesteward::cli {
@@ -21,25 +19,14 @@ struct AgentFlags {
   std::optional<std::string> log_level;
   std::optional<std::string> health_interval;
   std::optional<std::string> rescan_interval;
+  std::optional<std::string> report_interval;
+  bool no_report = false;
+  kube::AccessFlags access;
 };
 
-std::expected<Duration, Exit> parse_interval(std::string_view flag, std::string_view text) {
-  using namespace std::chrono_literals;
-  const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto count = parse_integer<std::uint16_t>(text.substr(0, digits)).value_or(0);
-  for (const auto& [unit, length] :
-       {std::pair<std::string_view, Duration>("ms", 1ms), {"s", 1s}, {"m", 1min}, {"h", 1h}}) {
-    if (count > 0 && text.substr(digits) == unit) return count * length;
-  }
-  return std::unexpected(
-      bad_usage(fmt::format("{}: {} is not a time such as 500ms, 5s, 10m or 1h", flag, quote(text))));
-}
-
 std::string node_name(const AgentFlags& flags) {
-  if (const auto given = flag_or_variable("--node-name", flags.node_name, "NODE_NAME")) return given->value;
-  utsname system{};
-  ::uname(&system);
-  return to_lower(system.nodename);
+  const auto given = flag_or_variable("--node-name", flags.node_name, "NODE_NAME");
+  return given ? given->value : host_name();
 }
 
 Exit run_agent(const AgentFlags& flags) {
@@ -49,6 +36,9 @@ Exit run_agent(const AgentFlags& flags) {
   if (!health_interval) return health_interval.error();
   const auto rescan_interval = parse_interval("--rescan-interval", flags.rescan_interval.value_or("1m"));
   if (!rescan_interval) return rescan_interval.error();
+  const auto report_interval =
+      parse_interval("--report-interval", flags.report_interval.value_or("1m"), std::chrono::seconds(1));
+  if (!report_interval) return report_interval.error();
   auto inputs = flags.host.resolve();
   if (!inputs) return inputs.error();
 
@@ -63,7 +53,9 @@ Exit run_agent(const AgentFlags& flags) {
                                .kubelet_directory = flags.kubelet_directory,
                                .cdi_directory = flags.cdi_directory,
                                .health_interval = *health_interval,
-                               .rescan_interval = *rescan_interval};
+                               .rescan_interval = *rescan_interval,
+                               .report_interval = *report_interval,
+                               .access = flags.no_report ? std::nullopt : std::optional(flags.access)};
   return agent::run(options) ? Exit::done : Exit::failed;
 }
 
@@ -79,11 +71,14 @@ Command agent_command() {
           {"--kubelet-dir", "DIR", "Default: /var/lib/kubelet in the host root", &flags->kubelet_directory},
           {"--plugin-directory", "DIR", "Default: device-plugins in the kubelet's", &flags->plugin_directory},
           {"--cdi-dir", "DIR", "Default: /var/run/cdi in the host root", &flags->cdi_directory},
-          {"--listen", "ADDRESS", "For probes and metrics, or none (default :8080)", &flags->listen},
-          {"--log-level", "LEVEL", std::string(log::level_names), &flags->log_level},
+          listen_flag(flags->listen),
+          log_level_flag(flags->log_level),
           {"--health-interval", "TIME", "Between health checks (default 5s)", &flags->health_interval},
           {"--rescan-interval", "TIME", "Between scans without an event (default 1m)", &flags->rescan_interval},
+          {"--report-interval", "TIME", "Between NodeReports (default 1m)", &flags->report_interval},
+          {"--no-report", "", "Write no NodeReport", &flags->no_report},
       });
+  std::ranges::copy(access_flags(flags->access), std::back_inserter(described));
   return {.name = "agent",
           .summary = "Offer this node's devices to its pods",
           .examples = R"(  nodesteward agent --config /etc/nodesteward/config.yaml

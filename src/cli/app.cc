@@ -18,6 +18,7 @@ constexpr const char* examples = R"(Examples:
   nodesteward devices --config config.yaml     what this host would offer
   nodesteward check config.yaml                find mistakes before a rollout
   sudo nodesteward agent --config config.yaml  offer the devices to the kubelet
+  nodesteward plan                             which nodes would be cordoned
 
 Run 'nodesteward COMMAND --help' for a command's flags and examples.)";
 
@@ -97,6 +98,8 @@ std::variant<const Command*, Exit> parse(const std::vector<Command>& commands, s
 
 }  // namespace
 
+void warn(std::string_view message) { fmt::print(stderr, "warning: {}\n", printable(message)); }
+
 Exit fail(std::string_view message) {
   fmt::print(stderr, "error: {}\n", printable(message));
   return Exit::failed;
@@ -110,7 +113,8 @@ Exit bad_usage(std::string_view message) {
 
 int run(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands{agent_command(), devices_command(), check_command(), mockdev_command()};
+    const std::vector<Command> commands{agent_command(),   controller_command(), devices_command(), plan_command(),
+                                        explain_command(), check_command(),      mockdev_command()};
     const auto parsed = parse(commands, {argv + std::min(argc, 1), argv + argc});
     Exit status =
         std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "agent/config.h"
+#include "api/cordon_policy.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -10,15 +12,50 @@
 namespace nodesteward::cli {
 namespace {
 
+// Returns how many of the manifests are ours. The others are passed over.
+std::size_t check_manifests(const Field& manifest) {
+  constexpr auto& kind = api::CordonPolicy::kind;
+  const auto name = manifest.require("kind").text().value_or("");
+  const auto api_version = manifest.require("apiVersion").text().value_or("");
+  std::size_t ours = 0;
+  if (name.ends_with("List")) {
+    for (const auto& item : manifest["items"].items()) ours += check_manifests(item);
+    return ours;
+  }
+  if (name != kind.name && (!api_version.starts_with("nodesteward.dev/") || name == "NodeReport")) return 0;
+  if (api_version != kind.api_version()) manifest["apiVersion"].error(fmt::format("must be {}", kind.api_version()));
+  if (name != kind.name)
+    manifest["kind"].error(fmt::format("{} is not a kind of ours; did you mean {}?", quote(name), kind.name));
+  manifest.require("metadata").require("name");
+  api::read_cordon_spec(manifest);
+  return 1;
+}
+
+// Returns what the file holds, in words.
+std::string check_file(const agent::ConfigFile& file, Diagnostics& diagnostics) {
+  Diagnostics syntax;
+  const auto documents = parse_yaml(file.content.value_or(""), file.path, syntax);
+  const auto is_manifest = [&](const YamlPointer& node) {
+    return static_cast<bool>(Field::document(node, "", syntax)["kind"]);
+  };
+  if (std::ranges::none_of(documents, is_manifest))
+    return plural(agent::parse_config({file}, {}, diagnostics).value_or(agent::Config()).resources.size(), "resource");
+  std::size_t ours = 0;
+  for (const auto& document : documents) ours += check_manifests(Field::document(document, file.path, diagnostics));
+  if (ours == 0)
+    diagnostics.error({file.path, 0, ""}, "holds Kubernetes manifests, but none of ours, and is no agent config");
+  return plural(ours, "manifest");
+}
+
 // Each file stands alone, because the configs of different node pools may well name the same resource.
 Exit run_check(const std::vector<std::string>& paths) {
   Exit status = Exit::done;
   for (const auto& path : paths) {
     Diagnostics diagnostics;
-    const auto config = agent::parse_config({agent::read_config_file(path)}, {}, diagnostics);
+    const auto content = check_file(agent::read_config_file(path), diagnostics);
     print_diagnostics(diagnostics);
-    const bool passed = config && !diagnostics.has(Severity::warning);
-    fmt::print("{}: {}\n", printable(path), passed ? "ok, " + plural(config->resources.size(), "resource") : "failed");
+    const bool passed = !diagnostics.has(Severity::warning);
+    fmt::print("{}: {}\n", printable(path), passed ? "ok, " + content : "failed");
     if (!passed) status = Exit::failed;
   }
   return status;
@@ -29,10 +66,10 @@ Exit run_check(const std::vector<std::string>& paths) {
 Command check_command() {
   const auto paths = std::make_shared<std::vector<std::string>>();
   return {.name = "check",
-          .summary = "Validate config files; an unknown key fails too",
+          .summary = "Validate configs and our manifests",
           .examples = R"(  nodesteward check config.yaml
-  nodesteward check pools/*.yaml)",
-          .flags = {{"FILE", "", "Config files; - is standard input", paths.get()}},
+  nodesteward check pools/*.yaml cordon-policy.yaml)",
+          .flags = {{"FILE", "", "Files to check; - is standard input", paths.get()}},
           .run = [paths] { return run_check(*paths); }};
 }
 

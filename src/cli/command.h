@@ -30,13 +30,17 @@ struct Command {
   std::function<Exit()> run;
 };
 
-// Both print "error: ..." on stderr.
+// These print on stderr.
+void warn(std::string_view message);
 Exit fail(std::string_view message);
 Exit bad_usage(std::string_view message);
 
 Command agent_command();
 Command check_command();
+Command controller_command();
 Command devices_command();
+Command explain_command();
 Command mockdev_command();
+Command plan_command();
 
 }  // namespace nodesteward::cli

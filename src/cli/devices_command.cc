@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/devices_report.h"
 #include "cli/host_flags.h"
@@ -26,7 +25,7 @@ Exit run_devices(const DevicesFlags& flags) {
 
   host::HostView host(inputs->host_root);
   const auto results = devices::discover(host, config->resources);
-  for (const auto& problem : host.problems()) fmt::print(stderr, "warning: cannot {}\n", printable(problem));
+  for (const auto& problem : host.problems()) warn("cannot " + problem);
   if (flags.output == "json") {
     fmt::print("{}", devices_json(config->resources, results));
   } else if (config->resources.empty()) {

@@ -15,10 +15,12 @@ constexpr std::chrono::seconds scan_stuck_after{30};
 
 }  // namespace
 
-DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directories, ScanIntervals intervals)
+DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directories, ScanIntervals intervals,
+                     Callback on_scan)
     : loop_(loop),
       hub_(hub),
       directories_(std::move(directories)),
+      on_scan_(std::move(on_scan)),
       scanner_(loop, directories_.host_root, intervals,
                [this](const Config& config, std::vector<Discovery> results) { apply(config, std::move(results)); }),
       plugin_directory_(loop, [this] { reconcile_plugins(); }),
@@ -45,6 +47,7 @@ void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
   // Only now may a new resource register: a first list without its devices would fail pods that hold them.
   reconcile_plugins();
   watch_cdi_files();
+  on_scan_();
 }
 
 void DeviceJob::reconcile_plugins() {
@@ -75,6 +78,13 @@ std::vector<std::string> DeviceJob::reasons_not_ready(Time now) const {
     if (!plugin.serving()) reasons.push_back(fmt::format("{} is not registered: {}", name, plugin.waiting_for()));
   }
   return reasons;
+}
+
+std::vector<api::ResourceReport> DeviceJob::report() const {
+  std::vector<api::ResourceReport> reports;
+  reports.reserve(resources_.size());
+  for (const auto& [name, resource] : resources_) reports.push_back(resource->report());
+  return reports;
 }
 
 void DeviceJob::write_metrics(Metrics& metrics) const {

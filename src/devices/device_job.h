@@ -14,7 +14,8 @@ namespace nodesteward::devices {
 
 class DeviceJob : Pinned {
  public:
-  DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directories, ScanIntervals intervals);
+  // `on_scan` is called when report() may have changed.
+  DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directories, ScanIntervals intervals, Callback on_scan);
 
   // A resource that stays in the config stays registered throughout.
   void configure(Config config);
@@ -22,6 +23,7 @@ class DeviceJob : Pinned {
 
   // Empty when the kubelet watches every resource.
   std::vector<std::string> reasons_not_ready(Time now) const;
+  std::vector<api::ResourceReport> report() const;
   void write_metrics(Metrics& metrics) const;
 
  private:
@@ -32,6 +34,7 @@ class DeviceJob : Pinned {
   EventLoop& loop_;
   kubelet::GrpcHub& hub_;
   Directories directories_;
+  Callback on_scan_;
   std::map<std::string, std::unique_ptr<OfferedResource>> resources_;
   Scanner scanner_;
   host::PathWatcher plugin_directory_;

@@ -118,6 +118,15 @@ kubelet::DeviceIds OfferedResource::prefer(const kubelet::Preference& preference
   return devices::prefer(listed_, preference);
 }
 
+api::ResourceReport OfferedResource::report() const {
+  api::ResourceReport report{config_.name, listed_.size(), count_healthy(listed_)};
+  for (const auto& [id, hardware] : listed_) {
+    if (!hardware->healthy() && id == hardware->id && report.unhealthy.size() < api::ResourceReport::max_unhealthy)
+      report.unhealthy.emplace_back(hardware->name, hardware->problem);
+  }
+  return report;
+}
+
 void OfferedResource::write_metrics(Metrics& metrics) const {
   const std::string_view name = config_.name;
   const std::size_t healthy = count_healthy(listed_);

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "api/node_report.h"
 #include "base/metrics.h"
 #include "devices/config.h"
 #include "devices/discovery.h"
@@ -32,6 +33,7 @@ class OfferedResource final : public kubelet::DeviceBackend {
   const ResourceConfig& config() const { return config_; }
   kubelet::DevicePlugin& plugin() { return plugin_; }
   const kubelet::DevicePlugin& plugin() const { return plugin_; }
+  api::ResourceReport report() const;
   void write_metrics(Metrics& metrics) const;
 
  private:

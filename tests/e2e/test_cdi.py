@@ -19,7 +19,7 @@ def test_a_vendors_cdi_devices_are_offered_once_each(node):
             vendor_device("all", "card0", "card1"),
             vendor_device("zero", "card0"),
             vendor_device("one", "card1"),
-            vendor_device("alias", "card1"),
+            vendor_device("uuid", "card1"),
         ],
     }
     node.write("/etc/cdi/acme.yaml", spec)
@@ -61,7 +61,7 @@ def test_a_container_restarts_after_its_cdi_file_was_lost_and_after_the_agent_st
     node.wait_for_offer("lost.test/dev", 1)
     pod = node.run_pod("holder", {"lost.test/dev": 1})
 
-    node.shell("mv /var/run/cdi /var/run/lost; rm -r /var/run/lost")
+    node.shell("rm /var/run/cdi/nodesteward-*.json")
     wait_for("the CDI file to be written again", lambda: node.shell("cat /var/run/cdi/nodesteward-*.json"))
     agent.stop()
     node.restart_container(pod)

@@ -130,11 +130,11 @@ def test_a_changed_config_takes_effect_and_a_bad_one_does_not(node):
     node.wait_for_offer("reload.test/added", 3)
     node.wait_for_offer("reload.test/dropped", 0)
 
+    rejected = 'nodesteward_config_reloads_total{result="rejected"}'
     for version, bad in enumerate(
         (units(kept="many"), "", "devices: [", units(kept=4).replace("devices", "devcies")), start=3
     ):
         swap_config_map(node, version, bad)
-        rejected = 'nodesteward_config_reloads_total{result="rejected"}'
         wait_for("the config to be refused", lambda version=version: agent.metric(rejected) == version - 2)
     assert "config.yaml:1: devices[0].count: must be a whole number" in agent.log()
     assert agent.metric("nodesteward_config_valid") == 0

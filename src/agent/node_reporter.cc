@@ -1,0 +1,121 @@
+#include "agent/node_reporter.h"
+
+#include <utility>
+
+#include "api/node.h"
+#include "api/usage.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/version.h"
+
+namespace nodesteward::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Long enough for a first sample, and for the devices to be found.
+constexpr Duration first_report_after = 2s;
+// A device that flaps must not flood the API server.
+constexpr Duration shortest_gap = 5s;
+
+}  // namespace
+
+NodeReporter::NodeReporter(EventLoop& loop, Options options, Source source)
+    : node_name_(std::move(options.node_name)),
+      interval_(options.interval),
+      source_(std::move(source)),
+      client_(loop, std::move(options.access)),
+      caller_(client_),
+      sampler_(std::move(options.host_root)),
+      heartbeat_(loop, [this] { report(); }),
+      changes_(loop,
+               [this] {
+                 const auto now = ask_jobs();
+                 if (caller_.in_flight() == 0 && last_error_.empty() &&
+                     (now.devices != latest_.devices || now.not_ready != latest_.not_ready))
+                   report();
+               }),
+      backoff_(std::min<Duration>(2s, interval_), interval_),
+      last_report_(Clock::now()) {
+  static_cast<void>(sampler_.sample(Clock::now()));
+  heartbeat_.start(jittered(std::min(first_report_after, interval_)));
+}
+
+api::NodeStatusReport NodeReporter::ask_jobs() const {
+  api::NodeStatusReport report{.observed_at = wall_now(), .agent_version = std::string(version())};
+  source_(report);
+  return report;
+}
+
+void NodeReporter::check_for_changes() {
+  if (!changes_.running())
+    changes_.start(
+        std::chrono::ceil<Duration>(std::max<Clock::duration>(last_report_ + shortest_gap - Clock::now(), 100ms)));
+}
+
+void NodeReporter::report() {
+  heartbeat_.cancel();
+  last_report_ = Clock::now();
+  auto report = ask_jobs();
+  const bool is_same = latest_.observed_at != WallTime() && latest_.not_ready.empty() == report.not_ready.empty();
+  report.ready_since = is_same ? latest_.ready_since : report.observed_at;
+  const auto sample = sampler_.sample(last_report_);
+  const auto usage_error = sample ? "" : sample.error().message;
+  if (std::exchange(last_usage_error_, usage_error) != usage_error && !sample)
+    log::warn("cannot {}; usage is left out of the report", usage_error);
+  if (const auto usage = sample.value_or(std::nullopt))
+    report.usage = {usage->millicores, usage->memory_bytes, usage->window};
+  latest_ = std::move(report);
+  write_status(true);
+}
+
+void NodeReporter::write_status(bool may_create) {
+  caller_.send(kube::merge_patch(api::NodeReport::kind.path(node_name_) + "/status", api::encode_report_patch(latest_)),
+               [this, may_create](const kube::Reply& reply) {
+                 if (!reply && reply.error().status == 404 && may_create) {
+                   create();
+                 } else {
+                   finish(reply ? "" : reply.error().message);
+                 }
+               });
+}
+
+// The Node owns the report, so the report goes with it, and a new Node of that name gets a new one.
+void NodeReporter::create() {
+  caller_.send({.path = api::Node::kind.path(node_name_), .accepts_protobuf = true}, [this](const kube::Reply& node) {
+    if (!node) {
+      finish(node.error().message + (node.error().status == 404 ? " (see --node-name)" : ""));
+      return;
+    }
+    try {
+      const auto owner = api::decode_meta(node->body().value().at(1, "metadata"));
+      caller_.send(
+          kube::create(api::NodeReport::kind.path(), api::encode_new_report(owner)), [this](const kube::Reply& made) {
+            if (made || made.error().status == 409) {
+              write_status(false);
+            } else {
+              finish(made.error().status == 404 ? "the NodeReport CRD is not installed" : made.error().message);
+            }
+          });
+    } catch (const api::DecodeError& error) {
+      finish(error.what());
+    }
+  });
+}
+
+void NodeReporter::finish(const std::string& error) {
+  if (!error.empty() && error != last_error_) log::warn("cannot write the NodeReport, will keep trying: {}", error);
+  if (error.empty() && (!std::exchange(has_reported_, true) || !last_error_.empty()))
+    log::info("wrote the NodeReport {}", node_name_);
+  last_error_ = error;
+  if (error.empty()) backoff_.reset();
+  heartbeat_.start(error.empty() ? interval_ : jittered(backoff_.next()));
+}
+
+void NodeReporter::write_metrics(Metrics& metrics) const {
+  metrics.gauge("nodesteward_node_report_written", "1 if the last NodeReport was written.", {},
+                has_reported_ && last_error_.empty() ? 1 : 0);
+  client_.write_metrics(metrics);
+}
+
+}  // namespace nodesteward::agent

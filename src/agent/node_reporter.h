@@ -1,0 +1,55 @@
+// The one writer of this node's NodeReport. Nothing else in the agent waits for it, or for the API server.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/node_report.h"
+#include "host/usage.h"
+#include "kube/client.h"
+
+namespace nodesteward::agent {
+
+class NodeReporter : Pinned {
+ public:
+  struct Options {
+    kube::Access access;
+    std::string node_name;
+    std::string host_root;
+    Duration interval;
+  };
+  // Fills in what the jobs have to say.
+  using Source = std::function<void(api::NodeStatusReport&)>;
+
+  NodeReporter(EventLoop& loop, Options options, Source source);
+
+  // Reports ahead of the heartbeat, if what the jobs say has changed.
+  void check_for_changes();
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  api::NodeStatusReport ask_jobs() const;
+  void report();
+  void write_status(bool may_create);
+  void create();
+  void finish(const std::string& error);
+
+  std::string node_name_;
+  Duration interval_;
+  Source source_;
+  kube::Client client_;
+  kube::Caller caller_;
+  host::UsageSampler sampler_;
+  Timer heartbeat_;
+  Timer changes_;
+  Backoff backoff_;
+  api::NodeStatusReport latest_;
+  Time last_report_;
+  std::string last_error_;
+  std::string last_usage_error_;
+  bool has_reported_ = false;
+};
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,52 @@
+#include "cli/cluster_flags.h"
+
+#include "api/dump.h"
+#include "base/files.h"
+#include "cli/output.h"
+#include "kube/caches.h"
+
+namespace nodesteward::cli {
+
+std::vector<Flag> access_flags(kube::AccessFlags& values) {
+  return {{"--kubeconfig", "FILE", "As for kubectl", &values.kubeconfig},
+          {"--context", "NAME", "As for kubectl", &values.context}};
+}
+
+std::vector<Flag> ClusterFlags::describe() {
+  auto flags = access_flags(access_);
+  flags.push_back({"-n,--namespace", "NAME", "As for kubectl", &namespace_});
+  flags.push_back({"-f,--filename", "FILE",
+                   "Work offline on what kubectl get saved;\nrepeatable, and - is standard input", &files_});
+  return flags;
+}
+
+std::expected<ClusterView, Exit> ClusterFlags::load_files() const {
+  Diagnostics diagnostics;
+  api::DumpReader reader(diagnostics);
+  for (const auto& path : files_) {
+    const auto bytes = read_file(path == "-" ? "/dev/stdin" : path, api::max_dump_bytes);
+    if (!bytes) return std::unexpected(fail("cannot " + bytes.error().message));
+    reader.read(*bytes, path);
+  }
+  print_diagnostics(diagnostics);
+  if (diagnostics.has(Severity::error)) return std::unexpected(Exit::failed);
+  auto snapshot = reader.take_snapshot();
+  if (snapshot.nodes.empty())
+    return std::unexpected(fail("the input has no Node; add what `kubectl get nodes -o yaml` prints"));
+  const WallTime newest = reader.newest_time();
+  return ClusterView{std::move(snapshot), newest == WallTime() ? wall_now() : newest, false,
+                     namespace_.value_or("default")};
+}
+
+std::expected<ClusterView, Exit> ClusterFlags::load() const {
+  if (!files_.empty()) return load_files();
+  const auto access = kube::find_access(access_);
+  if (!access) return std::unexpected(fail(access.error().message));
+  std::vector<std::string> gaps;
+  auto snapshot = kube::fetch_snapshot(*access, gaps);
+  if (!snapshot) return std::unexpected(fail(snapshot.error().message));
+  for (const auto& gap : gaps) warn(gap);
+  return ClusterView{std::move(*snapshot), wall_now(), true, namespace_.value_or(access->default_namespace)};
+}
+
+}  // namespace nodesteward::cli

@@ -1,0 +1,38 @@
+// The flags that say which cluster a command is about: a live one, or one that was saved to files.
+#pragma once
+
+#include <expected>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/snapshot.h"
+#include "cli/command.h"
+#include "kube/access.h"
+
+namespace nodesteward::cli {
+
+std::vector<Flag> access_flags(kube::AccessFlags& values);
+
+struct ClusterView {
+  api::Snapshot snapshot;
+  WallTime now;  // For files, the newest time in them.
+  bool is_live = false;
+  std::string in_namespace;
+};
+
+class ClusterFlags {
+ public:
+  std::vector<Flag> describe();
+  // Prints the errors and warnings, if there are any.
+  std::expected<ClusterView, Exit> load() const;
+
+ private:
+  std::expected<ClusterView, Exit> load_files() const;
+
+  kube::AccessFlags access_;
+  std::optional<std::string> namespace_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace nodesteward::cli

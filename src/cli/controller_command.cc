@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/log.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "cli/cluster_flags.h"
+#include "cli/daemon_flags.h"
+#include "controller/controller.h"
+#include "cordon/environment.h"
+
+namespace nodesteward::cli {
+namespace {
+
+struct ControllerFlags {
+  kube::AccessFlags access;
+  std::optional<std::string> in_namespace;
+  std::optional<std::string> listen;
+  std::optional<std::string> log_level;
+  std::optional<std::string> lease_duration;
+};
+
+Exit run_controller(const ControllerFlags& flags) {
+  const auto lease_duration =
+      parse_interval("--lease-duration", flags.lease_duration.value_or("15s"), std::chrono::seconds(1));
+  if (!lease_duration) return lease_duration.error();
+  const auto level = log::parse_level(flags.log_level.value_or("info"));
+  if (!level) return bad_usage(fmt::format("--log-level: must be {}", log::level_names));
+  log::set_level(*level);
+  const auto listen = parse_listen_setting(flags.listen.value_or(":8080"));
+  if (!listen) return bad_usage("--listen: " + listen.error().message);
+  const auto policy = cordon::environment_policy(std::getenv("CPU_THRESHOLD"), std::getenv("MEMORY_THRESHOLD"));
+  if (!policy) return fail(policy.error().message);
+  const auto access = kube::find_access(flags.access);
+  if (!access) return fail(access.error().message);
+
+  // A restarted container has the same host name, and must not take its predecessor's Lease for its own.
+  controller::run({.access = *access,
+                   .lease = {.in_namespace = flags.in_namespace.value_or(access->default_namespace),
+                             .name = "nodesteward-controller",
+                             .identity = fmt::format("{}_{:08x}", host_name(), random_number()),
+                             .duration = std::chrono::ceil<std::chrono::seconds>(*lease_duration)},
+                   .listen = *listen,
+                   .environment_policy = *policy});
+  return Exit::done;
+}
+
+}  // namespace
+
+Command controller_command() {
+  const auto flags = std::make_shared<ControllerFlags>();
+  auto described = access_flags(flags->access);
+  described.insert(described.end(),
+                   {{"-n,--namespace", "NAME", "Where its Lease is (default: its own)", &flags->in_namespace},
+                    listen_flag(flags->listen),
+                    log_level_flag(flags->log_level),
+                    {"--lease-duration", "TIME", "Until another takes over (default 15s)", &flags->lease_duration}});
+  return {.name = "controller",
+          .summary = "Cordon idle nodes, and reopen them on demand",
+          .examples = R"(  nodesteward controller
+  CPU_THRESHOLD=20 MEMORY_THRESHOLD=40 nodesteward controller -n nodesteward)",
+          .flags = std::move(described),
+          .run = [flags] { return run_controller(*flags); }};
+}
+
+}  // namespace nodesteward::cli

@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "cli/cluster_flags.h"
+#include "cli/output.h"
+#include "cordon/environment.h"
+#include "cordon/status.h"
+
+namespace nodesteward::cli {
+namespace {
+
+using cordon::Action;
+
+struct PlanFlags {
+  ClusterFlags cluster;
+  std::optional<std::string> output;
+};
+
+std::string plan_json(const cordon::Plan& plan, WallTime now) {
+  using Json = nlohmann::ordered_json;
+  Json nodes = Json::array();
+  for (const auto& decision : plan.decisions) {
+    Json evictions = Json::array();
+    for (const auto* pod : decision.evictions) evictions.push_back(pod->meta.key());
+    nodes.push_back({{"name", decision.node->meta.name},
+                     {"action", name_of(decision.action)},
+                     {"reason", decision.message},
+                     {"code", name_of(decision.reason)},
+                     {"policy", decision.policy},
+                     {"dryRun", decision.dry_run},
+                     {"evictions", std::move(evictions)}});
+  }
+  return Json{{"time", format_time(now)}, {"nodes", std::move(nodes)}}.dump(2, ' ', false,
+                                                                            Json::error_handler_t::replace) +
+         "\n";
+}
+
+std::string plan_table(const cordon::Plan& plan) {
+  const bool shows_policy = plan.policies.size() > 1;
+  std::vector<Row> rows{{{"NODE"}, {"POLICY"}, {"ACTION"}, {"REASON"}}};
+  for (const auto& decision : plan.decisions) {
+    const Colour colour = decision.action == Action::cordon     ? Colour::yellow
+                          : decision.action == Action::uncordon ? Colour::green
+                                                                : Colour::none;
+    rows.push_back({{decision.node->meta.name},
+                    {decision.policy.empty() ? "-" : decision.policy},
+                    {fmt::format("{}{}", name_of(decision.action), decision.dry_run ? " (dry run)" : ""), colour},
+                    {decision.message}});
+  }
+  if (!shows_policy) {
+    for (auto& row : rows) row.erase(row.begin() + 1);
+  }
+  const auto count = [&](Action action) {
+    return std::ranges::count(plan.decisions, action, &cordon::Decision::action);
+  };
+  return format_table(rows, wants_colour(stdout)) + fmt::format("\n{} to cordon, {} to uncordon, {} to keep\n",
+                                                                count(Action::cordon), count(Action::uncordon),
+                                                                count(Action::keep));
+}
+
+// A dump with no policy gets the default one.
+Result<> add_default_policy(api::Snapshot& snapshot) {
+  const auto from_variables = cordon::environment_policy(std::getenv("CPU_THRESHOLD"), std::getenv("MEMORY_THRESHOLD"));
+  if (!from_variables) return std::unexpected(from_variables.error());
+  auto policy = from_variables->value_or(api::CordonPolicy());
+  policy.meta.name = "default";
+  policy.stands_in = true;
+  snapshot.policies.push_back(std::make_shared<const api::CordonPolicy>(std::move(policy)));
+  return {};
+}
+
+Exit run_plan(const PlanFlags& flags) {
+  auto view = flags.cluster.load();
+  if (!view) return view.error();
+  cordon::Inputs inputs{.snapshot = std::move(view->snapshot), .now = view->now, .waives_idle_for = !view->is_live};
+  if (inputs.snapshot.policies.empty() && view->is_live) {
+    warn("the cluster has no CordonPolicy, so nothing is cordoned");
+  } else if (inputs.snapshot.policies.empty()) {
+    if (const auto added = add_default_policy(inputs.snapshot); !added) return fail(added.error().message);
+  }
+  for (const auto& policy : inputs.snapshot.policies) {
+    if (!policy->problem.empty()) warn(fmt::format("policy {} is not used: {}", policy->meta.name, policy->problem));
+  }
+  inputs.memory = cordon::recall(inputs.snapshot.policies, inputs.now);
+  const auto plan = cordon::make_plan(inputs);
+  fmt::print("{}", flags.output == "json" ? plan_json(plan, inputs.now) : plan_table(plan));
+  return Exit::done;
+}
+
+}  // namespace
+
+Command plan_command() {
+  const auto flags = std::make_shared<PlanFlags>();
+  auto described = flags->cluster.describe();
+  described.push_back({"-o,--output", "FORMAT", "table or json", &flags->output, {"table", "json"}});
+  return {.name = "plan",
+          .summary = "Show what cordoning would do now, and why",
+          .examples = R"(  nodesteward plan
+  kubectl get nodes,pods,nodes.metrics.k8s.io -A -o json > cluster.json
+  nodesteward plan -f cluster.json -f policy.yaml)",
+          .flags = std::move(described),
+          .run = [flags] { return run_plan(*flags); }};
+}
+
+}  // namespace nodesteward::cli

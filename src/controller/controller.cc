@@ -1,0 +1,32 @@
+#include "controller/controller.h"
+
+#include "base/daemon.h"
+#include "base/log.h"
+#include "base/probes.h"
+#include "base/version.h"
+#include "cordon/cordon_controller.h"
+#include "cordon/environment_controller.h"
+
+namespace nodesteward::controller {
+
+void run(const Options& options) {
+  prepare_daemon();
+  log::info("nodesteward {} controls {}", version(), options.access.server.text());
+  EventLoop loop;
+  loop.handle_signals([] {});
+  kube::Runtime runtime(loop, options.access, options.lease);
+  cordon::CordonController cordons(runtime, options.environment_policy);
+  cordon::EnvironmentController environment(runtime, options.environment_policy);
+  Probes probes(loop, options.listen,
+                {[&] { return runtime.reasons_not_ready(); },
+                 [&](Metrics& metrics) {
+                   metrics.gauge("nodesteward_build_info", "Always 1.", {{"version", version()}}, 1);
+                   runtime.write_metrics(metrics);
+                 }});
+  loop.run();
+  runtime.stop([&] { loop.stop(); });
+  loop.run();
+  log::info("stopped; cordons stay as they are");
+}
+
+}  // namespace nodesteward::controller

@@ -1,0 +1,23 @@
+// The cluster daemon: puts the controllers on one runtime.
+#pragma once
+
+#include <optional>
+
+#include "api/cordon_policy.h"
+#include "base/http_server.h"
+#include "kube/access.h"
+#include "kube/leader.h"
+
+namespace nodesteward::controller {
+
+struct Options {
+  kube::Access access;
+  kube::LeaseOptions lease;
+  std::optional<ListenAddress> listen;
+  std::optional<api::CordonPolicy> environment_policy;
+};
+
+// Runs until SIGINT or SIGTERM.
+void run(const Options& options);
+
+}  // namespace nodesteward::controller

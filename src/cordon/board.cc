@@ -1,0 +1,141 @@
+#include "cordon/board.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "cordon/environment.h"
+#include "cordon/protection.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+// Two missed scrapes or reports, and some skew between clocks.
+constexpr std::chrono::minutes stale_after{3};
+
+}  // namespace
+
+void Load::add(const api::Resources& allocatable, const api::UsageSample& usage) {
+  used.cpu += usage.millicores;
+  used.memory += usage.memory_bytes;
+  capacity.cpu += allocatable.cpu;
+  capacity.memory += allocatable.memory;
+}
+
+double Load::percent(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? 100.0 * static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+std::string Load::text() const {
+  return fmt::format("CPU {}%, memory {}%", std::floor(cpu_percent()), std::floor(memory_percent()));
+}
+
+Board::Board(const Inputs& given) : inputs(given), cluster(given.snapshot), seats(cluster.size()) {
+  for (NodeIndex index = 0; index < seats.size(); ++index) {
+    seats[index].marks = read_marks(node(index));
+    seats[index].decision.node = inputs.snapshot.nodes[index];
+  }
+  assign_policies();
+  assign_usage();
+}
+
+void Board::assign_policies() {
+  auto policies = inputs.snapshot.policies;
+  std::ranges::sort(policies, {}, [](const auto& policy) {
+    return std::tuple<bool, WallTime, const std::string&>(policy->meta.name == environment_policy_name,
+                                                          policy->meta.created, policy->meta.name);
+  });
+  for (const auto& policy : policies) {
+    Pool& pool = pools.emplace_back(Pool{{.policy = policy}});
+    if (!policy->problem.empty() || policy->meta.deleting) continue;
+    for (NodeIndex index = 0; index < seats.size(); ++index) {
+      if (!policy->spec.node_selector.matches(node(index).meta.labels)) continue;
+      Seat& seat = seats[index];
+      if (seat.pool != nullptr) {
+        pool.outcome.yields_to.insert(seat.pool->name());
+        continue;
+      }
+      seat.pool = &pool;
+      seat.decision.policy = policy->meta.name;
+      if (!is_control_plane(node(index))) pool.workers.push_back(index);
+    }
+  }
+}
+
+void Board::assign_usage() {
+  for (auto& seat : seats)
+    seat.usage_problem = inputs.snapshot.metrics ? "metrics.k8s.io has no usage for it"
+                                                 : "no NodeReport or metrics server gives its usage";
+  const auto take = [&](const std::string& name, const std::optional<api::UsageSample>& sample) {
+    const auto index = cluster.find_node(name);
+    if (!index || !sample) return;
+    Seat& seat = seats[*index];
+    const auto& allocatable = node(*index).allocatable;
+    if (allocatable.cpu == 0 || allocatable.memory == 0) {
+      seat.usage_problem = "it reports no allocatable CPU or memory";
+    } else if (std::chrono::abs(inputs.now - sample->taken) > stale_after) {
+      seat.usage_problem = fmt::format("its usage is stale: it is from {}", format_time(sample->taken));
+    } else {
+      seat.usage = sample;
+    }
+  };
+  if (!inputs.has_read_usage) return;
+  if (const auto& metrics = inputs.snapshot.metrics) {
+    for (const auto& entry : *metrics) take(entry->node, entry->usage);
+  } else {
+    for (const auto& report : inputs.snapshot.reports) take(report->meta.name, report->usage);
+  }
+}
+
+std::string_view Board::zone_of(NodeIndex index) const {
+  const auto& labels = node(index).meta.labels;
+  return labels[labels.has("topology.kubernetes.io/zone") ? "topology.kubernetes.io/zone"
+                                                          : "failure-domain.beta.kubernetes.io/zone"];
+}
+
+std::size_t Board::count_serving(const Pool& pool) const {
+  return std::ranges::count_if(pool.workers, [&](NodeIndex index) { return serves(index); });
+}
+
+std::size_t Board::count_cordoned(const Pool& pool) const {
+  return std::ranges::count_if(pool.workers, [&](NodeIndex index) {
+    return seats[index].standing == Standing::held || seats[index].standing == Standing::taken;
+  });
+}
+
+Load Board::load_of(const Pool& pool) const {
+  Load load;
+  for (const NodeIndex index : pool.workers) {
+    const Seat& seat = seats[index];
+    // A node just reopened for heat must count, usage or not, or one hot node would open them all.
+    const bool is_relief = seat.marks.reopened_at &&
+                           inputs.now - *seat.marks.reopened_at < std::max<Duration>(pool.spec().cooldown, stale_after);
+    if (serves(index) && (seat.usage || is_relief))
+      load.add(node(index).allocatable, seat.usage.value_or(api::UsageSample()));
+  }
+  return load;
+}
+
+void Board::keep(NodeIndex index, Reason reason, std::string message) {
+  seats[index].decision.reason = reason;
+  seats[index].decision.message = std::move(message);
+}
+
+void Board::reopen(NodeIndex index, Reason reason, std::string message) {
+  keep(index, reason, std::move(message));
+  Seat& seat = seats[index];
+  seat.decision.action = Action::uncordon;
+  seat.decision.upkeep = Upkeep::none;
+  seat.standing = Standing::open;
+  seat.marks.reopened_at = inputs.now;
+  if (seat.pool != nullptr) seat.pool->last_reopen = inputs.now;
+  cluster.set_cordoned(index, false);
+}
+
+void Board::want(NodeIndex index, const std::string& why) {
+  keep(index, Reason::wanted, "it is not Ready, and should be powered up: " + why);
+}
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,97 @@
+// The working state of one plan, which its steps change in turn. Private to make_plan.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "cordon/decision.h"
+#include "cordon/marks.h"
+#include "placement/cluster.h"
+
+namespace nodesteward::cordon {
+
+using placement::NodeIndex;
+
+// A policy and the workers that are its to manage.
+struct Pool {
+  const api::CordonSpec& spec() const { return outcome.policy->spec; }
+  const std::string& name() const { return outcome.policy->meta.name; }
+
+  PolicyOutcome outcome;
+  std::vector<NodeIndex> workers{};
+  std::optional<WallTime> last_reopen{};
+};
+
+enum class Standing {
+  open,
+  candidate,  // Open, and idle for long enough.
+  held,       // Cordoned by us, and ours to reopen.
+  taken,      // Cordoned by us, but an admin or another tool has it now.
+  foreign,    // Cordoned by someone else, or about to be removed.
+};
+
+struct Seat {
+  Pool* pool = nullptr;
+  Standing standing = Standing::open;
+  Marks marks{};
+  std::optional<api::UsageSample> usage{};  // Only if it is fresh.
+  std::string usage_problem{};
+  std::pair<double, std::size_t> fullness{};  // Before any pod is moved in the model.
+  Decision decision{};
+};
+
+// The use of some nodes, against what they can give.
+struct Load {
+  void add(const api::Resources& allocatable, const api::UsageSample& usage);
+  double cpu_percent() const { return percent(used.cpu, capacity.cpu); }
+  double memory_percent() const { return percent(used.memory, capacity.memory); }
+  double higher_percent() const { return std::max(cpu_percent(), memory_percent()); }
+  // "CPU 12%, memory 40%".
+  std::string text() const;
+  static double percent(std::int64_t part, std::int64_t whole);
+
+  api::Resources used{};
+  api::Resources capacity{};
+};
+
+class Board {
+ public:
+  // Gives each node its policy and its usage.
+  explicit Board(const Inputs& given);
+
+  const api::Node& node(NodeIndex index) const { return cluster.node(index); }
+  // Ready, and taking pods once this plan is carried out.
+  bool serves(NodeIndex index) const { return node(index).ready && !cluster.is_cordoned(index); }
+  bool is_writable(NodeIndex index) const { return !inputs.unwritable.contains(node(index).meta.name); }
+  bool can_reopen(NodeIndex index) const { return seats[index].standing == Standing::held && is_writable(index); }
+  std::string_view zone_of(NodeIndex index) const;
+
+  std::size_t count_serving(const Pool& pool) const;
+  std::size_t count_cordoned(const Pool& pool) const;
+  // Of the pool's serving nodes whose usage is known.
+  Load load_of(const Pool& pool) const;
+
+  void keep(NodeIndex index, Reason reason, std::string message);
+  void reopen(NodeIndex index, Reason reason, std::string message);
+  // For a held node that is down: only a person can make it serve.
+  void want(NodeIndex index, const std::string& why);
+
+  const Inputs& inputs;
+  placement::Cluster cluster;
+  std::deque<Pool> pools;  // In their order of precedence.
+  std::vector<Seat> seats;
+  Memory memory;
+  bool expects_change = false;
+
+ private:
+  void assign_policies();
+  void assign_usage();
+};
+
+// The steps, in their order.
+void settle_standings(Board& board);
+void serve_pending_pods(Board& board);
+void restore_capacity(Board& board, Pool& pool);
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,115 @@
+#include "cordon/closing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cordon/protection.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+// A cordon must leave the others this far from hot, or a small rise would reopen the node.
+constexpr int heat_margin = 5;
+// Bounds the time that one plan can keep a pending pod waiting.
+constexpr std::size_t max_failed_fits = 500;
+
+// The pool's limits, as they stand after each cordon.
+class Limits {
+ public:
+  Limits(const Board& board, const Pool& pool)
+      : board_(board),
+        pool_(pool),
+        serving_(board.count_serving(pool)),
+        cordoned_(board.count_cordoned(pool)),
+        load_(board.load_of(pool)) {
+    for (const NodeIndex index : pool.workers) serving_in_zone_[board.zone_of(index)] += board.serves(index) ? 1 : 0;
+    recent_ = std::ranges::count_if(board.memory.recent_cordons,
+                                    [&](const auto& entry) { return entry.second.first == pool.name(); });
+  }
+
+  // Those that will last come first, so that the reason given is one that waiting does not cure.
+  std::optional<Finding> forbid(NodeIndex index) const {
+    const auto& spec = pool_.spec();
+    const auto budget = spec.budget(pool_.workers.size());
+    const auto zone = board_.zone_of(index);
+    if (serving_ <= spec.min_schedulable)
+      return Finding{Reason::floor, fmt::format("at least {} must stay open", plural(spec.min_schedulable, "node"))};
+    if (cordoned_ >= budget)
+      return Finding{Reason::budget, fmt::format("at most {} may be cordoned", plural(budget, "node"))};
+    if (!zone.empty() && serving_in_zone_.at(zone) <= 1)
+      return Finding{Reason::last_in_zone, fmt::format("it is the last open node in zone {}", zone)};
+    if (const Load after = load_without(index); after.higher_percent() >= spec.hot_threshold - heat_margin)
+      return Finding{Reason::would_run_hot, fmt::format("the other nodes would run hot: {}", after.text())};
+    // A plan that reopens never cordons too, whatever the cooldown.
+    if (const auto& reopen = pool_.last_reopen;
+        reopen && (board_.inputs.now < *reopen + spec.cooldown || board_.inputs.now == *reopen))
+      return Finding{Reason::cooldown, fmt::format("a node was reopened, so none is cordoned before {}",
+                                                   format_time(*reopen + spec.cooldown))};
+    if (recent_ >= spec.max_per_interval)
+      return Finding{Reason::rate_limit,
+                     fmt::format("only {} may be cordoned in {}", plural(spec.max_per_interval, "node"),
+                                 format_duration(spec.check_interval))};
+    if (!board_.inputs.is_current) return Finding{Reason::postponed, "our view of the cluster may be out of date"};
+    if (!board_.is_writable(index)) return Finding{Reason::postponed, "the API server refused our last write to it"};
+    return std::nullopt;
+  }
+
+  void count_cordon(NodeIndex index) {
+    --serving_;
+    ++cordoned_;
+    ++recent_;
+    --serving_in_zone_[board_.zone_of(index)];
+    load_ = load_without(index);
+  }
+
+ private:
+  // Its capacity goes, and its use moves to the others.
+  Load load_without(NodeIndex index) const {
+    Load load = load_;
+    load.capacity.cpu -= board_.node(index).allocatable.cpu;
+    load.capacity.memory -= board_.node(index).allocatable.memory;
+    return load;
+  }
+
+  const Board& board_;
+  const Pool& pool_;
+  std::size_t serving_;
+  std::size_t cordoned_;
+  std::size_t recent_ = 0;
+  Load load_;
+  std::map<std::string_view, std::size_t> serving_in_zone_;
+};
+
+}  // namespace
+
+void cordon_idle_nodes(Board& board, Rehousing& rehousing, const Pool& pool) {
+  std::vector<NodeIndex> candidates;
+  std::ranges::copy_if(pool.workers, std::back_inserter(candidates),
+                       [&](NodeIndex index) { return board.seats[index].standing == Standing::candidate; });
+  std::ranges::stable_sort(candidates, {}, [&](NodeIndex index) { return board.seats[index].fullness; });
+
+  Limits limits(board, pool);
+  std::size_t failed_fits = 0;
+  for (const NodeIndex index : candidates) {
+    auto obstacle = limits.forbid(index);
+    if (!obstacle && failed_fits == max_failed_fits)
+      obstacle = {Reason::postponed, "the pods of too many emptier nodes did not fit elsewhere"};
+    if (const auto problem = obstacle ? std::nullopt : rehousing.vacate(index)) {
+      obstacle = {Reason::pods_do_not_fit, *problem};
+      ++failed_fits;
+    }
+    if (obstacle) {
+      board.keep(index, obstacle->reason, "it is idle, but " + obstacle->message);
+      continue;
+    }
+    limits.count_cordon(index);
+    Seat& seat = board.seats[index];
+    seat.decision.action = Action::cordon;
+    seat.decision.dry_run = pool.spec().dry_run;
+    seat.decision.drains = pool.spec().drain;
+  }
+}
+
+}  // namespace nodesteward::cordon

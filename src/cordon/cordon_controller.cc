@@ -1,0 +1,159 @@
+#include "cordon/cordon_controller.h"
+
+#include <algorithm>
+
+#include "cordon/marks.h"
+#include "cordon/status.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Usage is read at least this often, so that heat reopens a node soon and no burst hides between two checks.
+constexpr Duration slowest_check = 1min;
+// Nodes change in bursts, and only a pending pod cannot wait.
+constexpr Duration gather_changes = 100ms;
+constexpr Duration follow_up = 1s;
+
+bool differ_in_substance(api::Node before, const api::Node& after) {
+  before.meta.version = after.meta.version;
+  return before != after;
+}
+
+std::optional<Duration> check_interval(const api::Objects<api::CordonPolicy>& policies) {
+  if (policies.empty()) return std::nullopt;
+  Duration interval = slowest_check;
+  for (const auto& policy : policies) interval = std::min(interval, policy->spec.check_interval);
+  return interval;
+}
+
+}  // namespace
+
+CordonController::CordonController(kube::Runtime& runtime, const std::optional<api::CordonPolicy>& environment_policy)
+    : Controller(runtime, "cordoning"),
+      environment_policy_(environment_policy ? std::make_shared<const api::CordonPolicy>(*environment_policy)
+                                             : nullptr),
+      nodes_(runtime.caches().of<api::Node>()),
+      planner_(runtime.loop()),
+      usage_(runtime.loop(), caller(), [this] { plan_soon(); }),
+      writer_(caller(), runtime.events()),
+      evictor_(caller(), runtime.events()),
+      reporter_(caller(), runtime.events(), [this] { plan_soon(); }) {
+  auto& caches = runtime.caches();
+  caches.snapshot();
+  nodes_.observe([this](const auto* before, const auto* after) { on_node(before, after); });
+  caches.of<api::Pod>().observe([this](const auto* before, const auto* after) { on_pod(before, after); });
+  caches.of<api::CordonPolicy>().observe([this](const auto* before, const auto* after) {
+    // Our own writes of the status leave the generation as it is.
+    if (before == nullptr || after == nullptr || before->meta.generation != after->meta.generation) plan_soon();
+  });
+}
+
+void CordonController::on_activated() {
+  ++term_;
+  leading_since_ = wall_now();
+  memory_ = recall(runtime().caches().of<api::CordonPolicy>().all(), leading_since_);
+  usage_.reset();
+  writer_.reset();
+  evictor_.reset();
+  reporter_.reset();
+  has_cordons_ = true;
+  plan_soon();
+}
+
+void CordonController::on_node(const api::Node* before, const api::Node* after) {
+  const auto& name = (after != nullptr ? after : before)->meta.name;
+  if (after == nullptr || !is_our_cordon(*after) || after->meta.annotations.has(hold_annotation))
+    foreign_evictions_.erase(name);
+  if (after == nullptr) memory_.idle_since.erase(name);
+  if (writer_.note_change(name)) {
+    plan_soon();
+  } else if (before == nullptr || after == nullptr || differ_in_substance(*before, *after)) {
+    plan_soon(gather_changes);
+  }
+}
+
+void CordonController::on_pod(const api::Pod* before, const api::Pod* after) {
+  const api::Pod& pod = after != nullptr ? *after : *before;
+  const auto node = pod.node.empty() ? nullptr : nodes_.find(pod.node);
+  if (node && is_our_cordon(*node)) {
+    const bool newly_evicted = after != nullptr && after->evicted_at && before != nullptr && !before->evicted_at;
+    // A follower cannot tell the leader's evictions from others', nor can a new leader those from before its time.
+    const bool could_be_ours =
+        read_marks(*node).drain_started_at &&
+        (!is_active() || evictor_.may_be_ours(pod) || pod.evicted_at.value_or(WallTime()) <= leading_since_);
+    if (newly_evicted && !could_be_ours && !node->meta.annotations.has(hold_annotation))
+      foreign_evictions_[pod.node] = pod.meta.key();
+    if (newly_evicted || before == nullptr || after == nullptr) plan_soon(gather_changes);
+  }
+  if (after == nullptr) evictor_.forget(pod);
+
+  const bool was_waiting = before != nullptr && before->unschedulable;
+  const bool is_waiting = after != nullptr && after->unschedulable;
+  if (has_cordons_ && (is_waiting || was_waiting)) plan_soon(is_waiting && !was_waiting ? 0ms : gather_changes);
+}
+
+Inputs CordonController::gather_inputs() {
+  Inputs inputs{.snapshot = runtime().caches().snapshot(), .now = wall_now(), .memory = memory_};
+  auto& policies = inputs.snapshot.policies;
+  if (environment_policy_ && std::ranges::none_of(policies, [&](const auto& policy) {
+        return policy->meta.name == environment_policy_->meta.name;
+      }))
+    policies.push_back(environment_policy_);
+  usage_.set_interval(check_interval(policies));
+  inputs.snapshot.metrics = usage_.metrics();
+  inputs.has_read_usage = usage_.has_read();
+  inputs.is_current = runtime().caches().live();
+  inputs.foreign_evictions = foreign_evictions_;
+  inputs.unwritable = writer_.unwritable_nodes();
+  return inputs;
+}
+
+void CordonController::reconcile(const std::string& /*key*/, kube::WorkQueue::Done done) {
+  if (!writer_.is_caught_up() || planner_.busy()) {
+    done(follow_up);
+    return;
+  }
+  planner_.run([this, term = term_, done = std::move(done),
+                inputs = std::make_shared<const Inputs>(gather_inputs())]() -> Callback {
+    const Time started = Clock::now();
+    return [this, term, done, inputs, plan = std::make_shared<const Plan>(make_plan(*inputs)),
+            took = Clock::now() - started] {
+      last_plan_took_ = took;
+      if (term == term_ && is_active()) carry_out(*inputs, *plan, done);
+    };
+  });
+}
+
+void CordonController::carry_out(const Inputs& inputs, const Plan& plan, const kube::WorkQueue::Done& done) {
+  memory_ = plan.memory;
+  has_cordons_ = std::ranges::any_of(plan.decisions, [](const Decision& decision) {
+    return decision.node->unschedulable || decision.action == Action::cordon;
+  });
+  // The nodes' watch brings the next plan. The delay is for a write that failed.
+  if (writer_.write(plan, [done] { done(follow_up); })) return;
+
+  for (const auto& decision : plan.decisions) {
+    // Someone may have taken the node over, or lifted the cordon, while we planned.
+    if (decision.evictions.empty() || nodes_.find(decision.node->meta.name) != decision.node ||
+        foreign_evictions_.contains(decision.node->meta.name))
+      continue;
+    for (const auto* pod : decision.evictions) evictor_.evict(*pod, decision.node);
+  }
+  if (inputs.has_read_usage || plan.policies.empty()) reporter_.report(inputs, plan);
+  // In a large cluster the follow-ups slow down, so that planning cannot take a whole core.
+  const auto pause = std::max(follow_up, std::chrono::ceil<Duration>(10 * last_plan_took_));
+  done(plan.expects_change || !inputs.unwritable.empty() ? std::optional(pause) : std::nullopt);
+}
+
+void CordonController::write_metrics(Metrics& metrics) const {
+  writer_.write_metrics(metrics);
+  evictor_.write_metrics(metrics);
+  if (!is_active()) return;
+  reporter_.write_metrics(metrics);
+  metrics.gauge("nodesteward_cordon_plan_seconds", "How long the last plan took.", {},
+                std::chrono::duration<double>(last_plan_took_).count());
+}
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,47 @@
+// The cordon job: makes a plan whenever it could come out differently, and carries it out.
+#pragma once
+
+#include <optional>
+
+#include "base/worker.h"
+#include "cordon/evictor.h"
+#include "cordon/node_writer.h"
+#include "cordon/reporter.h"
+#include "cordon/usage_poller.h"
+#include "kube/runtime.h"
+
+namespace nodesteward::cordon {
+
+class CordonController final : public kube::Controller {
+ public:
+  CordonController(kube::Runtime& runtime, const std::optional<api::CordonPolicy>& environment_policy);
+
+ private:
+  void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
+  void on_activated() override;
+  void on_caches_live() override { plan_soon(); }
+  void write_metrics(Metrics& metrics) const override;
+
+  void on_node(const api::Node* before, const api::Node* after);
+  void on_pod(const api::Pod* before, const api::Pod* after);
+  void plan_soon(Duration delay = {}) { queue().add("", delay); }
+  Inputs gather_inputs();
+  void carry_out(const Inputs& inputs, const Plan& plan, const kube::WorkQueue::Done& done);
+
+  std::shared_ptr<const api::CordonPolicy> environment_policy_;
+  kube::Cache<api::Node>& nodes_;
+  Worker planner_;
+  UsagePoller usage_;
+  NodeWriter writer_;
+  Evictor evictor_;
+  Reporter reporter_;
+
+  Memory memory_;
+  std::map<std::string, std::string> foreign_evictions_;
+  WallTime leading_since_;
+  std::uint64_t term_ = 0;  // A plan that outlasts the lead it was made under is dropped.
+  bool has_cordons_ = true;
+  Clock::duration last_plan_took_{};
+};
+
+}  // namespace nodesteward::cordon

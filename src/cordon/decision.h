@@ -1,0 +1,128 @@
+// What goes into a plan and what comes out. The controller and `plan` share these, and make_plan, so they agree.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/snapshot.h"
+
+namespace nodesteward::cordon {
+
+enum class Action { keep, cordon, uncordon };
+
+// The names are part of the API: they appear in status, metrics and JSON output.
+enum class Reason {
+  // Why a node is not ours to cordon.
+  not_selected,
+  control_plane,
+  excluded,
+  protected_node,
+  protected_pod,
+  holds_devices,
+  other_tool,
+  foreign_cordon,
+  taken_over,
+  not_ready,
+  too_new,
+  left_alone,
+  reopened,
+  // Why it is not idle.
+  no_usage,
+  busy,
+  idling,
+  // Why an idle node stays open.
+  cooldown,
+  floor,
+  budget,
+  last_in_zone,
+  rate_limit,
+  would_run_hot,
+  pods_do_not_fit,
+  postponed,
+  // Cordoned by us.
+  idle,
+  cordoned,
+  draining,
+  wanted,
+  // Why we reopen, beside some of the above.
+  pending_pod,
+  pod_might_fit,
+  hot,
+  policy_gone,
+  drain_failed,
+  uncordoned_by_hand,
+};
+
+std::string_view name_of(Action action);
+std::string_view name_of(Reason reason);
+
+// A change to our annotations that leaves the cordon as it is.
+enum class Upkeep {
+  none,
+  release,    // Someone else has lifted or replaced our cordon.
+  forget,     // No policy selects the node any more.
+  take_over,  // Someone else is evicting its pods.
+  start_drain,
+};
+
+struct Decision {
+  std::shared_ptr<const api::Node> node{};
+  std::string policy{};
+  Action action = Action::keep;
+  Reason reason = Reason::not_selected;
+  std::string message{};
+  bool dry_run = false;  // The action is only reported.
+  Upkeep upkeep = Upkeep::none;
+  bool drains = false;
+  std::optional<WallTime> idle_since{};
+  std::vector<std::string> tried_for{};  // The whole new value, when a node is reopened for pods that only might fit.
+  std::vector<const api::Pod*> evictions{};
+
+  bool writes_node() const { return (action != Action::keep && !dry_run) || upkeep != Upkeep::none; }
+};
+
+// What one plan hands to the next.
+struct Memory {
+  std::map<std::string, WallTime> idle_since;  // By node. The policies' status keeps it through restarts.
+  // By node, with the policy. They still count against maxPerInterval once the node has been deleted.
+  std::map<std::string, std::pair<std::string, WallTime>> recent_cordons;
+  // By pod: since when the scheduler has refused it although we see room for it.
+  std::map<std::string, WallTime> refused_since;
+};
+
+struct Inputs {
+  api::Snapshot snapshot{};
+  WallTime now{};
+  Memory memory{};
+  bool waives_idle_for = false;  // For a dump, which has no history.
+  bool has_read_usage = true;    // Until then the idle clocks stand, and nothing is cordoned.
+  bool is_current = true;        // False while a watch is broken. Nodes are then only reopened.
+  std::map<std::string, std::string>
+      foreign_evictions{};             // From node to pod. Evicted pods go too fast to be seen later.
+  std::set<std::string> unwritable{};  // Nodes whose last write was refused; others get their turn.
+};
+
+struct PolicyOutcome {
+  std::shared_ptr<const api::CordonPolicy> policy{};
+  std::size_t workers = 0;
+  std::size_t open = 0;
+  std::size_t cordoned = 0;
+  std::size_t without_usage = 0;
+  std::set<std::string> yields_to{};  // Older policies that have some of the nodes it selects.
+};
+
+struct Plan {
+  std::vector<Decision> decisions;  // One for each node, in the snapshot's order. They point into the snapshot.
+  std::vector<PolicyOutcome> policies;
+  Memory memory;
+  bool expects_change = false;  // A pod is about to be placed or evicted, so look again soon.
+};
+
+// Pure.
+Plan make_plan(const Inputs& inputs);
+
+}  // namespace nodesteward::cordon

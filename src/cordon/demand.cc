@@ -1,0 +1,256 @@
+// The second step of a plan: reopen the fewest nodes that give the pending pods room.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/sha1.h"
+#include "base/text.h"
+#include "cordon/board.h"
+#include "cordon/protection.h"
+#include "placement/fitter.h"
+#include "placement/node_rules.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using namespace std::chrono_literals;
+using placement::Fit;
+using placement::Fitter;
+using placement::NodeState;
+
+// The scheduler tries a pod again within 10 s of a node opening.
+constexpr Duration scheduler_grace = 30s;
+// If it still refuses a pod for which we see room, it knows something that we do not.
+constexpr Duration distrust_after = 1min;
+constexpr Duration first_backoff = 5min;
+constexpr std::size_t max_guesses_open = 3;
+constexpr std::size_t max_workloads_marked = 200;
+// How many (node, pod) pairs are tried to find each best node.
+constexpr std::size_t trial_budget = 20'000;
+
+// Replicas are alike, so what the backoff learns of one holds for all, and for their replacements.
+std::string workload_of(const api::Pod& pod) {
+  return short_hash(pod.owner_uid.empty() ? pod.meta.key() + pod.meta.uid : pod.owner_uid);
+}
+
+struct Waiting {
+  const api::Pod* pod = nullptr;
+  std::string workload{};
+  bool distrusted = false;
+};
+
+// One round of reopening: which nodes it may use, and how sure it must be.
+struct Round {
+  bool ready = true;
+  Fit least = Fit::yes;
+};
+
+class Demand {
+ public:
+  explicit Demand(Board& board) : board_(board), cluster_(board.cluster), now_(board.inputs.now) {}
+
+  void serve() {
+    collect();
+    for (const Round round : {Round{true, Fit::yes}, Round{true, Fit::unknown}, Round{false, Fit::unknown}}) {
+      if (round.ready && round.least == Fit::unknown) count_guesses();
+      std::vector<Waiting> passed_over;
+      while (!waiting_.empty()) {
+        if (serve_first(round)) continue;
+        passed_over.push_back(std::move(waiting_.front()));
+        waiting_.pop_front();
+      }
+      waiting_.assign(passed_over.begin(), passed_over.end());
+      std::erase_if(waiting_, [&](const Waiting& entry) { return has_opened_ && place_on_open_node(entry); });
+    }
+  }
+
+ private:
+  struct Guesses {
+    std::size_t failed = 0;
+    std::size_t open = 0;
+    WallTime last{};
+  };
+
+  void collect() {
+    for (const auto& pod : board_.inputs.snapshot.pods) {
+      if (!pod->node.empty() || cluster_.location_of(*pod) || pod->finished || pod->meta.deleting || pod->gated)
+        continue;
+      if (!belongs_to_node(*pod) && !is_batch(*pod)) waiting_.push_back({pod.get(), workload_of(*pod)});
+    }
+    std::ranges::stable_sort(waiting_, std::greater(), [](const Waiting& entry) {
+      return std::tuple(entry.pod->priority, entry.pod->requests.cpu, entry.pod->requests.memory);
+    });
+    // Pods that the scheduler has not tried yet take their room too, but reopen nothing.
+    for (auto entry : std::exchange(waiting_, {})) {
+      const auto refused = board_.inputs.memory.refused_since.find(entry.pod->meta.key());
+      if (refused != board_.inputs.memory.refused_since.end() && now_ - refused->second >= distrust_after) {
+        entry.distrusted = true;
+        board_.memory.refused_since.insert(*refused);
+      }
+      if (!place_on_open_node(entry) && entry.pod->unschedulable) waiting_.push_back(std::move(entry));
+    }
+  }
+
+  static Fit fit_of(const Waiting& entry, const Fitter& fitter, NodeIndex index, NodeState state) {
+    return std::min(fitter.fit(index, state), entry.distrusted ? Fit::unknown : Fit::yes);
+  }
+
+  // The scheduler has refused the nodes that were open before, so a doubt counts only for one that has just opened.
+  bool place_on_open_node(const Waiting& entry) {
+    const Fitter fitter(cluster_, *entry.pod);
+    for (NodeIndex index = 0; index < cluster_.size(); ++index) {
+      const auto& reopened = board_.seats[index].marks.reopened_at;
+      const Fit fit = fit_of(entry, fitter, index, NodeState::as_is);
+      if (fit == Fit::no || (fit == Fit::unknown && !(reopened && now_ - *reopened < scheduler_grace))) continue;
+      cluster_.move(*entry.pod, index);
+      if (!entry.pod->unschedulable) return true;
+      board_.expects_change = true;
+      const auto& before = board_.inputs.memory.refused_since;
+      const auto key = entry.pod->meta.key();
+      if (fit == Fit::yes) board_.memory.refused_since[key] = before.contains(key) ? before.at(key) : now_;
+      return true;
+    }
+    return false;
+  }
+
+  // A node that was opened for a workload counts against it, unless one of its pods did start there.
+  void count_guesses() {
+    if (waiting_.empty()) return;
+    for (NodeIndex index = 0; index < cluster_.size(); ++index) {
+      const Marks& marks = board_.seats[index].marks;
+      if (marks.tried_for.empty()) continue;
+      std::set<std::string> failed(marks.tried_for.begin(), marks.tried_for.end());
+      for (const auto* pod : cluster_.pods_on(index)) {
+        if (!pod->node.empty()) failed.erase(workload_of(*pod));
+      }
+      for (const auto& workload : failed) note_guess(workload, index);
+    }
+  }
+
+  void note_guess(const std::string& workload, NodeIndex index) {
+    Guesses& guesses = guesses_[workload];
+    ++guesses.failed;
+    guesses.open += cluster_.is_cordoned(index) ? 0 : 1;
+    guesses.last = std::max(guesses.last, board_.seats[index].marks.reopened_at.value_or(WallTime()));
+  }
+
+  bool may_guess(const Waiting& entry, std::size_t nodes_left) const {
+    const auto found = guesses_.find(entry.workload);
+    if (found == guesses_.end()) return true;
+    const auto& [failed, open, last] = found->second;
+    const Duration backoff = first_backoff * (1U << (2 * std::min<std::size_t>(failed - 1, 4)));
+    return open < max_guesses_open && (open == 0 || nodes_left > 1) && now_ - last >= backoff;
+  }
+
+  bool was_tried(const Waiting& entry, NodeIndex index) const {
+    return std::ranges::count(board_.seats[index].marks.tried_for, entry.workload) > 0;
+  }
+
+  // The nodes that the first waiting pod could go to: those that it has not had, then the roomiest first.
+  std::vector<NodeIndex> find_candidates(Round round) const {
+    const Waiting& first = waiting_.front();
+    std::vector<NodeIndex> nodes;
+    for (NodeIndex index = 0; index < cluster_.size(); ++index) {
+      if (board_.can_reopen(index) && board_.node(index).ready == round.ready &&
+          board_.seats[index].decision.reason != Reason::wanted)
+        nodes.push_back(index);
+    }
+    if (nodes.empty() || (round.ready && round.least == Fit::unknown && !may_guess(first, nodes.size()))) return {};
+    const Fitter fitter(cluster_, *first.pod);
+    std::erase_if(nodes,
+                  [&](NodeIndex index) { return fit_of(first, fitter, index, NodeState::as_if_open) < round.least; });
+    if (round.least == Fit::unknown &&
+        !std::ranges::all_of(nodes, [&](NodeIndex index) { return was_tried(first, index); }))
+      std::erase_if(nodes, [&](NodeIndex index) { return was_tried(first, index); });
+    std::ranges::stable_sort(nodes, std::greater(), [&](NodeIndex index) { return room_on(index); });
+    nodes.resize(std::min(nodes.size(), std::max<std::size_t>(trial_budget / waiting_.size(), 1)));
+    return nodes;
+  }
+
+  std::pair<std::int64_t, std::int64_t> room_on(NodeIndex index) const {
+    const auto& allocatable = board_.node(index).allocatable;
+    return {allocatable.cpu - cluster_.requested_on(index).cpu,
+            allocatable.memory - cluster_.requested_on(index).memory};
+  }
+
+  // Puts as many waiting pods on the node as fit, and leaves them there.
+  std::vector<Waiting> fill(NodeIndex index, Round round) {
+    std::vector<Waiting> placed;
+    cluster_.set_cordoned(index, false);
+    for (const auto& entry : waiting_) {
+      placement::Verdict room(false);
+      placement::check_resources(cluster_, *entry.pod, index, room);
+      if (room.fit() == Fit::no ||
+          fit_of(entry, Fitter(cluster_, *entry.pod), index, NodeState::as_if_open) < round.least)
+        continue;
+      cluster_.move(*entry.pod, index);
+      placed.push_back(entry);
+    }
+    cluster_.set_cordoned(index, true);
+    return placed;
+  }
+
+  // Of the nodes that could take the first pod, opens the one that takes the most others too, and then the smallest.
+  bool serve_first(Round round) {
+    std::optional<NodeIndex> best;
+    std::size_t most = 0;
+    for (const NodeIndex index : find_candidates(round)) {
+      const auto placed = fill(index, round);
+      for (const auto& entry : placed) cluster_.move(*entry.pod, std::nullopt);
+      if (placed.size() < most || placed.empty() || (best && placed.size() == most && room_on(index) == room_on(*best)))
+        continue;
+      best = index;
+      most = placed.size();
+    }
+    if (!best) return false;
+    const auto placed = fill(*best, round);
+    std::erase_if(waiting_, [&](const Waiting& entry) { return cluster_.location_of(*entry.pod).has_value(); });
+    open(*best, round, placed);
+    // A pod that is placed can be the partner, or the even spread, that lets others onto nodes that are open already.
+    std::erase_if(waiting_, [&](const Waiting& entry) {
+      return (!entry.pod->spread.empty() || !entry.pod->affinity.empty()) && place_on_open_node(entry);
+    });
+    return true;
+  }
+
+  void open(NodeIndex index, Round round, const std::vector<Waiting>& placed) {
+    const auto others = placed.size() > 1 ? " and " + plural(placed.size() - 1, "other") : "";
+    const auto pods = fmt::format("pending pod {}{}", placed.front().pod->meta.key(), others);
+    if (!round.ready) {
+      board_.want(index, pods + " could run on it");
+      return;
+    }
+    has_opened_ = board_.expects_change = true;
+    if (round.least == Fit::yes) {
+      board_.reopen(index, Reason::pending_pod, pods + " would fit on it");
+      return;
+    }
+    board_.reopen(index, Reason::pod_might_fit, pods + " might fit on it");
+    Seat& seat = board_.seats[index];
+    auto& marked = seat.decision.tried_for;
+    const auto mark = [&](const std::string& workload) {
+      const bool is_new = marked.size() < max_workloads_marked && std::ranges::count(marked, workload) == 0;
+      if (is_new) marked.push_back(workload);
+      return is_new;
+    };
+    for (const auto& entry : placed) {
+      if (mark(entry.workload)) note_guess(entry.workload, index);
+    }
+    for (const auto& workload : seat.marks.tried_for) mark(workload);
+  }
+
+  Board& board_;
+  placement::Cluster& cluster_;
+  WallTime now_;
+  std::deque<Waiting> waiting_;
+  std::map<std::string, Guesses> guesses_;
+  bool has_opened_ = false;
+};
+
+}  // namespace
+
+void serve_pending_pods(Board& board) { Demand(board).serve(); }
+
+}  // namespace nodesteward::cordon

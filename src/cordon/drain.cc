@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cordon/closing.h"
+#include "cordon/protection.h"
+#include "placement/node_rules.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+struct Occupants {
+  std::vector<const api::Pod*> to_evict;
+  const api::Pod* holdout = nullptr;  // One that must go for the drain to succeed.
+  std::size_t ending = 0;
+};
+
+Occupants occupants_of(const Board& board, NodeIndex index) {
+  Occupants occupants;
+  const auto& started = board.seats[index].marks.drain_started_at;
+  for (const auto* pod : board.cluster.pods_on(index)) {
+    if (belongs_to_node(*pod) || pod->node.empty()) continue;
+    // A pod that tolerates the cordon may be sent straight back, and evicting it again would never end.
+    const bool came_back = started && pod->meta.created >= *started && placement::tolerates_cordon(*pod);
+    if (pod->meta.deleting) {
+      ++occupants.ending;
+    } else if (!came_back && !(is_batch(*pod) && pod->owner_kind.empty())) {
+      // A bare batch pod is left to finish. Any other bare pod gets this far only if it is marked safe to evict.
+      occupants.to_evict.push_back(pod);
+    }
+  }
+  const auto holdout = std::ranges::find_if(occupants.to_evict, [](const auto* pod) { return !is_batch(*pod); });
+  if (holdout != occupants.to_evict.end()) occupants.holdout = *holdout;
+  return occupants;
+}
+
+void drain_node(Board& board, Rehousing& rehousing, NodeIndex index, Occupants occupants) {
+  Seat& seat = board.seats[index];
+  const auto& started = seat.marks.drain_started_at;
+  const auto timeout = seat.pool->spec().drain_timeout;
+  if (occupants.holdout != nullptr) {
+    if (const auto problem = rehousing.problem_of_held(index)) {
+      board.reopen(index, Reason::drain_failed, "it cannot be emptied: " + *problem);
+      return;
+    }
+    if (started && board.inputs.now - *started > timeout) {
+      board.reopen(
+          index, Reason::drain_failed,
+          fmt::format("pod {} could not be evicted in {}", occupants.holdout->meta.key(), format_duration(timeout)));
+      return;
+    }
+  }
+  board.keep(index, Reason::draining,
+             fmt::format("{} to evict, and {} ending", plural(occupants.to_evict.size(), "pod"), occupants.ending));
+  board.expects_change |= !occupants.to_evict.empty();
+  if (started) {
+    seat.decision.evictions = std::move(occupants.to_evict);
+  } else {
+    seat.decision.upkeep = Upkeep::start_drain;
+  }
+}
+
+}  // namespace
+
+void drain_nodes(Board& board, Rehousing& rehousing) {
+  if (!board.inputs.is_current) return;
+  // All are listed first, because rehousing moves their pods in the model.
+  std::map<NodeIndex, Occupants> nodes;
+  for (const Pool& pool : board.pools) {
+    if (!pool.spec().drain || pool.spec().dry_run) continue;
+    for (const NodeIndex index : pool.workers) {
+      if (board.can_reopen(index) && board.node(index).ready) nodes.emplace(index, occupants_of(board, index));
+    }
+  }
+  for (auto& [index, occupants] : nodes) {
+    if (!occupants.to_evict.empty() || occupants.ending > 0) drain_node(board, rehousing, index, std::move(occupants));
+  }
+}
+
+}  // namespace nodesteward::cordon

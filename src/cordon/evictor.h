@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "cordon/decision.h"
+#include "kube/client.h"
+#include "kube/events.h"
+
+namespace nodesteward::cordon {
+
+// Act: evicts through the Eviction API, so PodDisruptionBudgets hold, and knows which evictions were ours.
+class Evictor : Pinned {
+ public:
+  Evictor(kube::Caller& caller, kube::EventRecorder& events) : caller_(caller), events_(events) {}
+
+  // Does nothing for a pod that is being evicted, or was refused a moment ago.
+  void evict(const api::Pod& pod, const std::shared_ptr<const api::Node>& node);
+
+  bool may_be_ours(const api::Pod& pod) const;
+  void forget(const api::Pod& pod) { attempts_.erase(pod.meta.uid); }
+  void reset();
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  struct Attempt {
+    Time again_at;
+    bool may_have_worked = false;
+    std::string refusal;
+  };
+
+  void on_reply(const api::Meta& pod, const api::Node& node, const kube::Reply& reply);
+
+  kube::Caller& caller_;
+  kube::EventRecorder& events_;
+  std::map<std::string, Attempt> attempts_;  // By UID.
+  std::size_t in_flight_ = 0;
+  std::uint64_t evicted_ = 0;
+  std::uint64_t refused_ = 0;
+};
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,110 @@
+#include "cordon/node_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "cordon/marks.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_in_flight = 8;
+// A write whose reply was lost has landed by then, or never will.
+constexpr Duration settle_time = 5s;
+// A watch that has not shown a write for this long is dead, and will have been replaced.
+constexpr Duration longest_lag = 2min;
+constexpr Duration skip_after_refusal = 30s;
+
+}  // namespace
+
+bool NodeWriter::write(const Plan& plan, Callback done) {
+  std::ranges::copy_if(plan.decisions, std::back_inserter(queue_), &Decision::writes_node);
+  if (queue_.empty()) return false;
+  // Cordons rest on the whole plan, so they wait for a plan that has nothing else left to do.
+  const auto is_cordon = [](const Decision& decision) { return decision.action == Action::cordon; };
+  if (std::ranges::count(queue_, Action::uncordon, &Decision::action) > 0) std::erase_if(queue_, is_cordon);
+  std::ranges::stable_partition(queue_, [](const Decision& decision) { return decision.action == Action::uncordon; });
+  done_ = std::move(done);
+  send_more();
+  return true;
+}
+
+void NodeWriter::send_more() {
+  for (; !queue_.empty() && in_flight_ < max_in_flight; queue_.pop_front()) {
+    const Decision& decision = queue_.front();
+    const auto& name = decision.node->meta.name;
+    ++in_flight_;
+    unseen_[name] = Clock::now() + longest_lag;
+    auto request = kube::merge_patch(api::Node::kind.path(name), node_patch(decision, wall_now()));
+    // After a wait a cordon must be decided anew.
+    request.waits_when_throttled = decision.action != Action::cordon;
+    caller_.send(std::move(request), [this, decision](const kube::Reply& reply) { on_reply(decision, reply); });
+  }
+  if (in_flight_ == 0) std::exchange(done_, nullptr)();
+}
+
+void NodeWriter::on_reply(const Decision& decision, const kube::Reply& reply) {
+  const auto& name = decision.node->meta.name;
+  if (reply) {
+    announce(decision);
+  } else if (reply.error().status == 409 || reply.error().status == 404) {
+    log::debug("{}: it changed meanwhile, so we decide again", name);
+  } else {
+    log::warn("{}: cannot {}: {}", name, decision.action == Action::keep ? "annotate it" : name_of(decision.action),
+              reply.error().message);
+    const bool concerns_node = reply.error().status >= 400 && reply.error().status != 429;
+    unwritable_[name] = Clock::now() + (concerns_node ? skip_after_refusal : 1s);
+    if (!reply.error().outcome_unknown) unseen_.erase(name);
+    if (unseen_.contains(name)) unseen_[name] = Clock::now() + settle_time;
+  }
+  --in_flight_;
+  send_more();
+}
+
+void NodeWriter::announce(const Decision& decision) {
+  kube::Event event{"", "Annotate", decision.message};
+  if (decision.action != Action::keep) {
+    const bool cordons = decision.action == Action::cordon;
+    event = {cordons ? "Cordoned" : "Reopened", cordons ? "Cordon" : "Uncordon", decision.message,
+             decision.reason == Reason::drain_failed};
+    ++actions_[{decision.policy, decision.action, decision.reason}];
+  } else if (decision.upkeep == Upkeep::take_over || decision.upkeep == Upkeep::release) {
+    event.reason = decision.upkeep == Upkeep::release ? "Released" : "TakenOver";
+  } else {
+    return;
+  }
+  log::info("{}: {} (policy {}): {}", decision.node->meta.name, event.reason, decision.policy, decision.message);
+  events_.record(api::Node::kind, decision.node->meta, event);
+}
+
+bool NodeWriter::is_caught_up() {
+  std::erase_if(unseen_, [now = Clock::now()](const auto& entry) { return now > entry.second; });
+  return unseen_.empty();
+}
+
+std::set<std::string> NodeWriter::unwritable_nodes() {
+  std::erase_if(unwritable_, [now = Clock::now()](const auto& entry) { return now > entry.second; });
+  std::set<std::string> names;
+  for (const auto& [name, until] : unwritable_) names.insert(name);
+  return names;
+}
+
+void NodeWriter::reset() {
+  queue_.clear();
+  in_flight_ = 0;
+  unwritable_.clear();
+}
+
+void NodeWriter::write_metrics(Metrics& metrics) const {
+  for (const auto& [kind, count] : actions_) {
+    const auto& [policy, action, reason] = kind;
+    metrics.counter("nodesteward_cordon_actions_total", "Nodes that were cordoned or reopened.",
+                    {{"policy", policy}, {"action", name_of(action)}, {"reason", name_of(reason)}},
+                    static_cast<double>(count));
+  }
+}
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,117 @@
+#include "cordon/protection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cordon/marks.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+constexpr std::string_view do_not_disrupt = "karpenter.sh/do-not-disrupt";
+constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+constexpr std::string_view scale_down_disabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+constexpr std::string_view reclaimed_prefix = "resource.katalyst.kubewharf.io/reclaimed_";
+
+bool has_taint(const api::Node& node, std::string_view key) {
+  return std::ranges::count(node.taints, key, &api::Taint::key) > 0;
+}
+
+std::optional<std::string> held_device(const api::Pod& pod) {
+  if (pod.has_resource_claims) return "a resource claim";
+  for (const auto& [name, amount] : pod.requests.others) {
+    if (name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with(reclaimed_prefix)) return name;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> marker_on(const api::Pod& pod, WallTime now) {
+  const auto& annotations = pod.meta.annotations;
+  if (annotations[safe_to_evict] == "false") return fmt::format("has {}=false", safe_to_evict);
+  // Karpenter also takes a time here, for which the pod is protected after its start.
+  const auto grace = parse_duration(annotations[do_not_disrupt]);
+  if (annotations[do_not_disrupt] == "true" || (grace && now < pod.meta.created + *grace))
+    return fmt::format("has {}", do_not_disrupt);
+  if (pod.meta.labels.has("nodesteward.dev/worker-set")) return "is a cache worker";
+  return std::nullopt;
+}
+
+std::optional<std::string> loss_by_eviction(const api::Pod& pod) {
+  if (pod.meta.annotations[safe_to_evict] == "true") return std::nullopt;
+  if (pod.owner_kind.empty()) return "has no controller to replace it";
+  const auto waived = split(pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"], ',');
+  for (const auto& volume : pod.volumes) {
+    if (volume.type == api::PodVolume::Type::node_data && std::ranges::count(waived, volume.name, trim) == 0)
+      return fmt::format("keeps data on the node, in its volume {}", volume.name);
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> protection_by(const api::Pod& pod, bool drains, WallTime now) {
+  if (belongs_to_node(pod)) return std::nullopt;
+  if (const auto device = held_device(pod))
+    return Finding{Reason::holds_devices, fmt::format("pod {} holds {}", pod.meta.key(), *device)};
+  if (pod.meta.deleting) return std::nullopt;
+  if (const auto marker = marker_on(pod, now))
+    return Finding{Reason::protected_pod, fmt::format("pod {} {}", pod.meta.key(), *marker)};
+  if (const auto loss = drains && !is_batch(pod) ? loss_by_eviction(pod) : std::nullopt)
+    return Finding{Reason::protected_pod, fmt::format("pod {} {}, so it cannot be drained", pod.meta.key(), *loss)};
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_control_plane(const api::Node& node) {
+  return node.meta.labels.has("node-role.kubernetes.io/control-plane") ||
+         node.meta.labels.has("node-role.kubernetes.io/master");
+}
+
+std::optional<Finding> find_protection(const api::Node& node, std::span<const api::Pod* const> pods, bool drains,
+                                       WallTime now) {
+  if (is_control_plane(node)) return Finding{Reason::control_plane, "it is a control-plane node"};
+  if (node.meta.labels.has("nodesteward.dev/exclude"))
+    return Finding{Reason::excluded, "it has the label nodesteward.dev/exclude"};
+  if (node.meta.annotations.has(hold_annotation))
+    return Finding{Reason::excluded, fmt::format("it has the annotation {}", hold_annotation)};
+  for (const auto marker : {scale_down_disabled, do_not_disrupt, std::string_view("karpenter.sh/do-not-consolidate")}) {
+    if (node.meta.annotations[marker] == "true")
+      return Finding{Reason::protected_node, fmt::format("it has the annotation {}", marker)};
+  }
+  for (const auto* pod : pods) {
+    if (auto finding = protection_by(*pod, drains, now)) return finding;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> working_on(const api::Node& node) {
+  const auto& annotations = node.meta.annotations;
+  if (node.meta.deleting) return "it is being deleted";
+  if (has_taint(node, "ToBeDeletedByClusterAutoscaler")) return "Cluster Autoscaler is removing it";
+  // An emptied node of ours is bound to become a candidate, and must still be reopened for demand.
+  if (has_taint(node, "DeletionCandidateOfClusterAutoscaler") && !node.unschedulable)
+    return "Cluster Autoscaler means to remove it";
+  if (has_taint(node, "karpenter.sh/disrupted")) return "Karpenter is removing it";
+  if (annotations.has("weave.works/kured-reboot-in-progress")) return "kured is rebooting it";
+  const auto machine_config = [&](const char* key) {
+    return annotations[std::string("machineconfiguration.openshift.io/") + key];
+  };
+  if (!annotations.entries().empty() && ((!machine_config("state").empty() && machine_config("state") != "Done") ||
+                                         machine_config("desiredConfig") != machine_config("currentConfig") ||
+                                         machine_config("desiredDrain") != machine_config("lastAppliedDrain")))
+    return "the Machine Config Operator is updating it";
+  return std::nullopt;
+}
+
+bool belongs_to_node(const api::Pod& pod) {
+  return pod.owner_kind == "DaemonSet" || pod.meta.annotations.has("kubernetes.io/config.mirror");
+}
+
+bool is_batch(const api::Pod& pod) {
+  return pod.meta.annotations["katalyst.kubewharf.io/qos_level"] == "reclaimed_cores" ||
+         std::ranges::any_of(pod.requests.others,
+                             [](const auto& entry) { return entry.first.starts_with(reclaimed_prefix); });
+}
+
+}  // namespace nodesteward::cordon

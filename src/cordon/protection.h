@@ -1,0 +1,31 @@
+// Which nodes and pods are never disturbed, by our rules and by other tools' markers.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cordon/decision.h"
+
+namespace nodesteward::cordon {
+
+struct Finding {
+  Reason reason;
+  std::string message;
+};
+
+bool is_control_plane(const api::Node& node);
+
+// Why the node must stay open, if it must. A drain is kept back by more than a cordon is.
+std::optional<Finding> find_protection(const api::Node& node, std::span<const api::Pod* const> pods, bool drains,
+                                       WallTime now);
+
+// The tool that is deleting, rebooting or updating the node. We then neither cordon nor reopen it.
+std::optional<std::string> working_on(const api::Node& node);
+
+// DaemonSet and mirror pods take room but never move.
+bool belongs_to_node(const api::Pod& pod);
+// Batch pods run on what is idle, so they neither reopen a node nor keep one open.
+bool is_batch(const api::Pod& pod);
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,125 @@
+#include "cordon/rehousing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cordon/protection.h"
+#include "placement/fitter.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using placement::Fit;
+
+// A pod that is ending has been replaced already, or will not be.
+bool needs_room(const api::Pod& pod) { return !belongs_to_node(pod) && !is_batch(pod) && !pod.meta.deleting; }
+
+}  // namespace
+
+std::pair<double, std::size_t> fullness_of(const Board& board, NodeIndex index) {
+  const auto& allocatable = board.node(index).allocatable;
+  Load use;
+  use.add(allocatable, board.seats[index].usage.value_or(api::UsageSample()));
+  Load requests{.capacity = use.capacity};
+  std::size_t pods = 0;
+  for (const auto* pod : board.cluster.pods_on(index)) {
+    if (!needs_room(*pod)) continue;
+    requests.used.cpu += pod->requests.cpu;
+    requests.used.memory += pod->requests.memory;
+    ++pods;
+  }
+  return {use.cpu_percent() + use.memory_percent() + requests.cpu_percent() + requests.memory_percent(), pods};
+}
+
+void Rehousing::count_earlier_cordons() {
+  if (std::exchange(counted_, true)) return;
+  for (NodeIndex index = board_.cluster.size(); index-- > 0;) {
+    if (board_.serves(index)) targets_.push_back(index);
+  }
+  std::ranges::stable_sort(targets_, std::greater(), [&](NodeIndex index) { return board_.seats[index].fullness; });
+
+  for (NodeIndex index = 0; index < board_.cluster.size(); ++index) {
+    // The pods on a wanted node are pending ones that fit nowhere else.
+    const Seat& seat = board_.seats[index];
+    if (seat.standing != Standing::held || seat.decision.reason == Reason::wanted) continue;
+    if (auto problem = move_pods(index, true)) held_problems_.emplace(index, std::move(*problem));
+  }
+  // Other people's cordons take what room they can. A pod there that fits nowhere is not our doing.
+  for (NodeIndex index = 0; index < board_.cluster.size(); ++index) {
+    const Standing standing = board_.seats[index].standing;
+    if (standing == Standing::taken || standing == Standing::foreign) move_pods(index, false);
+  }
+}
+
+std::optional<std::string> Rehousing::problem_of_held(NodeIndex index) {
+  count_earlier_cordons();
+  const auto found = held_problems_.find(index);
+  return found == held_problems_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::string> Rehousing::vacate(NodeIndex index) {
+  count_earlier_cordons();
+  for (const auto& [held, problem] : held_problems_) {
+    if (board_.seats[held].standing == Standing::held && board_.seats[held].pool == board_.seats[index].pool)
+      return fmt::format("on {}, which is cordoned already, {}", board_.node(held).meta.name, problem);
+  }
+  board_.cluster.set_cordoned(index, true);
+  auto problem = move_pods(index, true);
+  if (problem) board_.cluster.set_cordoned(index, false);
+  return problem;
+}
+
+std::optional<std::string> Rehousing::move_pods(NodeIndex from, bool all_or_none) {
+  auto& cluster = board_.cluster;
+  std::vector<const api::Pod*> pods;
+  std::ranges::copy_if(cluster.pods_on(from), std::back_inserter(pods),
+                       [](const auto* pod) { return needs_room(*pod); });
+  std::ranges::stable_sort(pods, std::greater(),
+                           [](const auto* pod) { return std::pair(pod->requests.cpu, pod->requests.memory); });
+  for (const auto* pod : pods) cluster.move(*pod, std::nullopt);
+
+  // A second pass, for pods whose affinity needs one that came after them.
+  auto left = pods;
+  for (int pass = 0; pass < 2; ++pass)
+    std::erase_if(left, [&](const auto* pod) { return (pass == 0 || !pod->affinity.empty()) && place(*pod); });
+  if (left.empty()) return std::nullopt;
+  auto problem = all_or_none ? explain(*left.front()) : "";
+  for (const auto* pod : all_or_none ? pods : left) cluster.move(*pod, from);
+  return problem;
+}
+
+bool Rehousing::place(const api::Pod& pod) {
+  const placement::Fitter fitter(board_.cluster, pod);
+  // Going on from the last success skips the nodes that are full by now.
+  for (std::size_t tried = 0; tried < targets_.size(); ++tried) {
+    const std::size_t position = (cursor_ + tried) % targets_.size();
+    if (fitter.fit(targets_[position]) != Fit::yes) continue;
+    board_.cluster.move(pod, targets_[position]);
+    cursor_ = position;
+    return true;
+  }
+  return false;
+}
+
+// By the example of the node that comes closest.
+std::string Rehousing::explain(const api::Pod& pod) const {
+  constexpr std::size_t max_examples = 50;
+  const placement::Fitter fitter(board_.cluster, pod);
+  std::string example = "there is none";
+  std::pair<bool, std::size_t> closest{true, SIZE_MAX};
+  std::size_t examples = 0;
+  for (auto target = targets_.rbegin(); target != targets_.rend() && examples < max_examples; ++target) {
+    if (!board_.serves(*target)) continue;
+    ++examples;
+    const auto verdict = fitter.explain(*target);
+    const std::pair distance(verdict.fit() == Fit::no, verdict.reasons().size());
+    if (verdict.reasons().empty() || distance >= closest) continue;
+    closest = distance;
+    example = fmt::format("{}: {}", board_.node(*target).meta.name, verdict.reasons().front());
+  }
+  return fmt::format("pod {} is not sure to fit on another open node ({})", pod.meta.key(), example);
+}
+
+}  // namespace nodesteward::cordon

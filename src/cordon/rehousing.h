@@ -1,0 +1,41 @@
+// Finds room on the open nodes for the pods of cordoned ones. Private to make_plan.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cordon/board.h"
+
+namespace nodesteward::cordon {
+
+// Use, and what the pods that would have to move request, as percentages added up. Then the number of those pods.
+std::pair<double, std::size_t> fullness_of(const Board& board, NodeIndex index);
+
+class Rehousing {
+ public:
+  explicit Rehousing(Board& board) : board_(board) {}
+
+  // Why the pods of one of our cordoned nodes would not all fit elsewhere, if they would not.
+  std::optional<std::string> problem_of_held(NodeIndex index);
+
+  // Moves the pods of an open node, counting all earlier cordons, and closes it in the model.
+  // If any would not fit, it changes nothing and says why.
+  std::optional<std::string> vacate(NodeIndex index);
+
+ private:
+  // Done at the first use: a plan that only reopens should not wait for it.
+  void count_earlier_cordons();
+  std::optional<std::string> move_pods(NodeIndex from, bool all_or_none);
+  bool place(const api::Pod& pod);
+  std::string explain(const api::Pod& pod) const;
+
+  Board& board_;
+  bool counted_ = false;
+  std::vector<NodeIndex> targets_;  // The fullest first, so that pods do not land on the next node to go.
+  std::size_t cursor_ = 0;
+  std::map<NodeIndex, std::string> held_problems_;
+};
+
+}  // namespace nodesteward::cordon

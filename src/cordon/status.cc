@@ -1,0 +1,114 @@
+#include "cordon/status.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration heartbeat = 5min;
+constexpr Duration longest_gap = 15min;
+
+// An object holds about 1.5 MB, so in a large pool the plain cases give way.
+int interest_in(const Decision& decision) {
+  if (decision.action != Action::keep || decision.reason == Reason::wanted || decision.reason == Reason::draining)
+    return 3;
+  if (decision.reason == Reason::busy || decision.reason == Reason::cordoned || decision.reason == Reason::idling)
+    return decision.idle_since ? 1 : 0;
+  return 2;
+}
+
+std::vector<api::CordonStatus::NodeEntry> list_nodes(std::vector<const Decision*> decisions) {
+  std::ranges::stable_sort(decisions, std::greater(), [](const Decision* decision) { return interest_in(*decision); });
+  decisions.resize(std::min(decisions.size(), max_status_nodes));
+  std::vector<api::CordonStatus::NodeEntry> entries;
+  entries.reserve(decisions.size());
+  for (const Decision* decision : decisions) {
+    entries.push_back({decision->node->meta.name, std::string(name_of(decision->action)),
+                       std::string(name_of(decision->reason)),
+                       entries.size() < max_status_messages ? decision->message : "", decision->idle_since});
+  }
+  std::ranges::sort(entries, {}, &api::CordonStatus::NodeEntry::name);
+  return entries;
+}
+
+std::vector<api::Condition> list_conditions(const PolicyOutcome& outcome, const std::string& source) {
+  const auto& policy = *outcome.policy;
+  api::Condition ready{"Ready", true, "Active", "Idle nodes are cordoned, and reopened on demand"};
+  if (policy.spec.dry_run) ready = {"Ready", true, "DryRun", "Cordons are only reported"};
+  if (!policy.problem.empty()) ready = {"Ready", false, "InvalidSpec", policy.problem};
+
+  api::Condition usage{"UsageKnown", true, "Fresh", "Usage comes from " + source};
+  if (outcome.without_usage > 0) {
+    usage = {"UsageKnown", false, "MissingOrStale",
+             fmt::format("{} will not be cordoned, for want of fresh usage from {}",
+                         plural(outcome.without_usage, "node"), source)};
+  }
+  api::Condition overlap{"Overlapping", false, "NoOverlap", "No older policy selects any of its nodes"};
+  if (!outcome.yields_to.empty()) {
+    overlap = {"Overlapping", true, "OlderPolicyWins",
+               "A node belongs to the oldest policy that selects it, so some are left to " +
+                   join(std::vector(outcome.yields_to.begin(), outcome.yields_to.end()), ", ")};
+  }
+  return {ready, usage, overlap};
+}
+
+}  // namespace
+
+Memory recall(const api::Objects<api::CordonPolicy>& policies, WallTime now) {
+  Memory memory;
+  for (const auto& policy : policies) {
+    if (now - policy->status.last_check > longest_gap) continue;
+    for (const auto& entry : policy->status.nodes) {
+      if (entry.idle_since) memory.idle_since.emplace(entry.name, *entry.idle_since);
+    }
+  }
+  return memory;
+}
+
+api::CordonStatus make_status(const Inputs& inputs, const Plan& plan, const PolicyOutcome& outcome,
+                              const api::CordonStatus& before) {
+  std::vector<const Decision*> decisions;
+  for (const auto& decision : plan.decisions) {
+    if (decision.policy == outcome.policy->meta.name) decisions.push_back(&decision);
+  }
+  const std::string source = inputs.snapshot.metrics ? "metrics.k8s.io" : "NodeReports";
+  api::CordonStatus status{.observed_generation = outcome.policy->meta.generation,
+                           .conditions = list_conditions(outcome, source),
+                           .selected = static_cast<std::int64_t>(outcome.workers),
+                           .open = static_cast<std::int64_t>(outcome.open),
+                           .cordoned = static_cast<std::int64_t>(outcome.cordoned),
+                           .wanted = std::ranges::count(decisions, Reason::wanted, &Decision::reason),
+                           .usage_source = source,
+                           .last_check = inputs.now,
+                           .nodes = list_nodes(decisions)};
+  for (auto& condition : status.conditions) {
+    const auto old = std::ranges::find(before.conditions, condition.type, &api::Condition::type);
+    condition.since = old != before.conditions.end() && old->holds == condition.holds ? old->since : inputs.now;
+  }
+  return status;
+}
+
+bool is_worth_writing(const api::CordonStatus& before, const api::CordonStatus& after) {
+  const auto figures = [](const auto& status) {
+    return std::tie(status.observed_generation, status.selected, status.open, status.cordoned, status.wanted,
+                    status.usage_source);
+  };
+  const auto condition = [](const api::Condition& entry) {
+    return std::tie(entry.type, entry.holds, entry.reason, entry.message);
+  };
+  const auto node = [](const auto& entry) {
+    return std::tie(entry.name, entry.action, entry.reason, entry.idle_since);
+  };
+  return std::chrono::abs(after.last_check - before.last_check) >= heartbeat || figures(before) != figures(after) ||
+         !std::ranges::equal(before.conditions, after.conditions, {}, condition, condition) ||
+         !std::ranges::equal(before.nodes, after.nodes, {}, node, node);
+}
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,61 @@
+#include "cordon/usage_poller.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "kube/caches.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A metrics server that restarts should not restart every idle clock, so its last samples serve until they are stale.
+constexpr Duration keep_after_failure = 2min;
+
+}  // namespace
+
+UsagePoller::UsagePoller(EventLoop& loop, kube::Caller& caller, Callback on_read)
+    : caller_(caller), on_read_(std::move(on_read)), timer_(loop, [this] { poll(); }) {}
+
+void UsagePoller::set_interval(std::optional<Duration> interval) {
+  if (std::exchange(interval_, interval) == interval) return;
+  if (!interval) has_read_ = false;
+  if (!polling_) timer_.start(0ms);
+}
+
+void UsagePoller::reset() {
+  timer_.cancel();
+  interval_.reset();
+  metrics_.reset();
+  polling_ = has_read_ = false;
+}
+
+void UsagePoller::poll() {
+  if (!interval_) return;
+  polling_ = true;
+  caller_.send({.path = api::NodeMetrics::kind.path(), .timeout = 15s, .waits_when_throttled = false},
+               [this](const kube::Reply& reply) { on_reply(reply); });
+}
+
+void UsagePoller::on_reply(const kube::Reply& reply) {
+  auto decoded = reply ? kube::decode_node_metrics(*reply) : failure(reply.error().message);
+  const bool is_absent = !reply && reply.error().status == 404;
+  const auto error = decoded || is_absent ? "" : decoded.error().message;
+  if (!error.empty() && error != last_error_)
+    log::warn("cannot read metrics.k8s.io, so NodeReports will serve: {}", error);
+  last_error_ = error;
+  if (decoded) {
+    metrics_ = std::move(*decoded);
+    last_success_ = Clock::now();
+  } else if (is_absent || Clock::now() - last_success_ > keep_after_failure) {
+    metrics_.reset();
+  }
+  polling_ = false;
+  if (!interval_) return;
+  has_read_ = true;
+  timer_.start(*interval_);
+  on_read_();
+}
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "api/snapshot.h"
+#include "kube/client.h"
+
+namespace nodesteward::cordon {
+
+// Observe: reads metrics.k8s.io, which cannot be watched. It is also the beat by which plans are made.
+class UsagePoller : Pinned {
+ public:
+  UsagePoller(EventLoop& loop, kube::Caller& caller, Callback on_read);
+
+  // Nothing stops it.
+  void set_interval(std::optional<Duration> interval);
+  // Forgets all, for when the caller's requests were abandoned.
+  void reset();
+
+  bool has_read() const { return has_read_; }
+  // Nothing if NodeReports should be used instead.
+  const std::optional<api::Objects<api::NodeMetrics>>& metrics() const { return metrics_; }
+
+ private:
+  void poll();
+  void on_reply(const kube::Reply& reply);
+
+  kube::Caller& caller_;
+  Callback on_read_;
+  Timer timer_;
+  std::optional<Duration> interval_;
+  std::optional<api::Objects<api::NodeMetrics>> metrics_;
+  Time last_success_;
+  bool polling_ = false;
+  bool has_read_ = false;
+  std::string last_error_;
+};
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,38 @@
+// The whole machine's use of CPU and memory, from procfs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+namespace nodesteward::host {
+
+struct Usage {
+  std::int64_t millicores = 0;    // The mean over the window.
+  std::int64_t memory_bytes = 0;  // What the kernel could not hand out without swapping, at the window's end.
+  Duration window{};
+};
+
+class UsageSampler {
+ public:
+  explicit UsageSampler(std::string host_root) : host_root_(std::move(host_root)) {}
+
+  // Each window starts where the last one ended. The first call, and one that comes too soon, gives nothing.
+  Result<std::optional<Usage>> sample(Time now);
+
+ private:
+  struct Counters {
+    std::int64_t busy_ticks = 0;
+    std::int64_t all_ticks = 0;
+    std::int64_t cpus = 0;
+    Time at{};
+  };
+
+  std::string host_root_;
+  std::optional<Counters> last_;
+};
+
+}  // namespace nodesteward::host

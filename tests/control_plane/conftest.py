@@ -1,0 +1,32 @@
+"""The real API server, scheduler and controller manager, without kubelets. Each test file gets a new one."""
+
+import subprocess
+
+import pytest
+from plane import Controller, running_control_plane
+
+
+@pytest.fixture(scope="module")
+def control_plane():
+    with running_control_plane() as plane:
+        yield plane
+
+
+@pytest.fixture
+def start_controller(control_plane, tmp_path):
+    """Starts controllers that are stopped after the test."""
+    started = []
+
+    def start(*flags, kubeconfig=None, env=None):
+        log = tmp_path / f"controller{len(started)}.log"
+        started.append(Controller(kubeconfig or control_plane.kubeconfig, log, flags, env))
+        return started[-1]
+
+    yield start
+    for controller in started:
+        try:
+            controller.process.terminate()
+            controller.process.wait(5)
+        except subprocess.TimeoutExpired:
+            controller.kill()
+        print(controller.log())
