@@ -20,14 +20,12 @@ std::string variable(const char* name) {
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-std::vector<std::string> kubeconfig_paths(const AccessFlags& flags, bool with_home) {
-  if (flags.kubeconfig && !flags.kubeconfig->empty()) return {*flags.kubeconfig};
-  auto list = variable("KUBECONFIG");
-  if (list.empty() && with_home) list = variable("HOME") + "/.kube/config";
+std::vector<std::string> kubeconfig_paths(bool with_home) {
+  const auto list = variable("KUBECONFIG");
   std::vector<std::string> paths;
-  for (const auto path : split(list, ':')) {
-    if (exists(std::string(path))) paths.emplace_back(path);
-  }
+  for (const auto path : split(list, ':')) paths.emplace_back(path);
+  if (list.empty() && with_home) paths = {variable("HOME") + "/.kube/config"};
+  std::erase_if(paths, [](const std::string& path) { return !exists(path); });
   return paths;
 }
 
@@ -44,14 +42,17 @@ std::optional<Access> in_cluster_access() {
 
 Result<std::optional<Access>> find(const AccessFlags& flags, bool with_home) {
   std::optional<Access> access;
-  if (const auto paths = kubeconfig_paths(flags, with_home); !paths.empty()) {
+  const auto given = flags.kubeconfig.value_or("");
+  if (const auto paths = given.empty() ? kubeconfig_paths(with_home) : std::vector{given}; !paths.empty()) {
     auto read = read_kubeconfigs(paths, flags.context);
     if (!read) return read;
     access = std::move(*read);
   }
-  if (!access && flags.context) return failure("--context needs a kubeconfig, and none was found");
+  // Whoever names a file or a context does not mean the cluster that we happen to run in.
+  if (!access && !given.empty()) return failure(given + " names no cluster");
+  if (!access && flags.context)
+    return failure("--context " + *flags.context + " needs a kubeconfig, and none was found");
   if (!access) access = in_cluster_access();
-  if (!access && flags.kubeconfig) return failure(*flags.kubeconfig + " names no cluster");
   if (access && !access->proxy) {
     auto proxy = proxy_from_environment(access->server);
     if (!proxy) return std::unexpected(proxy.error());
@@ -66,6 +67,11 @@ Result<Access> find_access(const AccessFlags& flags) {
   auto access = find(flags, true);
   if (!access) return std::unexpected(access.error());
   if (auto& found = *access) return std::move(*found);
+  if (const auto list = variable("KUBECONFIG"); !list.empty())
+    return failure("no file in $KUBECONFIG exists and names a cluster: " + list);
+  if (!variable("KUBERNETES_SERVICE_HOST").empty() && !exists(std::string(service_account) + "token"))
+    return failure("this pod has no " + std::string(service_account) +
+                   "token: set automountServiceAccountToken, or give --kubeconfig");
   return failure("no cluster is configured: give --kubeconfig, set $KUBECONFIG, or write ~/.kube/config");
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -16,7 +17,9 @@ constexpr std::size_t max_secret_bytes = std::size_t{4} * 1024 * 1024;
 Result<> refresh(const Secret& secret, std::string& value) {
   if (value.empty()) value = secret.text;
   if (secret.path.empty()) return {};
-  const auto content = read_file(secret.path, max_secret_bytes);
+  auto content = read_file(secret.path, max_secret_bytes);
+  // PowerShell's `>` writes UTF-16. What is not text at all is left for its user to refuse.
+  if (content) content = normalize_text(*content).value_or(*content);
   if (content && !trim(*content).empty()) value = *content;
   if (!value.empty()) return {};
   return failure(content ? secret.path + " is empty" : "cannot " + content.error().message);

@@ -49,10 +49,11 @@ Result<IssuedCredential> read_reply(const std::string& text, const std::string& 
     IssuedCredential issued{status.at(0, "token").text(), status.at(0, "clientCertificateData").text(),
                             status.at(0, "clientKeyData").text(), status.at(0, "expirationTimestamp").time()};
     if (issued.certificate.empty() != issued.key.empty() || (issued.token.empty() && issued.key.empty()))
-      return failure("gave neither a token nor a certificate with its key");
+      return failure("gave neither a token nor both clientCertificateData and clientKeyData");
     return issued;
-  } catch (const api::DecodeError&) {
-    return failure("did not print a well-formed ExecCredential");
+  } catch (const api::DecodeError& error) {
+    return failure("did not print a well-formed ExecCredential" +
+                   (error.key.empty() ? "" : ": check its " + error.key));
   }
 }
 

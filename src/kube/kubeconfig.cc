@@ -1,6 +1,7 @@
 #include "kube/kubeconfig.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -32,6 +33,8 @@ Secret read_pem(const Field& entry, const std::string& key) {
   if (!decoded) data.error("is not base64");
   Secret secret{decoded.value_or(""), path_of(entry[key])};
   if (!secret.text.empty() && !secret.path.empty()) data.error(fmt::format("cannot be given together with {}", key));
+  if (!secret.path.empty() && ::access(secret.path.c_str(), R_OK) != 0)
+    entry[key].error("cannot " + system_failure("read", secret.path).error().message);
   return secret;
 }
 
@@ -90,6 +93,10 @@ void read_impersonation(const Field& user, Headers& headers) {
   for (const auto& [key, values] : user["as-user-extra"].entries()) {
     for (const auto& value : values.items()) add("Impersonate-Extra-" + percent_encode(key), value);
   }
+  if (headers.empty() || !text_of(user["as"]).empty()) return;
+  for (const char* key : {"as-uid", "as-groups", "as-user-extra"}) {
+    if (user[key]) user[key].error("needs a user name in `as`");
+  }
 }
 
 void read_user(const Field& user, const Field& cluster, Access& access) {
@@ -99,7 +106,9 @@ void read_user(const Field& user, const Field& cluster, Access& access) {
   access.token = {text_of(user["token"]), path_of(user["tokenFile"])};
   access.certificate = read_pem(user, "client-certificate");
   access.key = read_pem(user, "client-key");
-  if (access.certificate && !access.key) user["client-key"].error("is required with a client certificate");
+  if (access.certificate && !access.key)
+    user[access.certificate.path.empty() ? "client-certificate-data" : "client-certificate"].error(
+        "needs client-key or client-key-data");
   if (user["exec"] && !access.token && !access.certificate) access.exec = read_exec(user["exec"], cluster);
   read_impersonation(user, access.impersonation);
 }

@@ -76,6 +76,8 @@ ApiError error_from_response(unsigned status, const Response& response) {
     error.message.clear();
   }
   if (error.message.empty()) error.message = fmt::format("HTTP {}: {}", status, quote(trim(response.bytes)));
+  // The server's own message is the one word "Unauthorized".
+  if (status == 401) error.message = "the server does not accept our credentials (401): " + error.message;
   error.status = status;
   error.outcome_unknown = status >= 500;
   return error;

@@ -37,7 +37,7 @@ bool in_network(const std::string& host, std::string_view network) {
 // The port is empty if there is none.
 std::pair<std::string_view, std::string_view> split_host(std::string_view text) {
   const auto bracket = text.find(']');
-  if (text.starts_with('[') && bracket != std::string_view::npos)
+  if (text.starts_with('[') && bracket != std::string_view::npos && (text.ends_with(']') || text[bracket + 1] == ':'))
     return {text.substr(1, bracket - 1), text.substr(std::min(bracket + 2, text.size()))};
   if (std::ranges::count(text, ':') != 1) return {text, ""};
   return {text.substr(0, text.find(':')), text.substr(text.find(':') + 1)};
@@ -84,7 +84,12 @@ Result<Url> parse_url(std::string_view text, std::string_view default_scheme) {
   const auto [host, port_text] = split_host(authority);
   const auto* usual_port = url.scheme == "https" ? "443" : url.scheme == "http" ? "80" : "1080";
   const auto port = parse_integer<std::uint16_t>(port_text.empty() ? usual_port : port_text);
-  if (host.empty() || !port) return failure("is not a URL such as https://example.com:6443");
+  const bool is_host = authority.starts_with('[') ? host.contains(':') && is_ip_address(std::string(host))
+                                                  : !host.empty() && host.find_first_of(":]") == std::string_view::npos;
+  // An '@' in the path is most likely the end of a password that has a '/' in it, and paths are logged.
+  if (!is_host || !port || *port == 0 || host.find_first_of("?#") != std::string_view::npos ||
+      url.path.find_first_of("?#@") != std::string::npos)
+    return failure("is not a URL such as https://example.com:6443");
   url.host = to_lower(host);
   url.port = *port;
   return url;
