@@ -65,7 +65,7 @@ Result<api::Snapshot> fetch_snapshot(const Access& access, std::vector<std::stri
 
   for (const auto* cache : caches.all()) {
     const bool is_a_must = &cache->kind() == &api::Node::kind || &cache->kind() == &api::Pod::kind;
-    if (is_a_must && !cache->served())
+    if (const auto& problem = cache->problem(); is_a_must && problem && problem->status == 404)
       return failure(fmt::format("{} does not serve {}: is it a Kubernetes API server?", access.server.text(),
                                  cache->kind().plural));
     if (const auto& problem = cache->problem()) {

@@ -47,7 +47,7 @@ class Client : Pinned {
 // Sends requests for one owner. Destroying it abandons them, so a callback may capture that owner.
 //
 // A request is sent again after a 401 with fresh credentials, after a 429 (or a 5xx to a read) as Retry-After says,
-// and when a kept connection turns out to be dead. Every other failure is the caller's to judge.
+// when a kept connection turns out to be dead, and once if a read is cut off. The rest is the caller's to judge.
 class Caller : Pinned {
  public:
   using Done = std::function<void(const Reply&)>;

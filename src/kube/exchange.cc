@@ -137,26 +137,28 @@ void Exchange::on_response() {
     return;
   }
   const auto told_to_wait = parse_integer<unsigned>(trim(parser_->header("Retry-After")));
+  const Duration wait = std::min(std::chrono::seconds(told_to_wait.value_or(1)), longest_wait);
   const bool may_wait =
       request_.waits_when_throttled && (status == 429 || (status >= 500 && told_to_wait && !is_write()));
   if (status == 401 && !std::exchange(renewed_credential_, true)) {
     client_.credentials_.reject(credential_);
     retry_after(0ms);
   } else if (may_wait && ++waits_ <= max_waits) {
-    retry_after(jittered(std::min(std::chrono::seconds(told_to_wait.value_or(1)), longest_wait)));
+    retry_after(jittered(wait));
   } else {
     auto error = error_from_response(status, response);
     error.outcome_unknown |= may_have_arrived_;
+    if (told_to_wait) error.retry_after = wait;
     finish(std::unexpected(std::move(error)));
   }
 }
 
 void Exchange::on_lost(const std::string& reason) {
   if (!parser_->has_head()) ++client_.responses_[{request_.method, 0}];
-  may_have_arrived_ = true;
+  const bool is_first_loss = !std::exchange(may_have_arrived_, true);
   // What cut this connection has most likely cut the kept ones too.
   client_.idle_.clear();
-  if (connection_is_reused_ && !got_bytes_) {
+  if ((connection_is_reused_ && !got_bytes_) || (is_first_loss && !is_write() && !request_.on_data)) {
     retry_after(0ms);
     return;
   }

@@ -38,6 +38,7 @@ struct ApiError {
   std::string cause{};  // The first of the Status's causes, such as "DisruptionBudget".
   // For a write: it may have been applied all the same.
   bool outcome_unknown = false;
+  Duration retry_after{};  // How long the server asked us to wait, if it did.
 };
 
 // A decoded body. `value()` is good for as long as this lives.

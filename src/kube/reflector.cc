@@ -14,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int page_size = 500;
+constexpr int max_expired_lists = 3;
 // A proxy can keep a connection alive with nothing behind it. Only a watch's end shows that, so watches are short.
 constexpr Duration shortest_watch = 60s;
 constexpr Duration watch_grace = 5s;
@@ -104,10 +105,13 @@ void Reflector::watch() {
   stream_ = {};
   stream_error_.reset();
   watch_started_ = Clock::now();
+  watch_had_events_ = false;
   caller_.send({.path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                                     query(), length.count(), percent_encode(version_)),
                 .accepts_protobuf = kind_.has_protobuf,
                 .timeout = length + watch_grace,
+                // The store falls behind while we wait, and has to say so.
+                .waits_when_throttled = false,
                 .on_data =
                     [this](std::string_view bytes, bool is_protobuf) {
                       auto fed = stream_.feed(bytes, is_protobuf,
@@ -121,6 +125,7 @@ void Reflector::watch() {
 }
 
 Result<> Reflector::on_event(std::string_view type, const api::Value& object) {
+  watch_had_events_ = true;
   if (type == "ERROR") {
     const auto& error = stream_error_.emplace(decode_status(object));
     if (error.status != 429) version_.clear();
@@ -142,6 +147,8 @@ void Reflector::on_watch_end(const Reply& reply) {
   if (was_healthy) backoff_.reset();
   if (!reply) {
     on_failure(stream_error_.value_or(reply.error()));
+  } else if (!was_healthy && !watch_had_events_) {
+    on_failure({.message = "the watch ended at once"});
   } else {
     timer_.start(was_healthy ? 0ms : jittered(backoff_.next()));
   }
@@ -151,8 +158,16 @@ void Reflector::on_failure(const ApiError& error) {
   // 504 is what a version from the future gets.
   if (error.status == 410 || error.status == 404 || error.status == 504) version_.clear();
   discard_list();
-  if (follow_ == Follow::changes) timer_.start(jittered(error.status == 404 ? unserved_retry : backoff_.next()));
-  if (error.status != 404) {
+  if (follow_ == Follow::nothing && error.status == 410 && ++expired_lists_ <= max_expired_lists) {
+    list("");
+    return;
+  }
+  // Built-in kinds, which are those with protobuf, are always served. Their 404 comes from a gateway that has lost its
+  // way, and must not make every node look empty.
+  const bool is_unserved = error.status == 404 && !kind_.has_protobuf;
+  if (follow_ == Follow::changes)
+    timer_.start(jittered(is_unserved ? unserved_retry : std::max(backoff_.next(), error.retry_after)));
+  if (!is_unserved) {
     set_problem(error);
     return;
   }

@@ -12,7 +12,7 @@ namespace nodesteward::kube {
 
 enum class Follow {
   changes,
-  nothing,  // One list and no retries, for a command.
+  nothing,  // One list, begun again only if it expires between pages. For a command.
 };
 
 class Reflector : Pinned {
@@ -64,6 +64,8 @@ class Reflector : Pinned {
   std::string version_;  // Where to watch from; empty when a list is needed.
   Time relist_at_;
   Time watch_started_;
+  bool watch_had_events_ = false;
+  int expired_lists_ = 0;
   WatchStream stream_;
   std::optional<ApiError> stream_error_;
   bool synced_ = false;
