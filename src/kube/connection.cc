@@ -1,7 +1,9 @@
 #include "kube/connection.h"
 
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <nss.h>
+#include <sys/ioctl.h>
 
 #include <array>
 #include <boost/asio/connect.hpp>
@@ -62,6 +64,14 @@ void notice_dead_peer(int fd) {
   set(IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
+// After a plain close the kernel goes on resending, and would deliver a deposed leader's write when the network heals.
+void discard_unsent_on_close(int fd) {
+  int unacknowledged = 0;
+  if (::ioctl(fd, SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0) return;
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 Result<> outcome(error_code error) { return error ? failure(error.message()) : Result<>(); }
 
 }  // namespace
@@ -82,6 +92,7 @@ Connection::Connection(EventLoop& loop) : state_(std::make_shared<State>(loop)) 
 
 Connection::~Connection() {
   state_->abandoned = true;
+  if (state_->socket.is_open()) discard_unsent_on_close(state_->socket.native_handle());
   error_code ignored;
   static_cast<void>(state_->socket.close(ignored));
 }

@@ -72,6 +72,7 @@ bool Leader::note(const Reply& reply) {
                     spec.at(0, "acquireTime").time().value_or(WallTime()), spec.at(0, "leaseTransitions").integer()};
       if (record.version != seen_.version) seen_at_ = Clock::now();
       seen_ = std::move(record);
+      seen_json_ = reply->bytes;
     }
   } catch (const api::DecodeError& fault) {
     error = fault.what();
@@ -117,15 +118,18 @@ void Leader::claim() {
 }
 
 void Leader::write(const Record& record, const Next& next) {
-  nlohmann::json lease = {{"apiVersion", lease_kind.api_version()},
-                          {"kind", lease_kind.name},
-                          {"metadata", {{"name", options_.name}, {"resourceVersion", record.version}}},
-                          {"spec",
-                           {{"holderIdentity", record.holder},
-                            {"leaseDurationSeconds", record.duration.count()},
-                            {"acquireTime", format_micro_time(record.acquired)},
-                            {"renewTime", format_micro_time(wall_now())},
-                            {"leaseTransitions", record.transitions}}}};
+  // A PUT replaces the whole object, so what others have put on it goes back with it.
+  auto lease = record.version.empty() ? nlohmann::json::object() : nlohmann::json::parse(seen_json_, nullptr, false);
+  const nlohmann::json ours = {{"apiVersion", lease_kind.api_version()},
+                               {"kind", lease_kind.name},
+                               {"metadata", {{"name", options_.name}, {"resourceVersion", record.version}}},
+                               {"spec",
+                                {{"holderIdentity", record.holder},
+                                 {"leaseDurationSeconds", record.duration.count()},
+                                 {"acquireTime", format_micro_time(record.acquired)},
+                                 {"renewTime", format_micro_time(wall_now())},
+                                 {"leaseTransitions", record.transitions}}}};
+  lease.merge_patch(ours);
   send(record.version.empty() ? create(lease_kind.path("", options_.in_namespace), lease.dump())
                               : replace(lease_kind.path(options_.name, options_.in_namespace), lease.dump()),
        next);

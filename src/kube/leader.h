@@ -54,6 +54,7 @@ class Leader : Pinned {
   Timer expiry_timer_;
 
   Record seen_;  // With no version if there is no Lease.
+  std::string seen_json_;
   Time seen_at_;
   Duration leads_until_{};  // Since boot.
   bool announced_ = false;
