@@ -13,39 +13,37 @@ WorkQueue::WorkQueue(EventLoop& loop, std::string name, Reconciler reconciler)
 
 void WorkQueue::add(const std::string& key, Duration delay) {
   const Time wanted = Clock::now() + delay;
-  auto& due = items_[key].due;
-  if (due && *due <= wanted) return;
-  due = wanted;
+  Item& item = items_[key];
+  if (item.due && *item.due <= wanted) return;
+  if (item.due) waiting_.erase({*item.due, key});
+  item.due = wanted;
+  if (!item.run) waiting_.emplace(wanted, key);
   timer_.start(Duration());
 }
 
 void WorkQueue::set_running(bool running) {
   if (running == running_) return;
   running_ = running;
+  in_progress_ = 0;
   for (auto& [key, item] : items_) {
-    if (std::exchange(item.run, nullptr)) item.due = Clock::now();
+    if (std::exchange(item.run, nullptr)) waiting_.emplace(item.due.emplace(Clock::now()), key);
   }
   timer_.start(Duration());
 }
 
 void WorkQueue::pump() {
-  if (!running_ ||
-      std::ranges::count_if(items_, [](const auto& entry) { return entry.second.run != nullptr; }) == max_running)
-    return;
-  const auto start_time = [](const auto& entry) {
-    return entry.second.run ? Time::max() : entry.second.due.value_or(Time::max());
-  };
-  const auto next = std::ranges::min_element(items_, {}, start_time);
-  if (next == items_.end() || start_time(*next) == Time::max()) return;
-  const auto wait = start_time(*next) - Clock::now();
+  if (!running_ || in_progress_ == max_running || waiting_.empty()) return;
+  const auto wait = waiting_.begin()->first - Clock::now();
   // One key for each turn of the loop, so that a long queue cannot hold up the lease.
   timer_.start(std::chrono::ceil<Duration>(std::max(wait, Clock::duration())));
   if (wait > Clock::duration()) return;
 
-  const std::string key = next->first;
-  next->second.due.reset();
-  next->second.run = std::make_shared<char>();
-  reconciler_(key, [this, key, run = std::weak_ptr(next->second.run)](const Outcome& outcome) {
+  const std::string key = std::move(waiting_.extract(waiting_.begin()).value().second);
+  Item& item = items_[key];
+  item.due.reset();
+  item.run = std::make_shared<char>();
+  ++in_progress_;
+  reconciler_(key, [this, key, run = std::weak_ptr(item.run)](const Outcome& outcome) {
     if (!run.expired()) on_done(key, outcome);
   });
 }
@@ -53,6 +51,8 @@ void WorkQueue::pump() {
 void WorkQueue::on_done(const std::string& key, const Outcome& outcome) {
   Item& item = items_[key];
   item.run.reset();
+  --in_progress_;
+  if (item.due) waiting_.emplace(*item.due, key);
   if (!outcome) {
     log::warn("{}: {}; will try again", name_, outcome.error().message);
     add(key, jittered(item.backoff.next()));

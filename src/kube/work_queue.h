@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/error.h"
@@ -45,6 +46,8 @@ class WorkQueue : Pinned {
   Reconciler reconciler_;
   Timer timer_;
   std::map<std::string, Item> items_;
+  std::set<std::pair<Time, std::string>> waiting_;  // The items that are due at some time, and not being worked on.
+  std::size_t in_progress_ = 0;
   bool running_ = false;
 };
 
