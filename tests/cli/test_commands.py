@@ -19,7 +19,9 @@ def test_the_binary_is_static_and_knows_its_version():
     assert "INTERP" not in subprocess.check_output(["readelf", "--program-headers", BINARY], text=True)
 
 
-@pytest.mark.parametrize("command", [[], ["agent"], ["devices"], ["check"], ["mockdev"]])
+@pytest.mark.parametrize(
+    "command", [[], ["agent"], ["controller"], ["devices"], ["plan"], ["explain"], ["check"], ["mockdev"]]
+)
 def test_help_has_examples_and_fits_a_terminal(command):
     result = run(*command, "--help")
     assert result.returncode == 0

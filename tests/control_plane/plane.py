@@ -165,7 +165,9 @@ class ControlPlane(Cluster):
             "kind": "Config",
             "current-context": "test",
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "clusters": [{"name": "test", "cluster": {key: value for key, value in entry.items() if value is not None}}],
+            "clusters": [
+                {"name": "test", "cluster": {key: value for key, value in entry.items() if value is not None}}
+            ],
             "users": [{"name": "test", "user": {"token": self.api.token} if user is None else user}],
         }
         path.write_text(json.dumps(config, indent=1))
@@ -196,7 +198,9 @@ class ControlPlane(Cluster):
                 lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}}
                 lease["spec"] = {"holderIdentity": name, "renewTime": timestamp(micro=True)}
                 with contextlib.suppress(ApiError, OSError, http.client.HTTPException):
-                    self.api.request("PATCH", f"{leases}/{name}?fieldManager=test", lease, "application/apply-patch+yaml")
+                    self.api.request(
+                        "PATCH", f"{leases}/{name}?fieldManager=test", lease, "application/apply-patch+yaml"
+                    )
 
 
 @contextlib.contextmanager

@@ -1,0 +1,382 @@
+"""The controller against the real API server, scheduler and disruption controller, with nodes that have no kubelet."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from harness import BINARY, ROOT, wait_for
+from plane import LEASES, OURS, timestamp
+
+PODS = "/api/v1/namespaces/default/pods"
+METRICS = "/apis/metrics.k8s.io/v1beta1/nodes"
+METRICS_CRD = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {
+        "name": "nodes.metrics.k8s.io",
+        "annotations": {"api-approved.kubernetes.io": "unapproved, test fixture"},
+    },
+    "spec": {
+        "group": "metrics.k8s.io",
+        "scope": "Cluster",
+        "names": {"plural": "nodes", "kind": "NodeMetrics"},
+        "versions": [
+            {
+                "name": "v1beta1",
+                "served": True,
+                "storage": True,
+                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+            }
+        ],
+    },
+}
+
+
+class Scene:
+    """Nodes a, b and c with 4 cores each. a is the emptiest, and only b is not idle."""
+
+    def __init__(self, plane):
+        self.plane, self.api = plane, plane.api
+        for name, cpu in (("a", "100m"), ("b", "1300m"), ("c", "200m")):
+            plane.create_node(name)
+            report = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}}
+            self.api.create(f"{OURS}/nodereports", report)
+            self.report(name, cpu)
+
+    def report(self, node, cpu, seconds_ago=0):
+        status = {"observedAt": timestamp(seconds_ago), "usage": {"cpu": cpu, "memory": "100Mi", "window": "60s"}}
+        self.api.patch(f"{OURS}/nodereports/{node}/status", {"status": status})
+
+    def add_policy(self, name="p", **spec):
+        policy = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy", "metadata": {"name": name}}
+        self.api.create(f"{OURS}/cordonpolicies", {**policy, "spec": {"idleFor": "0s", "checkInterval": "1s", **spec}})
+
+    def add_pod(self, name, cpu="100m", node=None):
+        # A kind of owner that the garbage collector does not know, and so leaves alone.
+        owner = {"apiVersion": "test.example/v1", "kind": "Owner", "name": name, "uid": name, "controller": True}
+        container = {"name": "main", "image": "none", "resources": {"requests": {"cpu": cpu}}}
+        metadata = {"name": name, "labels": {"app": name}, "ownerReferences": [owner]}
+        self.api.create(PODS, {"metadata": metadata, "spec": {"nodeName": node, "containers": [container]}})
+        if node:
+            status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+            self.api.patch(f"{PODS}/{name}/status", {"status": status})
+
+    def fill_open_nodes(self):
+        for node in "bc":
+            self.add_pod(f"filler-{node}", "4", node)
+
+    def node(self, name):
+        return self.api.get(f"/api/v1/nodes/{name}")
+
+    def cordoned(self):
+        nodes = self.api.get("/api/v1/nodes")["items"]
+        return "".join(node["metadata"]["name"] for node in nodes if node["spec"].get("unschedulable"))
+
+    def wait_for_cordoned(self, names):
+        wait_for(f"just {names!r} to be cordoned", lambda: self.cordoned() == names)
+
+    def status(self, policy="p"):
+        return self.api.get(f"{OURS}/cordonpolicies/{policy}").get("status", {})
+
+    def wait_for_reason(self, node, reason, policy="p"):
+        def entry():
+            entries = [e for e in self.status(policy).get("nodes", []) if (e["name"], e["reason"]) == (node, reason)]
+            return entries and entries[0]
+
+        return wait_for(f"the status to give {reason} for {node}", entry)
+
+    def wait_for_event(self, node, reason):
+        uid = self.node(node)["metadata"]["uid"]
+
+        def notes():
+            events = self.api.get("/apis/events.k8s.io/v1/namespaces/default/events")["items"]
+            return [
+                event["note"] for event in events if (event["regarding"].get("uid"), event["reason"]) == (uid, reason)
+            ]
+
+        return wait_for(f"a {reason} Event for {node}", notes)[-1]
+
+    def wait_until_unschedulable(self, pod):
+        wait_for(f"{pod} to be refused", lambda: "Unschedulable" in str(self.api.get(f"{PODS}/{pod}")["status"]))
+
+    def wait_until_bound(self, pod):
+        return wait_for(f"{pod} to be bound", lambda: self.api.get(f"{PODS}/{pod}")["spec"].get("nodeName"))
+
+    def set_ready(self, node, ready):
+        condition = {"type": "Ready", "status": str(ready), "lastHeartbeatTime": timestamp()}
+        self.api.patch(f"/api/v1/nodes/{node}/status", {"status": {"conditions": [condition]}})
+
+
+@pytest.fixture(scope="module")
+def plane(control_plane):
+    control_plane.install_crds()
+    return control_plane
+
+
+@pytest.fixture
+def scene(plane):
+    yield Scene(plane)
+    plane.beating.clear()
+    budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+    for path in (
+        f"{OURS}/cordonpolicies",
+        f"{OURS}/nodereports",
+        budgets,
+        PODS,
+        "/api/v1/nodes",
+        LEASES.format("default"),
+    ):
+        plane.api.delete(path)
+
+
+def wait_for_checks(controller, count=3):
+    """Waits until the controller has read usage, and so planned, that many more times."""
+    series = 'nodesteward_api_requests_total{method="GET",code="404"}'
+    start = controller.metrics().get(series, 0)
+    wait_for("more checks", lambda: controller.metrics().get(series, 0) >= start + count)
+
+
+def test_nothing_happens_without_a_policy_and_all_is_undone_when_it_goes(scene, start_controller):
+    controller = start_controller()
+    wait_for("a first plan", lambda: controller.metrics().get("nodesteward_cordon_plan_seconds"))
+    assert scene.cordoned() == ""
+    scene.add_policy()
+    scene.wait_for_cordoned("a")
+    assert scene.wait_for_event("a", "Cordoned") == "it is idle: CPU 2%, memory 1%"
+    scene.wait_for_reason("a", "Cordoned")
+    assert scene.wait_for_reason("c", "Floor")["message"] == "it is idle, but at least 2 nodes must stay open"
+    assert controller.metrics()['nodesteward_cordon_nodes{policy="p",reason="Busy"}'] == 1
+
+    scene.api.delete(f"{OURS}/cordonpolicies/p")
+    scene.wait_for_cordoned("")
+    assert "nodesteward" not in str(scene.node("a")["metadata"].get("annotations"))
+
+
+def test_a_settled_cluster_gets_no_writes_but_the_lease(scene, start_controller):
+    scene.add_policy()
+    controller = start_controller()
+    scene.wait_for_reason("a", "Cordoned")
+    scene.wait_for_event("c", "KeptOpen")
+
+    def writes():
+        return {
+            series: count for series, count in controller.metrics().items() if re.search("PATCH|POST|DELETE", series)
+        }
+
+    wait_for_checks(controller, 1)
+    before = writes()
+    scene.report("b", "1400m")
+    wait_for_checks(controller)
+    assert writes() == before
+
+
+def test_a_pending_pod_reopens_a_node_without_any_usage_and_it_stays_open(scene, start_controller):
+    scene.add_policy()
+    controller = start_controller()
+    scene.wait_for_cordoned("a")
+    scene.api.delete(f"{OURS}/nodereports")
+    scene.fill_open_nodes()
+    scene.add_pod("web")
+    assert scene.wait_until_bound("web") == "a"
+    assert scene.wait_for_event("a", "Reopened") == "pending pod default/web would fit on it"
+    scene.wait_for_reason("a", "Reopened")
+    assert (
+        controller.metrics()['nodesteward_cordon_actions_total{policy="p",action="uncordon",reason="PendingPod"}'] == 1
+    )
+
+
+def test_a_cordon_that_a_person_made_again_while_we_were_down_is_theirs(scene, start_controller):
+    scene.add_policy()
+    first = start_controller()
+    scene.wait_for_cordoned("a")
+    assert first.stop() == 0
+    scene.plane.kubectl("uncordon", "a")
+    scene.plane.kubectl("cordon", "a")
+    scene.fill_open_nodes()
+    scene.add_pod("web")
+    scene.wait_until_unschedulable("web")
+    start_controller()
+    scene.wait_for_reason("a", "ForeignCordon")
+    assert scene.cordoned() == "a"
+
+
+def test_a_node_that_a_person_uncordons_is_left_alone(scene, start_controller):
+    scene.add_policy()
+    start_controller()
+    scene.wait_for_cordoned("a")
+    scene.plane.kubectl("uncordon", "a")
+    scene.wait_for_event("a", "Released")
+    scene.wait_for_reason("a", "LeftAlone")
+    scene.wait_for_cordoned("c")
+
+
+@pytest.mark.parametrize("drain", [False, True])
+def test_an_admin_takes_a_node_over_by_evicting_or_by_a_hold(scene, start_controller, drain):
+    scene.add_policy(drain=drain)
+    controller = start_controller()
+    scene.wait_for_reason("a", "Cordoned")
+    # Our own drain leaves a pod that tolerates the cordon and came after it.
+    tolerant = {
+        "nodeName": "a",
+        "tolerations": [{"operator": "Exists"}],
+        "containers": [{"name": "c", "image": "none"}],
+    }
+    annotations = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
+    scene.api.create(PODS, {"metadata": {"name": "victim", "annotations": annotations}, "spec": tolerant})
+    wait_for_checks(controller, 2)
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "victim"}}
+    scene.api.create(f"{PODS}/victim/eviction", {**eviction, "deleteOptions": {"gracePeriodSeconds": 0}})
+    scene.fill_open_nodes()
+    scene.add_pod("replacement")
+    assert scene.wait_for_event("a", "TakenOver") == "someone else evicted pod default/victim"
+    scene.wait_until_unschedulable("replacement")
+    wait_for_checks(controller, 2)
+    assert scene.cordoned() == "a"
+
+    scene.plane.kubectl("annotate", "node", "a", "nodesteward.dev/hold-")
+    assert scene.wait_until_bound("replacement") == "a"
+
+
+def test_a_node_that_is_down_is_wanted_and_reopens_when_it_returns(scene, start_controller):
+    scene.add_policy()
+    controller = start_controller()
+    scene.wait_for_cordoned("a")
+    scene.set_ready("a", False)
+    scene.fill_open_nodes()
+    wait_for("the not-ready taint", lambda: "not-ready" in str(scene.node("a")["spec"]))
+    scene.add_pod("web")
+    assert "should be powered up: pending pod default/web" in scene.wait_for_event("a", "Wanted")
+    assert controller.metrics()['nodesteward_cordon_node_wanted{policy="p",node="a"}'] == 1
+    assert scene.cordoned() == "a"
+    scene.set_ready("a", True)
+    assert scene.wait_until_bound("web") == "a"
+
+
+def test_heat_and_a_broken_floor_reopen(scene, start_controller):
+    scene.add_policy(cooldown="0s")
+    start_controller()
+    scene.wait_for_cordoned("a")
+    for node in "bc":
+        scene.report(node, "3500m")
+    assert scene.wait_for_event("a", "Reopened").startswith("the open nodes run hot: CPU 87%")
+    scene.report("b", "1300m")
+    scene.report("c", "1300m")
+    scene.wait_for_cordoned("a")
+    scene.plane.kubectl("cordon", "b")
+    scene.wait_for_cordoned("b")
+
+
+def test_the_idle_clock_outlasts_a_killed_controller_and_stale_usage_stops_it(scene, start_controller):
+    scene.report("a", "100m", seconds_ago=100)
+    scene.report("c", "100m", seconds_ago=200)
+    scene.add_policy(idleFor="90s", minNodeAge="0s", minSchedulableNodes=1, maxCordoned=2, maxPerInterval=2)
+    first = start_controller("--lease-duration", "2s")
+    scene.wait_for_reason("a", "Idling")
+    assert "stale" in scene.wait_for_reason("c", "NoUsage")["message"]
+    first.kill()
+    for node in "ac":
+        scene.report(node, "100m")
+    start_controller()
+    scene.wait_for_reason("a", "Cordoned")
+    scene.wait_for_reason("c", "Idling")
+
+
+def test_a_drain_honours_a_budget_and_reopens_what_it_cannot_empty(scene, start_controller):
+    scene.report("c", "1300m")
+    for pod in ("free", "guarded"):
+        scene.add_pod(pod, node="a")
+    scene.plane.kubectl("create", "pdb", "guard", "--selector", "app=guarded", "--min-available", "1")
+    scene.add_policy(drain=True, drainTimeout="4s")
+    start_controller()
+    assert "disruption budget" in scene.wait_for_event("a", "EvictionRefused")
+    assert scene.wait_for_event("a", "Evicted") == "evicted pod default/free"
+    assert scene.wait_for_event("a", "Reopened") == "pod default/guarded could not be evicted in 4s"
+    pods = scene.api.get(PODS)["items"]
+    assert [pod["metadata"]["name"] for pod in pods if "deletionTimestamp" in pod["metadata"]] == ["free"]
+    scene.wait_for_reason("a", "LeftAlone")
+
+
+def test_a_dry_run_only_reports_and_overlaps_are_named(scene, start_controller):
+    scene.add_policy("first", dryRun=True, drain=True)
+    scene.add_policy("second")
+    start_controller()
+    scene.wait_for_event("a", "WouldCordon")
+    assert scene.wait_for_reason("a", "Idle", "first")["action"] == "cordon"
+    conditions = wait_for("a status", lambda: scene.status("second"))["conditions"]
+    assert [c["message"].split()[-1] for c in conditions if (c["type"], c["status"]) == ("Overlapping", "True")] == [
+        "first"
+    ]
+    assert scene.cordoned() == ""
+    assert "nodesteward" not in str(scene.node("a")["metadata"].get("annotations"))
+
+
+def test_the_environment_stands_for_a_policy(scene, start_controller):
+    first = start_controller(env={"CPU_THRESHOLD": "20"})
+    wait_for("the policy", lambda: scene.api.get(f"{OURS}/cordonpolicies")["items"])
+    spec = scene.api.get(f"{OURS}/cordonpolicies/from-environment")["spec"]
+    assert (spec["cpuThreshold"], spec["memoryThreshold"]) == (20, 30)
+    scene.api.patch(f"{OURS}/cordonpolicies/from-environment", {"spec": {"idleFor": "0s"}})
+    scene.wait_for_cordoned("a")
+    first.stop()
+    start_controller()
+    scene.wait_for_cordoned("")
+    assert scene.api.get(f"{OURS}/cordonpolicies")["items"] == []
+
+
+def test_a_node_that_refuses_our_write_does_not_stop_the_others(scene, start_controller):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]}
+    never_a = {"expression": "object.metadata.name != 'a' || !has(object.spec.unschedulable)"}
+    specs = {
+        "validatingadmissionpolicies": {"matchConstraints": {"resourceRules": [rule]}, "validations": [never_a]},
+        "validatingadmissionpolicybindings": {"policyName": "never-a", "validationActions": ["Deny"]},
+    }
+    group = "/apis/admissionregistration.k8s.io/v1"
+    try:
+        for kind, spec in specs.items():
+            scene.api.create(f"{group}/{kind}", {"metadata": {"name": "never-a"}, "spec": spec})
+        probe = ("cordon", "a", "--dry-run=server")
+        wait_for("the rule to apply", lambda: "cordoned" not in scene.plane.kubectl(*probe, check=False))
+        scene.add_policy()
+        controller = start_controller()
+        scene.wait_for_cordoned("c")
+        assert "a: cannot cordon" in controller.log()
+    finally:
+        for kind in specs:
+            scene.api.delete(f"{group}/{kind}/never-a")
+
+
+def plan(*args):
+    output = subprocess.check_output([BINARY, "plan", "-o", "json", *args], env={})
+    return [(node["name"], node["action"], node["reason"]) for node in json.loads(output)["nodes"]]
+
+
+def test_metrics_beat_reports_and_plan_agrees_live_offline_and_with_the_controller(scene, start_controller, tmp_path):
+    scene.plane.apply(METRICS_CRD)
+    try:
+        scene.plane.kubectl("wait", "--for=condition=Established", "crd/nodes.metrics.k8s.io")
+        for name, cpu in (("b", "137482911n"), ("c", "1500m")):
+            sample = {"timestamp": timestamp(), "window": "20.05s", "usage": {"cpu": cpu, "memory": "1000Ki"}}
+            scene.api.create(
+                METRICS,
+                {"apiVersion": "metrics.k8s.io/v1beta1", "kind": "NodeMetrics", "metadata": {"name": name}, **sample},
+            )
+        scene.add_policy()
+        scene.add_pod("web", node="b")
+        live = plan("--kubeconfig", scene.plane.kubeconfig)
+        assert [(name, action) for name, action, _ in live] == [("a", "keep"), ("b", "cordon"), ("c", "keep")]
+        for form in ("json", "yaml"):
+            dump = tmp_path / f"dump.{form}"
+            dump.write_text(
+                scene.plane.kubectl("get", "nodes,pods,nodes.metrics.k8s.io,cordonpolicies", "-A", "-o", form)
+            )
+            assert plan("-f", dump) == live
+
+        controller = start_controller()
+        assert scene.wait_for_event("b", "Cordoned") == live[1][2]
+        assert scene.wait_for_reason("a", "NoUsage")["message"] == live[0][2]
+        assert scene.status()["usageSource"] == "metrics.k8s.io"
+        documented = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+        assert [series for series in controller.metrics() if f"`{series.split('{')[0]}`" not in documented] == []
+    finally:
+        scene.plane.kubectl("delete", "crd", "nodes.metrics.k8s.io")
