@@ -1,0 +1,44 @@
+"""Stand-in API servers and the kubeconfigs that lead to them, as fixtures."""
+
+import contextlib
+
+import pytest
+from api_front import Front, OneNode
+from certificates import LOOPBACK_NAMES, Authority
+from kubeconfigs import Plan, write_simple
+
+
+class Bench(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        self.authority = Authority(folder)
+        self.config = folder / "kubeconfig"
+
+    def server(self, node="one", names=LOOPBACK_NAMES, host="127.0.0.1"):
+        tls = self.authority.server(names).server_context(clients=self.authority.certificate)
+        return self.enter_context(Front(OneNode(node), tls, host))
+
+    def cluster(self, server):
+        return {"server": server.url, "certificate-authority": self.authority.certificate}
+
+    def write(self, server, cluster=None, user=None):
+        user = {"token": "secret"} if user is None else user
+        return write_simple(self.config, {**self.cluster(server), **(cluster or {})}, user)
+
+    def run(self, *flags, **options):
+        return Plan(self.folder, *flags, **options)
+
+    def plan(self, server, cluster=None, user=None, **options):
+        return self.run("--kubeconfig", self.write(server, cluster, user), **options)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    with Bench(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def server(bench):
+    return bench.server()
