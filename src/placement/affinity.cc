@@ -19,10 +19,19 @@ Fit term_match(const api::AffinityTerm& term, const api::Pod& pod) {
   return term.pods && term.pods->matches(pod.meta.labels) ? namespace_match(term, pod.meta.in_namespace) : Fit::no;
 }
 
+// For a term of the pod that is being placed, Kubernetes 1.34 also tries the namespace selector on no labels at all,
+// so there NotIn and DoesNotExist pass every namespace. That is not what the API promises: rely on neither reading.
+Fit own_term_match(const api::AffinityTerm& term, const api::Pod& pod) {
+  const Fit match = term_match(term, pod);
+  const bool disputed = match == Fit::no && term.namespace_selector && term.namespace_selector->matches({}) &&
+                        term.pods && term.pods->matches(pod.meta.labels);
+  return disputed ? Fit::unknown : match;
+}
+
 // The scheduler counts a pod as a partner only if it matches every term.
 Fit partner_match(const std::vector<api::AffinityTerm>& terms, const api::Pod& pod) {
   Fit match = Fit::yes;
-  for (const auto& term : terms) match = std::min(match, term_match(term, pod));
+  for (const auto& term : terms) match = std::min(match, own_term_match(term, pod));
   return match;
 }
 
@@ -35,24 +44,25 @@ AffinityRules::AffinityRules(const Cluster& cluster, const api::Pod& pod) : pod_
   for (const auto& term : pod.anti_affinity) {
     if (!term.pods) continue;
     cluster.for_each_match(*term.pods, [&](const api::Pod& other, NodeIndex index) {
-      add_obstacle(cluster.node(index), term, other, term_match(term, other));
+      add_obstacle(cluster.node(index), term, other, own_term_match(term, other));
     });
   }
 
   if (pod.affinity.empty()) return;
   const auto& first_selector = pod.affinity.front().pods;
   if (!first_selector) return;
+  is_first_ = partner_match(pod.affinity, pod);
   cluster.for_each_match(*first_selector, [&](const api::Pod& other, NodeIndex index) {
     const Fit match = partner_match(pod.affinity, other);
-    partners_are_uncertain_ |= match == Fit::unknown;
+    if (match == Fit::no || cluster.is_only_promised(other)) return;
     for (const auto& term : pod.affinity) {
       const auto* value = cluster.node(index).meta.labels.find(term.topology_key);
-      if (match == Fit::yes && value != nullptr) with_partner_.emplace(term.topology_key, *value);
+      if (value == nullptr) continue;
+      Fit& known = partners_.try_emplace({term.topology_key, *value}, match).first->second;
+      known = std::max(known, match);
+      is_first_ = std::min(is_first_, match == Fit::yes ? Fit::no : Fit::unknown);
     }
   });
-  const Fit own_match = partner_match(pod.affinity, pod);
-  is_own_partner_ = own_match == Fit::yes;
-  partners_are_uncertain_ |= own_match == Fit::unknown;
 }
 
 void AffinityRules::add_obstacle(const api::Node& node, const api::AffinityTerm& term, const api::Pod& obstacle,
@@ -73,7 +83,8 @@ void AffinityRules::check(const api::Node& node, Verdict& verdict) const {
         verdict.refuse("anti-affinity keeps the pod out of {}={}, where {}/{} runs", key, value, other.in_namespace,
                        other.name);
       } else {
-        verdict.doubt("anti-affinity with {}/{} depends on a namespace's labels", other.in_namespace, other.name);
+        verdict.doubt("anti-affinity with {}/{} depends on a namespaceSelector that we cannot judge",
+                      other.in_namespace, other.name);
       }
     }
   }
@@ -81,12 +92,13 @@ void AffinityRules::check(const api::Node& node, Verdict& verdict) const {
     const auto* value = node.meta.labels.find(term.topology_key);
     if (value == nullptr) {
       verdict.refuse("it lacks the label {}, which the pod's affinity needs", term.topology_key);
-    } else if (with_partner_.contains({term.topology_key, *value})) {
       continue;
-    } else if (partners_are_uncertain_) {
-      verdict.doubt("the pod's affinity depends on a namespace's labels");
-    } else if (!with_partner_.empty() || !is_own_partner_) {
-      // The first of a group of pods that want to be together may go anywhere.
+    }
+    const auto partner = partners_.find({term.topology_key, *value});
+    const Fit fit = partner == partners_.end() ? is_first_ : partner->second;
+    if (fit == Fit::unknown) {
+      verdict.doubt("the pod's affinity depends on a namespaceSelector that we cannot judge");
+    } else if (fit == Fit::no) {
       verdict.refuse("no pod that the pod's affinity asks for runs in {}={}", term.topology_key, *value);
     }
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string_view>
 
 #include "placement/cluster.h"
@@ -27,9 +26,9 @@ class AffinityRules {
 
   const api::Pod& pod_;
   std::map<Domain, Obstacle> obstacles_;
-  std::set<Domain> with_partner_;
-  bool partners_are_uncertain_ = false;
-  bool is_own_partner_ = false;
+  std::map<Domain, Fit> partners_;
+  // The first of a group of pods that want to be together may go anywhere.
+  Fit is_first_ = Fit::no;
 };
 
 }  // namespace nodesteward::placement

@@ -27,6 +27,9 @@ class Cluster {
   const std::vector<const api::Pod*>& pods_on(NodeIndex index) const { return slots_[index].pods; }
   const api::Resources& requested_on(NodeIndex index) const { return slots_[index].requested; }
   std::optional<NodeIndex> location_of(const api::Pod& pod) const;
+  // For a placed pod: it waits for a preemption, and may never arrive. It can keep others off a node, but not let them
+  // on.
+  bool is_only_promised(const api::Pod& pod) const { return pod.node.empty() && !moved_.contains(&pod); }
   // Takes the pod from wherever it is. REQUIRES: it is one of the snapshot's.
   void move(const api::Pod& pod, std::optional<NodeIndex> to);
 

@@ -24,7 +24,7 @@ Verdict Fitter::judge(NodeIndex index, NodeState state, bool in_words) const {
 
   check_host_ports(cluster_, pod_, index, verdict);
   affinity_.check(node, verdict);
-  spread_.check(node, verdict);
+  spread_.check(index, verdict);
   volumes_.check(index, verdict);
   if (pod_.has_resource_claims) verdict.doubt("the pod has resource claims, which their drivers decide");
   if (!pod_.other_scheduler.empty())

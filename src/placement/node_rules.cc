@@ -10,6 +10,16 @@ struct Amount {
   std::int64_t value;
 };
 
+bool matches(const api::NodeSelector& selector, const api::Node& node) {
+  return std::ranges::any_of(selector.terms, [&](const api::NodeSelector::Term& term) {
+    if (term.labels.requirements.empty() && term.fields.requirements.empty()) return false;
+    // The API allows no field but metadata.name.
+    return term.labels.matches(node.meta.labels) &&
+           std::ranges::all_of(term.fields.requirements,
+                               [&](const auto& rule) { return rule.accepts(&node.meta.name); });
+  });
+}
+
 bool follows_being_down(std::string_view key) {
   return key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable" ||
          key == "node.cloudprovider.kubernetes.io/shutdown";
@@ -31,16 +41,6 @@ struct fmt::formatter<nodesteward::placement::Amount> {
 };
 
 namespace nodesteward::placement {
-
-bool matches(const api::NodeSelector& selector, const api::Node& node) {
-  return std::ranges::any_of(selector.terms, [&](const api::NodeSelector::Term& term) {
-    if (term.labels.requirements.empty() && term.fields.requirements.empty()) return false;
-    // The API allows no field but metadata.name.
-    return term.labels.matches(node.meta.labels) &&
-           std::ranges::all_of(term.fields.requirements,
-                               [&](const auto& rule) { return rule.accepts(&node.meta.name); });
-  });
-}
 
 bool selects_node(const api::Pod& pod, const api::Node& node) {
   for (const auto& [key, value] : pod.node_selector.entries()) {

@@ -6,7 +6,6 @@
 
 namespace nodesteward::placement {
 
-bool matches(const api::NodeSelector& selector, const api::Node& node);
 // Both nodeSelector and required node affinity.
 bool selects_node(const api::Pod& pod, const api::Node& node);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -14,14 +15,21 @@ namespace nodesteward::placement {
 class SpreadRules {
  public:
   SpreadRules(const Cluster& cluster, const api::Pod& pod);
-  void check(const api::Node& node, Verdict& verdict) const;
+  void check(NodeIndex index, Verdict& verdict) const;
 
  private:
   struct Counts {
     std::unordered_map<std::string_view, std::int64_t> by_domain;
-    std::int64_t lowest = 0;
+    // Pods that count only when their own node is judged: it is closed for now, or they are only promised it.
+    std::unordered_map<NodeIndex, std::int64_t> by_node;
+    std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
+    std::int64_t second_lowest = std::numeric_limits<std::int64_t>::max();
+
+    // How far the node's domain is above the emptiest. The node counts, as it would once it is open.
+    std::int64_t skew(NodeIndex index, std::string_view domain, std::int64_t min_domains) const;
   };
 
+  const Cluster& cluster_;
   const api::Pod& pod_;
   std::vector<Counts> counts_;  // One for each constraint.
 };

@@ -1,9 +1,8 @@
 #include "placement/volumes.h"
 
+#include <algorithm>
 #include <array>
 #include <set>
-
-#include "placement/node_rules.h"
 
 namespace nodesteward::placement {
 namespace {
@@ -16,6 +15,14 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> zone_labe
      {"topology.kubernetes.io/region", ""},
      {"failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"},
      {"failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"}}};
+
+// The scheduler and the kubelet look only at the node's labels here, so matchFields always holds.
+bool meets_volumes_affinity(const api::Volume& volume, const api::Node& node) {
+  return !volume.node_affinity || std::ranges::any_of(volume.node_affinity->terms, [&](const auto& term) {
+    const bool is_empty = term.labels.requirements.empty() && term.fields.requirements.empty();
+    return !is_empty && term.labels.matches(node.meta.labels);
+  });
+}
 
 bool in_volumes_zones(const api::Volume& volume, const api::Node& node) {
   const auto& labels = node.meta.labels;
@@ -79,7 +86,7 @@ void VolumeRules::check(NodeIndex index, Verdict& verdict) const {
   for (const auto& reason : doubts_) verdict.doubt("{}", reason);
   const api::Node& node = cluster_.node(index);
   for (const auto* volume : volumes_) {
-    if ((volume->node_affinity && !matches(*volume->node_affinity, node)) || !in_volumes_zones(*volume, node))
+    if (!meets_volumes_affinity(*volume, node) || !in_volumes_zones(*volume, node))
       verdict.refuse("volume {} cannot be reached from it", volume->meta.name);
   }
   if (!volumes_.empty() && !verdict.is_settled()) check_attach_limits(index, verdict);
@@ -89,17 +96,18 @@ void VolumeRules::check_attach_limits(NodeIndex index, Verdict& verdict) const {
   const auto* csi_node = cluster_.find_csi_node(index);
   if (csi_node == nullptr) return;
   for (const auto& [driver, limit] : csi_node->attach_limits) {
-    std::set<const api::Volume*> attached;
+    // Several volumes may name one disk.
+    std::set<std::string_view> attached;
     for (const auto* other : cluster_.pods_on(index)) {
       for (const auto& source : other->volumes) {
         const auto* claim = cluster_.find_claim(*other, source);
         const auto* volume = claim != nullptr ? cluster_.find_volume(*claim) : nullptr;
-        if (volume != nullptr && volume->csi_driver == driver) attached.insert(volume);
+        if (volume != nullptr && volume->csi_driver == driver) attached.insert(volume->csi_handle);
       }
     }
     const auto before = attached.size();
     for (const auto* volume : volumes_) {
-      if (volume->csi_driver == driver) attached.insert(volume);
+      if (volume->csi_driver == driver) attached.insert(volume->csi_handle);
     }
     if (attached.size() > before && std::ssize(attached) > limit)
       verdict.refuse("it can attach only {} volumes of {}", limit, driver);
