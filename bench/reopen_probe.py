@@ -1,7 +1,8 @@
 """The part of bench/reopen.py that runs beside the API server. Prints its samples as JSON.
 
 Busy nodes carry the background pods, and the controller cordons the empty ones. Each timed pod asks for a whole
-node, so it must wait until one is reopened.
+node, so it must wait until one is reopened. Pods and nodes arrive on separate watches, so a sample can be a few
+milliseconds off either way, and even below zero.
 """
 
 import datetime
