@@ -12,6 +12,7 @@ output=''
 
 kubectl() { scripts/cluster run kubectl "$@"; }
 helm() { scripts/cluster run helm "$@"; }
+nodesteward() { scripts/cluster run build/nodesteward "$@"; }
 
 # step TITLE: begins the next numbered step.
 step() { printf '\n%s%d. %s%s\n' "$BOLD" $((++steps)) "$1" "$PLAIN"; }
@@ -61,4 +62,18 @@ show_offers() {
   echo
   kubectl get nodes --output "custom-columns=$columns" | sed 's/^/     /'
   echo
+}
+
+# has_event NODE REASON
+has_event() { [[ $(kubectl get events --field-selector "involvedObject.name=$1,reason=$2" --output name) ]]; }
+
+# show_events NODE: what the controller has said about the node, oldest first.
+show_events() {
+  show "kubectl get events --field-selector involvedObject.name=$1,reportingComponent=nodesteward.dev/controller \\
+       --sort-by .eventTime -o custom-columns=REASON:.reason,MESSAGE:.message"
+}
+
+# show_decisions POLICY: the reason that its status gives for each node.
+show_decisions() {
+  show "kubectl get cordonpolicy $1 -o jsonpath='{range .status.nodes[*]}{.name}: {.message}{\"\\n\"}{end}'"
 }
