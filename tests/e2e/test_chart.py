@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -101,9 +102,10 @@ def release(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Itera
             cluster.on(node, BINARY, "mockdev")
         undo.callback(cluster.kubectl, "label", "node", "node2", f"{POOL_LABEL}-")
         cluster.kubectl("label", "--overwrite", "node", "node2", f"{POOL_LABEL}={POOL}")
+        undo.callback(cluster.kubectl, "delete", "--ignore-not-found", "--filename", "deploy/chart/files/crds")
         cluster.kubectl("create", "namespace", NAMESPACE)
         undo.callback(cluster.kubectl, "delete", "namespace", NAMESPACE)
-        undo.callback(lambda: wait_for("the agents to go", lambda: not release.agent_pods()))
+        undo.callback(lambda: wait_for("the pods to go", lambda: not release.kubectl("get", "pods", "-o", "name")))
         undo.callback(cluster.helm, "uninstall", "nodesteward", "--namespace", NAMESPACE, "--ignore-not-found")
         yield release
 
@@ -146,7 +148,7 @@ def agent_replaced_without_overlap(cluster: Cluster, node: str, scratch: Path) -
     def samples() -> list[list[str]]:
         return [line.split() for line in log.read_text().splitlines()]
 
-    sampler = "while sleep 0.05; do echo $(pgrep -x nodesteward); done"
+    sampler = "while sleep 0.05; do echo $(pgrep -f '^/nodesteward agent'); done"
     with log.open("w") as output, cluster.popen_on(node, "sh", "-c", sampler, stdout=output) as process:
         try:
             (old,) = wait_for(f"a first look at {node}'s processes", samples)[0]
@@ -219,3 +221,40 @@ def test_a_rolling_restart_disturbs_no_pod(release: Release, start_pod: StartPod
         newcomer = start_pod(node, resources[node])
         assert (release.container_of(pod), release.gpu_of(pod)) == before[node]
         assert release.gpu_of(newcomer) != release.gpu_of(pod)
+
+
+def test_the_narrowest_advised_host_paths_still_give_devices_and_usage(release: Release) -> None:
+    domain = "narrow.chart.test"
+    host_paths = ["/dev", "/sys", "/proc", "/mock"]
+    release.deploy({"config": config(domain), "hostPaths": host_paths, "report": {"interval": "1s"}})
+    release.wait_for_offer("node1", f"{domain}/gpu", 3)
+
+    # An earlier agent wrote the one that is there.
+    release.kubectl("delete", "nodereport", "node1")
+    wait_for(
+        "a new report with usage", lambda: release.cluster.get("nodereport", "node1").get("status", {}).get("usage")
+    )
+
+
+def test_the_crds_upgrade_with_the_chart_and_outlive_it(release: Release, tmp_path: Path) -> None:
+    def policy() -> Json:
+        return release.cluster.get("cordonpolicy", "idle-workers")
+
+    def columns() -> list[str]:
+        (version,) = release.cluster.get("crd", "cordonpolicies.nodesteward.dev")["spec"]["versions"]
+        return [column["name"] for column in version["additionalPrinterColumns"]]
+
+    newer = shutil.copytree(ROOT / "deploy/chart", tmp_path / "chart")
+    crd = newer / "files/crds/cordonpolicies.yaml"
+    crd.write_text(crd.read_text().replace("name: Wanted,", "name: Needed,"))
+    release.deploy({})
+    release.kubectl("apply", "--filename", "examples/cordon-policy.yaml")
+    uid = policy()["metadata"]["uid"]
+
+    release.cluster.helm("upgrade", "nodesteward", newer, "--namespace", NAMESPACE)
+    assert "Needed" in columns()
+
+    release.cluster.helm("uninstall", "nodesteward", "--namespace", NAMESPACE)
+    release.deploy({})
+    assert "Wanted" in columns()
+    assert policy()["metadata"]["uid"] == uid

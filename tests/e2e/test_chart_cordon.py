@@ -1,0 +1,402 @@
+"""Cordoning on the real cluster, run from the chart under its own ServiceAccounts, with usage from NodeReports."""
+
+import contextlib
+import itertools
+import json
+import re
+import subprocess
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+from harness import BINARY, BUSYBOX, NODES, ROOT, Cluster, CommandError, wait_for
+
+NAMESPACE = "chart-cordon-test"
+CONTROLLERS = "app.kubernetes.io/component=controller"
+OURS = "app.kubernetes.io/name=nodesteward"
+WORKLOAD = "cordon.chart.test/workload"
+CORDONED_BY = "nodesteward.dev/cordoned-by"
+AGENT_VALUES = {
+    "config": {"domain": "cordon.chart.test", "devices": [{"name": "npu", "count": 4}]},
+    "report": {"interval": "3s"},
+}
+# Each node reports the load of the whole machine, so anything short of saturation has to count as idle.
+EAGER = {
+    "cpuThreshold": 100,
+    "memoryThreshold": 100,
+    "checkInterval": "1s",
+    "idleFor": "0s",
+    "cooldown": "0s",
+    "minSchedulableNodes": 0,
+    "maxCordoned": 1,
+}
+
+Json = dict[str, Any]
+
+
+def pod_spec(requests: Json | None = None, **fields: Any) -> Json:
+    container = {
+        "name": "main",
+        "image": BUSYBOX,
+        "imagePullPolicy": "Never",
+        "command": ["sleep", "infinity"],
+        "resources": {"requests": requests or {}},
+    }
+    return {"terminationGracePeriodSeconds": 1, "containers": [container], **fields}
+
+
+def is_ready(pod: Json) -> bool:
+    ready = any(status["ready"] for status in pod["status"].get("containerStatuses", []))
+    return ready and "deletionTimestamp" not in pod["metadata"]
+
+
+def our_marks(node: Json) -> dict[str, str]:
+    annotations = node["metadata"].get("annotations", {})
+    return {key: value for key, value in annotations.items() if key.startswith("nodesteward.dev/")}
+
+
+class Release:
+    """The installed chart, and the cluster as its user sees it."""
+
+    def __init__(self, cluster: Cluster):
+        self.cluster = cluster
+
+    def kubectl(self, *args: str, stdin: str | None = None) -> str:
+        return self.cluster.kubectl("--namespace", NAMESPACE, *args, stdin=stdin)
+
+    def items(self, *args: str) -> list[Json]:
+        return list(json.loads(self.kubectl("get", *args, "--output", "json"))["items"])
+
+    def deploy(self, **controller: Any) -> None:
+        values = {"agent": AGENT_VALUES, "controller": {"leaseDuration": "6s", **controller}}
+        upgrade = ["upgrade", "--install", "nodesteward", "deploy/chart", "--namespace", NAMESPACE, "--values", "-"]
+        self.cluster.helm(*upgrade, stdin=json.dumps(values))
+        self.kubectl("rollout", "status", "daemonset,deployment", "--selector", OURS, "--timeout=90s")
+        self.wait_for_ready_pods(CONTROLLERS, 2)
+
+    def wait_for_ready_pods(self, selector: str, count: int) -> list[Json]:
+        def exactly_those() -> list[Json] | None:
+            pods = self.items("pods", "--selector", selector)
+            return pods if len(pods) == count and all(map(is_ready, pods)) else None
+
+        return wait_for(f"{count} ready pods with {selector}", exactly_those)
+
+    def cordoned(self) -> dict[str, str | None]:
+        """Maps each cordoned node to the policy that holds it."""
+        nodes = [node for node in self.items("nodes") if node["spec"].get("unschedulable")]
+        return {node["metadata"]["name"]: our_marks(node).get(CORDONED_BY) for node in nodes}
+
+    def events(self, node: str, reason: str) -> list[str]:
+        selector = f"involvedObject.kind=Node,involvedObject.name={node},reason={reason}"
+        return [event["message"] for event in self.items("events", "-n", "default", "--field-selector", selector)]
+
+    def start_pod(self, name: str, spec: Json) -> None:
+        metadata = {"name": name, "namespace": NAMESPACE, "labels": {WORKLOAD: name}}
+        self.cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+
+    def node_running(self, name: str) -> str:
+        (pod,) = self.wait_for_ready_pods(f"{WORKLOAD}={name}", 1)
+        return str(pod["spec"]["nodeName"])
+
+    def leader(self) -> Json:
+        def leading() -> Json | None:
+            for pod in self.items("pods", "--selector", CONTROLLERS):
+                url = f"{pod['status']['podIP']}:8080/metrics"
+                metrics = self.cluster.on(pod["spec"]["nodeName"], "curl", "--silent", url, check=False)
+                if "nodesteward_leader 1" in metrics.splitlines():
+                    return pod
+            return None
+
+        return wait_for("a leader", leading)
+
+    def kill_leader(self) -> None:
+        pod = self.leader()
+        container = pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
+        self.cluster.on(pod["spec"]["nodeName"], "ctr", "-n", "k8s.io", "tasks", "kill", "-s", "SIGKILL", container)
+
+    def refusals(self) -> list[str]:
+        """The lines in which an agent or a controller, a killed one too, has logged that it lacks a right."""
+        logs = self.kubectl("logs", "--selector", OURS, "--tail=-1", "--prefix")
+        for pod in self.items("pods", "--selector", OURS):
+            if pod["status"]["containerStatuses"][0]["restartCount"]:
+                logs += self.kubectl("logs", "--previous", "--prefix", pod["metadata"]["name"])
+        assert "leading" in logs
+        return [line for line in logs.splitlines() if "forbidden" in line.lower()]
+
+    def restore_nodes(self) -> None:
+        self.kubectl("uncordon", *NODES)
+        if marks := {key for node in self.items("nodes") for key in our_marks(node)}:
+            self.kubectl("annotate", "nodes", "--all", *(f"{key}-" for key in marks))
+
+
+class Policy:
+    """A CordonPolicy with a name of its own, so that no earlier test's Events or cooldown can be taken for its."""
+
+    numbers = itertools.count(1)
+
+    def __init__(self, release: Release):
+        self.release = release
+        self.name = f"chart-test-{next(self.numbers):02}"
+
+    def apply(self, **spec: Any) -> Json:
+        """Returns the status, once the controller has decided on this very spec."""
+        kind = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy"}
+        self.release.cluster.apply({**kind, "metadata": {"name": self.name}, "spec": {**EAGER, **spec}})
+        return self.wait_for_status()
+
+    def wait_for_status(self, **expected: Any) -> Json:
+        def current() -> Json | None:
+            policy = self.release.cluster.get("cordonpolicy", self.name)
+            wanted = {"observedGeneration": policy["metadata"]["generation"], **expected}
+            return policy["status"] if wanted.items() <= policy.get("status", {}).items() else None
+
+        return wait_for(f"a current status of {self.name} with {expected}", current)
+
+    def take(self, node: str, **spec: Any) -> None:
+        """Selects the node, and waits until it is cordoned."""
+        # Not both: the machine's load would count twice on the one left open, which would then seem to run hot.
+        self.apply(nodeSelector={"matchLabels": {"kubernetes.io/hostname": node}}, **spec)
+        assert wait_for("a node to be cordoned", self.release.cordoned) == {node: self.name}
+
+    def delete(self) -> None:
+        self.release.kubectl("delete", "cordonpolicy", self.name)
+
+
+def decision(status: Json, node: str) -> Json:
+    (entry,) = [entry for entry in status["nodes"] if entry["name"] == node]
+    return entry
+
+
+@pytest.fixture(scope="module")
+def installed(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Release]:
+    image = tmp_path_factory.mktemp("image") / "nodesteward.tar"
+    subprocess.run([ROOT / "scripts/image", BINARY, image], check=True)
+    cluster.script("load", image)
+    release = Release(cluster)
+
+    with contextlib.ExitStack() as undo:
+        undo.callback(release.restore_nodes)
+        undo.callback(cluster.kubectl, "delete", "--ignore-not-found", "--filename", "deploy/chart/files/crds")
+        cluster.kubectl("create", "namespace", NAMESPACE)
+        undo.callback(cluster.kubectl, "delete", "namespace", NAMESPACE)
+        undo.callback(lambda: wait_for("the pods to go", lambda: not release.items("pods")))
+        undo.callback(cluster.helm, "uninstall", "nodesteward", "--namespace", NAMESPACE, "--ignore-not-found")
+        release.deploy()
+        yield release
+
+
+@pytest.fixture
+def release(installed: Release) -> Iterator[Release]:
+    """Whatever a test makes the daemons do, they must have had the rights for it."""
+    yield installed
+    try:
+        # pytest shows these when the test has failed.
+        print(installed.kubectl("logs", "--selector", CONTROLLERS, "--tail=30", "--prefix"))
+        print(installed.kubectl("get", "events", "-n", "default", "--field-selector", "involvedObject.kind=Node"))
+        installed.kubectl("delete", "cordonpolicies", "--all")
+        installed.kubectl("delete", "deployments,pods", "--selector", WORKLOAD)
+        wait_for("the policies' nodes to be reopened", lambda: not any(installed.cordoned().values()))
+    finally:
+        installed.restore_nodes()
+    assert installed.refusals() == []
+
+
+@pytest.fixture
+def policy(release: Release) -> Policy:
+    return Policy(release)
+
+
+def test_each_node_owns_a_report_of_its_devices_and_usage(release: Release) -> None:
+    def with_usage(name: str) -> Json | None:
+        report = release.cluster.get("nodereport", name)
+        return report if "usage" in report.get("status", {}) else None
+
+    for name in NODES:
+        report = wait_for(f"{name} to report its usage", lambda name=name: with_usage(name))
+        node, status = release.cluster.get("node", name), report["status"]
+        (owner,) = report["metadata"]["ownerReferences"]
+        assert (owner["kind"], owner["name"], owner["uid"]) == ("Node", name, node["metadata"]["uid"])
+        offers = [(offer["resource"], offer["total"], offer["healthy"]) for offer in status["devices"]]
+        assert offers == [("cordon.chart.test/npu", 4, 4)]
+        assert {condition["type"]: condition["status"] for condition in status["conditions"]}["Ready"] == "True"
+        used, capacity = (int(of["memory"].removesuffix("Ki")) for of in (status["usage"], node["status"]["capacity"]))
+        assert 0 < used < capacity
+        assert 0 < int(status["usage"]["cpu"].removesuffix("m")) <= 1000 * int(node["status"]["capacity"]["cpu"])
+
+
+def test_installing_makes_no_policy_and_marks_no_node(release: Release) -> None:
+    release.leader()
+    assert release.items("cordonpolicies") == []
+    assert release.cordoned() == {}
+    assert [our_marks(node) for node in release.items("nodes")] == [{}, {}]
+
+
+def test_an_idle_node_is_cordoned_until_the_policy_goes(release: Release, policy: Policy) -> None:
+    held = "node2"
+    policy.take(held)
+
+    status = policy.wait_for_status(selected=1, open=0, cordoned=1)
+    assert "NodeReport" in status["usageSource"]
+    assert decision(status, held)["message"]
+    wait_for("an Event that says so", lambda: release.events(held, "Cordoned"))
+
+    policy.delete()
+    wait_for("the node to be reopened", lambda: not release.cordoned())
+    assert CORDONED_BY not in our_marks(release.cluster.get("node", held))
+
+
+def test_a_pod_that_no_longer_fits_reopens_the_node_and_runs(release: Release, policy: Policy) -> None:
+    other, held = NODES
+    policy.take(held)
+    memory = int(release.cluster.get("node", other)["status"]["allocatable"]["memory"].removesuffix("Ki"))
+    most_of_a_node = pod_spec({"memory": f"{memory * 6 // 10}Ki"})
+
+    release.start_pod("fits", most_of_a_node)
+    assert release.node_running("fits") == other
+    assert release.cordoned() == {held: policy.name}
+
+    release.start_pod("overflow", most_of_a_node)
+    assert release.node_running("overflow") == held
+    assert release.cordoned() == {}
+    wait_for("an Event that names the pod", lambda: "overflow" in str(release.events(held, "Reopened")))
+
+
+def test_a_persons_cordon_is_untouched(release: Release, policy: Policy) -> None:
+    release.kubectl("cordon", "node2")
+    release.start_pod("waiting", pod_spec(nodeSelector={"kubernetes.io/hostname": "node2"}))
+    release.kubectl("wait", "pod/waiting", "--for=jsonpath={.status.conditions[0].reason}=Unschedulable")
+
+    # The pod, the broken floor and the policy's removal would each reopen a node of ours.
+    assert decision(policy.apply(minSchedulableNodes=2), "node2")["action"] == "keep"
+    policy.delete()
+    Policy(release).apply(minSchedulableNodes=2)
+
+    assert release.cordoned() == {"node2": None}
+    assert our_marks(release.cluster.get("node", "node2")) == {}
+
+
+def test_killing_the_leader_loses_nothing(release: Release, policy: Policy) -> None:
+    held = "node2"
+    policy.take(held)
+    marks = our_marks(release.cluster.get("node", held))
+
+    release.kill_leader()
+    # Only a successor can answer a change made after the kill.
+    policy.take(held, leaveAloneFor="2h")
+    policy.wait_for_status(cordoned=1)
+    assert our_marks(release.cluster.get("node", held)) == marks
+
+    release.kill_leader()
+    release.start_pod("leaderless", pod_spec(nodeSelector={"kubernetes.io/hostname": held}))
+    assert release.node_running("leaderless") == held
+
+    pods = release.wait_for_ready_pods(CONTROLLERS, 2)
+    containers = [pod["status"]["containerStatuses"][0] for pod in pods]
+    assert sum(container["restartCount"] for container in containers) == 2
+    assert {each["lastState"]["terminated"]["exitCode"] for each in containers if each["restartCount"]} == {137}
+
+
+def test_a_drain_moves_the_pods_off_the_leaders_own_node(release: Release, policy: Policy) -> None:
+    labels = {WORKLOAD: "movable"}
+    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}}
+    preference = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]}
+    template = {"metadata": {"labels": labels}, "spec": pod_spec(affinity={"podAntiAffinity": preference})}
+    release.cluster.apply(
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "movable", "namespace": NAMESPACE, "labels": labels},
+            "spec": {"replicas": 2, "selector": {"matchLabels": labels}, "template": template},
+        }
+    )
+
+    def placement() -> list[str]:
+        return sorted(pod["spec"]["nodeName"] for pod in release.wait_for_ready_pods(f"{WORKLOAD}=movable", 2))
+
+    assert placement() == list(NODES)
+    # The hardest node to drain: the leader evicts itself along with the rest.
+    held = release.leader()["spec"]["nodeName"]
+    (other,) = set(NODES) - {held}
+    policy.take(held, drain=True)
+
+    wait_for("both pods to run on the open node", lambda: placement() == [other, other])
+    wait_for("an Event that names the pod", lambda: "movable" in str(release.events(held, "Evicted")))
+    assert release.cordoned() == {held: policy.name}
+
+
+def test_the_controllers_return_to_a_wholly_cordoned_cluster_one_on_each_node(release: Release) -> None:
+    release.kubectl("cordon", *NODES)
+    release.kubectl("delete", "pods", "--selector", CONTROLLERS)
+    assert sorted(pod["spec"]["nodeName"] for pod in release.wait_for_ready_pods(CONTROLLERS, 2)) == list(NODES)
+    release.leader()
+
+
+def test_a_threshold_in_the_values_stands_for_a_default_policy(release: Release) -> None:
+    release.deploy(cpuThreshold=20)
+    (policy,) = wait_for("a policy at work", lambda: [p for p in release.items("cordonpolicies") if "status" in p])
+    assert policy["metadata"]["name"] == "from-environment"
+    assert {"cpuThreshold": 20, "memoryThreshold": 30, "checkInterval": "5m"}.items() <= policy["spec"].items()
+    assert release.refusals() == []
+
+    release.deploy()
+    wait_for("the policy to go with the value", lambda: not release.items("cordonpolicies"))
+
+
+def test_the_controller_meets_the_restricted_pod_security_standard(installed: Release) -> None:
+    def admit(workload: str) -> str:
+        (owner,) = installed.items(workload, "--selector", OURS)
+        spec = owner["spec"]["template"]["spec"]
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": spec}
+        return installed.kubectl("create", "--dry-run=server", "--filename", "-", stdin=json.dumps(pod))
+
+    installed.kubectl("label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce=restricted")
+    try:
+        # The agent's refusal shows that the standard is in force.
+        with pytest.raises(CommandError, match='violates PodSecurity "restricted'):
+            admit("daemonsets")
+        assert "created" in admit("deployments")
+    finally:
+        installed.kubectl("label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce-")
+
+
+def rights(cluster: Cluster, account: str, namespace: str) -> set[str]:
+    """All that the API server lets a ServiceAccount do there, as "verb resource.group [name]"."""
+    user = f"system:serviceaccount:{NAMESPACE}:{account}"
+    table = cluster.kubectl("auth", "can-i", "--list", "--no-headers", "--as", user, "--namespace", namespace)
+    rows = [re.fullmatch(r"(\S*) +\[(.*)\] +\[(.*)\] +\[(.*)\]", line.rstrip()) for line in table.splitlines()]
+    assert rows and all(rows), table
+    return {
+        f"{verb} {resource or url} {name}".rstrip()
+        for resource, url, names, verbs in (row.groups() for row in rows if row)
+        for verb in verbs.split()
+        for name in names.split() or [""]
+    }
+
+
+AGENT_RIGHTS = {"get nodes", "create nodereports.nodesteward.dev", "patch nodereports.nodesteward.dev/status"}
+WATCHED = ["nodes", "pods", "persistentvolumeclaims", "persistentvolumes", "csinodes.storage.k8s.io"]
+WATCHED += ["cordonpolicies.nodesteward.dev", "nodereports.nodesteward.dev"]
+CONTROLLER_RIGHTS = {
+    *(f"{verb} {resource}" for verb in ("list", "watch") for resource in WATCHED),
+    *(f"{verb} cordonpolicies.nodesteward.dev from-environment" for verb in ("create", "patch", "delete")),
+    "list nodes.metrics.k8s.io",
+    "patch nodes",
+    "patch cordonpolicies.nodesteward.dev/status",
+    "create pods/eviction",
+}
+LEASE_RIGHTS = {
+    "create leases.coordination.k8s.io",
+    "get leases.coordination.k8s.io nodesteward-controller",
+    "update leases.coordination.k8s.io nodesteward-controller",
+}
+
+
+@pytest.mark.parametrize(
+    ("namespace", "controllers_extra"),
+    [(NAMESPACE, LEASE_RIGHTS), ("default", {"create events.events.k8s.io"}), ("kube-system", set())],
+)
+def test_the_accounts_can_do_nothing_more(installed: Release, namespace: str, controllers_extra: set[str]) -> None:
+    everyones = rights(installed.cluster, "default", namespace)
+    assert rights(installed.cluster, "nodesteward-agent", namespace) - everyones == AGENT_RIGHTS
+    controllers = rights(installed.cluster, "nodesteward-controller", namespace) - everyones
+    assert controllers == CONTROLLER_RIGHTS | controllers_extra
