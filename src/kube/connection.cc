@@ -94,7 +94,7 @@ Connection::~Connection() {
   state_->abandoned = true;
   if (state_->socket.is_open()) discard_unsent_on_close(state_->socket.native_handle());
   error_code ignored;
-  static_cast<void>(state_->socket.close(ignored));
+  ignored = state_->socket.close(ignored);
 }
 
 void Connection::connect(const std::string& host, std::uint16_t port, Done done) {
