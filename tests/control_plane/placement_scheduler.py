@@ -28,10 +28,12 @@ class RefuseByName(BaseHTTPRequestHandler):
         nodes = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["NodeNames"]
         refusals = {node: f"accepted({node})" for node in nodes}
         body = json.dumps({"NodeNames": [], "FailedAndUnresolvableNodes": refusals}).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+        # The scheduler may be killed while it tries a pod again.
+        with contextlib.suppress(ConnectionError):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
 
     def log_message(self, *_):
         """Thousands of calls would bury a failure."""

@@ -1,6 +1,7 @@
 """Compares `nodesteward explain pod` with the real kube-scheduler, node by node, on generated clusters.
 
-Run with -s to see the counts. PLACEMENT_SEEDS=7,8,9 tries other clusters.
+Run with -s to see the counts. PLACEMENT_SEEDS=9,10,11,12 tries other clusters; the tests of what the cases cover
+may then fail by chance, but those that compare verdicts never should.
 """
 
 import json
