@@ -5,11 +5,13 @@ What it does not answer by a rule goes to its backend: `Relay` for a real API se
 
 import contextlib
 import ctypes
+import fcntl
 import http.client
 import json
 import socket
 import ssl
 import struct
+import termios
 import threading
 import time
 from collections.abc import Callable
@@ -19,6 +21,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
+
+from harness import wait_for
 
 SO_ATTACH_FILTER = 26
 BPF_RETURN = 0x06
@@ -131,6 +135,8 @@ class Exchange(BaseHTTPRequestHandler):
     def go_dead(self) -> None:
         """As after a power cut: nothing more is sent, and the kernel answers no packet, not even a keepalive."""
         self.muted = True
+        # The kernel would resend what is not yet acknowledged, and the client would take that for a sign of life.
+        wait_for("acknowledgements", lambda: fcntl.ioctl(self.connection, termios.TIOCOUTQ, bytes(4)) == bytes(4))
         drop_all = ctypes.create_string_buffer(struct.pack("HBBI", BPF_RETURN, 0, 0, 0))
         self.connection.setsockopt(
             socket.SOL_SOCKET, SO_ATTACH_FILTER, struct.pack("HP", 1, ctypes.addressof(drop_all))
