@@ -14,7 +14,7 @@ build: ## Build build/nodesteward
 	@scripts/setup build
 	@$(call compile,build,nodesteward)
 
-demo: image ## Start a local cluster and give pods devices; KEEP=1 leaves it up
+demo: image ## Show each job on a local cluster; KEEP=1 leaves it up
 	@scripts/setup cluster
 	@scripts/demo
 
@@ -50,10 +50,10 @@ install: build ## Install the binary and the systemd unit; takes PREFIX and DEST
 package: build ## Pack a .deb and a tarball into build/packages
 	@scripts/package $(BINARY) build/packages
 
-bench: build ## Measure beside generic-device-plugin; PEER= is the path of its binary
-	@test -n "$(PEER)" || { echo "usage: make bench PEER=/path/to/generic-device-plugin" >&2; exit 2; }
-	@scripts/setup cluster
-	@$(PYTHON) bench/devices.py $(PEER)
+bench: build ## Run the benchmarks; PEER= is the path of generic-device-plugin's binary
+	@scripts/setup cluster test
+	@$(if $(PEER),$(PYTHON) bench/devices.py $(PEER),echo "The devices benchmark is left out: it needs PEER=.")
+	@$(PYTHON) bench/reopen.py
 
 clean: ## Remove build/
 	rm -rf build

@@ -1,5 +1,6 @@
 #include "agent/node_reporter.h"
 
+#include <tuple>
 #include <utility>
 
 #include "api/node.h"
@@ -37,7 +38,8 @@ NodeReporter::NodeReporter(EventLoop& loop, Options options, Source source)
                }),
       backoff_(std::min<Duration>(2s, interval_), interval_),
       last_report_(Clock::now()) {
-  static_cast<void>(sampler_.sample(Clock::now()));
+  // This starts the first window. A failure shows again at the first report.
+  std::ignore = sampler_.sample(Clock::now());
   heartbeat_.start(jittered(std::min(first_report_after, interval_)));
 }
 

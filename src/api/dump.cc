@@ -21,9 +21,21 @@ std::string key_of(const T& object) {
   return object.meta.key();
 }
 
+// Empty for the core group.
+std::string_view group_of(std::string_view api_version) {
+  return api_version.substr(0, api_version.contains('/') ? api_version.find('/') : 0);
+}
+
+// Other projects have kinds named Node or Volume too.
+bool is_of_kind(const YamlPointer& object, std::string_view name, const Kind& kind) {
+  if (name != kind.name) return false;
+  const Value api_version = Value(object).at(0, "apiVersion");
+  return !api_version || group_of(api_version.view()) == group_of(kind.api_version());
+}
+
 template <class T>
 void decode_into(Objects<T>& objects, const YamlPointer& object, std::string_view kind) {
-  if (kind != T::kind.name) return;
+  if (!is_of_kind(object, kind, T::kind)) return;
   if (Value(object).at(0, "metadata").at(0, "name").view().empty())
     throw DecodeError(object->line, "metadata.name", "is required");
   objects.push_back(std::make_shared<const T>(T::decode(Value(object))));
@@ -93,8 +105,12 @@ void DumpReader::read_object(const YamlPointer& object, std::string_view kind, c
     decode_into(snapshot_.csi_nodes, object, kind);
     decode_into(snapshot_.policies, object, kind);
     decode_into(snapshot_.reports, object, kind);
-    if (kind == NodeMetrics::kind.name)
+    if (is_of_kind(object, kind, NodeMetrics::kind))
       decode_into(snapshot_.metrics ? *snapshot_.metrics : snapshot_.metrics.emplace(), object, kind);
+    const bool is_ours =
+        group_of(Value(object).at(0, "apiVersion").view()) == group_of(CordonPolicy::kind.api_version());
+    if (is_ours && kind != CordonPolicy::kind.name && kind != NodeReport::kind.name)
+      throw DecodeError(object->line, "kind", quote(kind) + " is not a kind of ours; did you mean CordonPolicy?");
   } catch (const DecodeError& error) {
     diagnostics_.error({source, error.line, error.key}, error.what());
   }

@@ -55,7 +55,7 @@ struct Connection {
   }
   void close() {
     error_code ignored;
-    socket.close(ignored);
+    ignored = socket.close(ignored);
   }
 
   tcp::socket socket;
@@ -101,12 +101,12 @@ class HttpServer::State : public std::enable_shared_from_this<State> {
   error_code bind(const std::string& ip, std::uint16_t port) {
     const tcp::endpoint endpoint(asio::ip::make_address(ip), port);
     error_code error;
-    acceptor_.close(error);
-    acceptor_.open(endpoint.protocol(), error);
-    if (!error) acceptor_.set_option(tcp::acceptor::reuse_address(true), error);
-    if (!error && endpoint.address().is_v6()) acceptor_.set_option(asio::ip::v6_only(false), error);
-    if (!error) acceptor_.bind(endpoint, error);
-    if (!error) acceptor_.listen(tcp::acceptor::max_listen_connections, error);
+    error = acceptor_.close(error);
+    error = acceptor_.open(endpoint.protocol(), error);
+    if (!error) error = acceptor_.set_option(tcp::acceptor::reuse_address(true), error);
+    if (!error && endpoint.address().is_v6()) error = acceptor_.set_option(asio::ip::v6_only(false), error);
+    if (!error) error = acceptor_.bind(endpoint, error);
+    if (!error) error = acceptor_.listen(tcp::acceptor::max_listen_connections, error);
     return error;
   }
 

@@ -28,7 +28,7 @@ Flag host_root_flag(std::optional<std::string>& value) {
 
 std::expected<std::string, Exit> resolve_host_root(const std::optional<std::string>& value) {
   if (value == "") return std::unexpected(bad_usage("--host-root is empty"));
-  const auto root = absolute_path(value.value_or("/"));
+  auto root = absolute_path(value.value_or("/"));
   if (::access((root + "/.").c_str(), F_OK) != 0)
     return std::unexpected(fail(system_failure("--host-root", root).error().message));
   return root;

@@ -31,13 +31,19 @@ enum class Standing {
   foreign,    // Cordoned by someone else, or about to be removed.
 };
 
+struct Fullness {
+  double percent = 0;    // Its use, and what the pods that would have to move request, all added up.
+  std::size_t pods = 0;  // That would have to move.
+  auto operator<=>(const Fullness&) const = default;
+};
+
 struct Seat {
   Pool* pool = nullptr;
   Standing standing = Standing::open;
   Marks marks{};
   std::optional<api::UsageSample> usage{};  // Only if it is fresh.
   std::string usage_problem{};
-  std::pair<double, std::size_t> fullness{};  // Before any pod is moved in the model.
+  Fullness fullness{};  // Before any pod is moved in the model.
   Decision decision{};
 };
 

@@ -24,7 +24,10 @@ class Limits {
         serving_(board.count_serving(pool)),
         cordoned_(board.count_cordoned(pool)),
         load_(board.load_of(pool)) {
-    for (const NodeIndex index : pool.workers) serving_in_zone_[board.zone_of(index)] += board.serves(index) ? 1 : 0;
+    for (const NodeIndex index : pool.workers) {
+      serving_in_zone_[board.zone_of(index)] += board.serves(index) ? 1 : 0;
+      if (!board.serves(index)) load_.add({}, moving_use(index));
+    }
     recent_ = std::ranges::count_if(board.memory.recent_cordons,
                                     [&](const auto& entry) { return entry.second.first == pool.name(); });
   }
@@ -65,11 +68,19 @@ class Limits {
   }
 
  private:
-  // Its capacity goes, and its use moves to the others.
+  // What a node without pods uses is its own overhead, and goes nowhere else.
+  api::UsageSample moving_use(NodeIndex index) const {
+    const Seat& seat = board_.seats[index];
+    return seat.fullness.pods > 0 ? seat.usage.value_or(api::UsageSample()) : api::UsageSample();
+  }
+
   Load load_without(NodeIndex index) const {
+    Load own;
+    own.add(board_.node(index).allocatable, board_.seats[index].usage.value_or(api::UsageSample()));
     Load load = load_;
-    load.capacity.cpu -= board_.node(index).allocatable.cpu;
-    load.capacity.memory -= board_.node(index).allocatable.memory;
+    load.used.add(own.used, -1);
+    load.capacity.add(own.capacity, -1);
+    load.add({}, moving_use(index));
     return load;
   }
 

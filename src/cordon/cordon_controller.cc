@@ -37,7 +37,7 @@ CordonController::CordonController(kube::Runtime& runtime, const std::optional<a
       nodes_(runtime.caches().of<api::Node>()),
       planner_(runtime.loop()),
       usage_(runtime.loop(), caller(), [this] { plan_soon(); }),
-      writer_(caller(), runtime.events()),
+      writer_(caller(), runtime.events(), nodes_),
       evictor_(caller(), runtime.events()),
       reporter_(caller(), runtime.events(), [this] { plan_soon(); }) {
   auto& caches = runtime.caches();
@@ -67,7 +67,7 @@ void CordonController::on_node(const api::Node* before, const api::Node* after) 
   if (after == nullptr || !is_our_cordon(*after) || after->meta.annotations.has(hold_annotation))
     foreign_evictions_.erase(name);
   if (after == nullptr) memory_.idle_since.erase(name);
-  if (writer_.note_change(name)) {
+  if (writer_.awaits(name)) {
     plan_soon();
   } else if (before == nullptr || after == nullptr || differ_in_substance(*before, *after)) {
     plan_soon(gather_changes);
@@ -131,8 +131,8 @@ void CordonController::carry_out(const Inputs& inputs, const Plan& plan, const k
   has_cordons_ = std::ranges::any_of(plan.decisions, [](const Decision& decision) {
     return decision.node->unschedulable || decision.action == Action::cordon;
   });
-  // The nodes' watch brings the next plan. The delay is for a write that failed.
-  if (writer_.write(plan, [done] { done(follow_up); })) return;
+  // If the cache is still behind, the nodes' watch brings the next plan sooner.
+  if (writer_.write(plan, [this, done] { done(writer_.is_caught_up() ? 0ms : follow_up); })) return;
 
   for (const auto& decision : plan.decisions) {
     // Someone may have taken the node over, or lifted the cordon, while we planned.

@@ -67,16 +67,24 @@ class Demand {
   }
 
  private:
-  struct Guesses {
-    std::size_t failed = 0;
-    std::size_t open = 0;
-    WallTime last{};
+  struct Guess {
+    WallTime made{};
+    bool is_open = false;
   };
+
+  // A nomination outlives the preemption that it was made for.
+  bool awaits_victims(NodeIndex index) const {
+    return board_.serves(index) &&
+           std::ranges::any_of(cluster_.pods_on(index), [](const auto* pod) { return pod->meta.deleting; });
+  }
 
   void collect() {
     for (const auto& pod : board_.inputs.snapshot.pods) {
-      if (!pod->node.empty() || cluster_.location_of(*pod) || pod->finished || pod->meta.deleting || pod->gated)
-        continue;
+      if (!pod->node.empty() || pod->finished || pod->meta.deleting || pod->gated) continue;
+      if (const auto nominated = cluster_.location_of(*pod)) {
+        if (awaits_victims(*nominated)) continue;
+        cluster_.move(*pod, std::nullopt);
+      }
       if (!belongs_to_node(*pod) && !is_batch(*pod)) waiting_.push_back({pod.get(), workload_of(*pod)});
     }
     std::ranges::stable_sort(waiting_, std::greater(), [](const Waiting& entry) {
@@ -130,16 +138,24 @@ class Demand {
   }
 
   void note_guess(const std::string& workload, NodeIndex index) {
-    Guesses& guesses = guesses_[workload];
-    ++guesses.failed;
-    guesses.open += cluster_.is_cordoned(index) ? 0 : 1;
-    guesses.last = std::max(guesses.last, board_.seats[index].marks.reopened_at.value_or(WallTime()));
+    guesses_[workload].push_back(
+        {board_.seats[index].marks.reopened_at.value_or(WallTime()), !cluster_.is_cordoned(index)});
   }
 
   bool may_guess(const Waiting& entry, std::size_t nodes_left) const {
     const auto found = guesses_.find(entry.workload);
     if (found == guesses_.end()) return true;
-    const auto& [failed, open, last] = found->second;
+    std::size_t failed = 0;
+    std::size_t open = 0;
+    WallTime last;
+    for (const auto& [made, is_open] : found->second) {
+      // A guess from well before this pod's time may have served pods that have ended since.
+      if (made < entry.pod->meta.created && now_ - made >= first_backoff) continue;
+      ++failed;
+      open += is_open ? 1 : 0;
+      last = std::max(last, made);
+    }
+    if (failed == 0) return true;
     const Duration backoff = first_backoff * (1U << (2 * std::min<std::size_t>(failed - 1, 4)));
     return open < max_guesses_open && (open == 0 || nodes_left > 1) && now_ - last >= backoff;
   }
@@ -245,7 +261,7 @@ class Demand {
   placement::Cluster& cluster_;
   WallTime now_;
   std::deque<Waiting> waiting_;
-  std::map<std::string, Guesses> guesses_;
+  std::map<std::string, std::vector<Guess>> guesses_;
   bool has_opened_ = false;
 };
 

@@ -10,9 +10,13 @@
 namespace nodesteward::cordon {
 namespace {
 
+// The scheduler may bind a pod for a moment after the cordon.
+constexpr std::chrono::seconds late_binding{5};
+
 struct Occupants {
   std::vector<const api::Pod*> to_evict;
   const api::Pod* holdout = nullptr;  // One that must go for the drain to succeed.
+  const api::Pod* pinned = nullptr;   // One that arrived in spite of the cordon, so it names the node itself.
   std::size_t ending = 0;
 };
 
@@ -21,8 +25,10 @@ Occupants occupants_of(const Board& board, NodeIndex index) {
   const auto& started = board.seats[index].marks.drain_started_at;
   for (const auto* pod : board.cluster.pods_on(index)) {
     if (belongs_to_node(*pod) || pod->node.empty()) continue;
-    // A pod that tolerates the cordon may be sent straight back, and evicting it again would never end.
+    // Evicting a pod that was sent straight back would never end. One that tolerates the cordon may stay.
     const bool came_back = started && pod->meta.created >= *started && placement::tolerates_cordon(*pod);
+    if (started && pod->meta.created > *started + late_binding && !came_back && !pod->meta.deleting)
+      occupants.pinned = pod;
     if (pod->meta.deleting) {
       ++occupants.ending;
     } else if (!came_back && !(is_batch(*pod) && pod->owner_kind.empty())) {
@@ -39,6 +45,11 @@ void drain_node(Board& board, Rehousing& rehousing, NodeIndex index, Occupants o
   Seat& seat = board.seats[index];
   const auto& started = seat.marks.drain_started_at;
   const auto timeout = seat.pool->spec().drain_timeout;
+  if (occupants.pinned != nullptr) {
+    board.reopen(index, Reason::drain_failed,
+                 fmt::format("pod {} was put on it in spite of the cordon", occupants.pinned->meta.key()));
+    return;
+  }
   if (occupants.holdout != nullptr) {
     if (const auto problem = rehousing.problem_of_held(index)) {
       board.reopen(index, Reason::drain_failed, "it cannot be emptied: " + *problem);

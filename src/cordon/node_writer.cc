@@ -18,6 +18,18 @@ constexpr Duration settle_time = 5s;
 constexpr Duration longest_lag = 2min;
 constexpr Duration skip_after_refusal = 30s;
 
+// A mutating webhook can undo a patch. The server then answers with success, and no new version ever comes.
+kube::Reply unless_undone(const kube::Reply& reply, const api::Node& before) {
+  try {
+    if (reply && api::decode_meta(reply->body().value().at(1, "metadata")).version == before.meta.version)
+      return std::unexpected(
+          kube::ApiError{.status = 422, .message = "the API server took the patch, but changed nothing"});
+  } catch (const api::DecodeError& error) {
+    return std::unexpected(kube::ApiError{.message = error.what(), .outcome_unknown = true});
+  }
+  return reply;
+}
+
 }  // namespace
 
 bool NodeWriter::write(const Plan& plan, Callback done) {
@@ -32,16 +44,24 @@ bool NodeWriter::write(const Plan& plan, Callback done) {
   return true;
 }
 
+bool NodeWriter::has_moved_on(const std::string& node, const std::string& version) const {
+  const auto cached = nodes_.find(node);
+  return !cached || cached->meta.version != version;
+}
+
 void NodeWriter::send_more() {
   for (; !queue_.empty() && in_flight_ < max_in_flight; queue_.pop_front()) {
     const Decision& decision = queue_.front();
     const auto& name = decision.node->meta.name;
+    if (has_moved_on(name, decision.node->meta.version)) continue;
     ++in_flight_;
-    unseen_[name] = Clock::now() + longest_lag;
+    unseen_[name] = {decision.node->meta.version, Clock::now() + longest_lag};
     auto request = kube::merge_patch(api::Node::kind.path(name), node_patch(decision, wall_now()));
     // After a wait a cordon must be decided anew.
     request.waits_when_throttled = decision.action != Action::cordon;
-    caller_.send(std::move(request), [this, decision](const kube::Reply& reply) { on_reply(decision, reply); });
+    caller_.send(std::move(request), [this, decision](const kube::Reply& reply) {
+      on_reply(decision, unless_undone(reply, *decision.node));
+    });
   }
   if (in_flight_ == 0) std::exchange(done_, nullptr)();
 }
@@ -58,7 +78,7 @@ void NodeWriter::on_reply(const Decision& decision, const kube::Reply& reply) {
     const bool concerns_node = reply.error().status >= 400 && reply.error().status != 429;
     unwritable_[name] = Clock::now() + (concerns_node ? skip_after_refusal : 1s);
     if (!reply.error().outcome_unknown) unseen_.erase(name);
-    if (unseen_.contains(name)) unseen_[name] = Clock::now() + settle_time;
+    if (unseen_.contains(name)) unseen_[name].give_up_at = Clock::now() + settle_time;
   }
   --in_flight_;
   send_more();
@@ -81,7 +101,9 @@ void NodeWriter::announce(const Decision& decision) {
 }
 
 bool NodeWriter::is_caught_up() {
-  std::erase_if(unseen_, [now = Clock::now()](const auto& entry) { return now > entry.second; });
+  std::erase_if(unseen_, [&](const auto& entry) {
+    return has_moved_on(entry.first, entry.second.version) || Clock::now() > entry.second.give_up_at;
+  });
   return unseen_.empty();
 }
 

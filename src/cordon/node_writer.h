@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "cordon/decision.h"
-#include "kube/client.h"
+#include "kube/cache.h"
 #include "kube/events.h"
 
 namespace nodesteward::cordon {
@@ -16,13 +16,14 @@ namespace nodesteward::cordon {
 // A plan made before then could cordon past the floor, not having seen the cordon before it.
 class NodeWriter : Pinned {
  public:
-  NodeWriter(kube::Caller& caller, kube::EventRecorder& events) : caller_(caller), events_(events) {}
+  NodeWriter(kube::Caller& caller, kube::EventRecorder& events, const kube::Cache<api::Node>& nodes)
+      : caller_(caller), events_(events), nodes_(nodes) {}
 
   // Calls `done` once all are answered. Returns false, and does not call it, if there is nothing to write.
   bool write(const Plan& plan, Callback done);
 
-  // True if the node was one that we were waiting for.
-  bool note_change(const std::string& node) { return unseen_.erase(node) > 0; }
+  // Whether a change to this node could be our write showing.
+  bool awaits(const std::string& node) const { return unseen_.contains(node); }
   bool is_caught_up();
   std::set<std::string> unwritable_nodes();
 
@@ -30,16 +31,23 @@ class NodeWriter : Pinned {
   void write_metrics(Metrics& metrics) const;
 
  private:
+  struct Unseen {
+    std::string version;  // What the write was decided on. The node's next version is ours, or made ours fail.
+    Time give_up_at;
+  };
+
+  bool has_moved_on(const std::string& node, const std::string& version) const;
   void send_more();
   void on_reply(const Decision& decision, const kube::Reply& reply);
   void announce(const Decision& decision);
 
   kube::Caller& caller_;
   kube::EventRecorder& events_;
+  const kube::Cache<api::Node>& nodes_;
   std::deque<Decision> queue_;
   std::size_t in_flight_ = 0;
   Callback done_;
-  std::map<std::string, Time> unseen_;  // Until when each is waited for.
+  std::map<std::string, Unseen> unseen_;
   std::map<std::string, Time> unwritable_;
   std::map<std::tuple<std::string, Action, Reason>, std::uint64_t> actions_;
 };

@@ -18,7 +18,7 @@ bool needs_room(const api::Pod& pod) { return !belongs_to_node(pod) && !is_batch
 
 }  // namespace
 
-std::pair<double, std::size_t> fullness_of(const Board& board, NodeIndex index) {
+Fullness fullness_of(const Board& board, NodeIndex index) {
   const auto& allocatable = board.node(index).allocatable;
   Load use;
   use.add(allocatable, board.seats[index].usage.value_or(api::UsageSample()));

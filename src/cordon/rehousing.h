@@ -10,8 +10,7 @@
 
 namespace nodesteward::cordon {
 
-// Use, and what the pods that would have to move request, as percentages added up. Then the number of those pods.
-std::pair<double, std::size_t> fullness_of(const Board& board, NodeIndex index);
+Fullness fullness_of(const Board& board, NodeIndex index);
 
 class Rehousing {
  public:

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/files.h"
@@ -80,11 +81,12 @@ Result<std::vector<std::string>> make_mock_devices(const std::string& host_root)
 
 Result<std::vector<std::string>> remove_mock_devices(const std::string& host_root) {
   std::vector<std::string> changed;
-  const auto files = mock_files();
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    const auto path = locate(host_root, file->path);
+  auto files = mock_files();
+  std::ranges::reverse(files);
+  for (const auto& file : files) {
+    const auto path = locate(host_root, file.path);
     if (::unlink(path.c_str()) == 0) {
-      changed.push_back(file->path);
+      changed.push_back(file.path);
     } else if (errno != ENOENT) {
       return system_failure("remove", path);
     }

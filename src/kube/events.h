@@ -22,6 +22,7 @@ class EventRecorder : Pinned {
   EventRecorder(Client& client, Caller::WriteGate may_write, std::string instance);
 
   void record(const api::Kind& kind, const api::Meta& object, const Event& event);
+  bool is_idle() const { return queue_.empty() && caller_.in_flight() == 0; }
 
  private:
   struct Last {

@@ -13,7 +13,8 @@ Runtime::Runtime(EventLoop& loop, Access access, const LeaseOptions& lease)
     : client_(loop, std::move(access)),
       caches_(client_, Follow::changes, [this] { update(); }),
       leader_(client_, lease, [this](bool) { update(); }),
-      events_(client_, write_gate(), lease.identity),
+      events_(
+          client_, [this] { return leader_.leads(); }, lease.identity),
       stop_timer_(loop, [this] { resign_when_quiet(); }) {}
 
 Caller::WriteGate Runtime::write_gate() {
@@ -40,10 +41,13 @@ void Runtime::stop(Callback done) {
 }
 
 void Runtime::resign_when_quiet() {
-  if (std::ranges::all_of(controllers_,
-                          [](const Controller* controller) { return controller->caller_.in_flight() == 0; })) {
+  const bool is_quiet = std::ranges::all_of(
+      controllers_, [](const Controller* controller) { return controller->caller_.in_flight() == 0; });
+  const bool is_late = Clock::now() >= stop_deadline_;
+  // A leader that drains its own node is stopped by that very eviction, with its Events still to send.
+  if (is_quiet && (events_.is_idle() || is_late)) {
     leader_.resign(on_stopped_);
-  } else if (Clock::now() < stop_deadline_) {
+  } else if (!is_late) {
     stop_timer_.start(10ms);
   } else {
     // A write may still land, so the next leader has to wait the Lease out.

@@ -25,7 +25,7 @@ class Runtime : Pinned {
   Caches& caches() { return caches_; }
   EventRecorder& events() { return events_; }
 
-  // Lets writes in flight land, frees the Lease, and calls `done`.
+  // Lets writes in flight and queued Events land, frees the Lease, and calls `done`.
   void stop(Callback done);
 
   std::vector<std::string> reasons_not_ready() const;

@@ -109,9 +109,9 @@ struct Http2Connection::Callbacks {
       std::string().swap(stream->sending);
       stream->sent = 0;
     }
-    if (stream->sending.empty() && !stream->queued && stream->trailers) {
+    if (const auto& trailers = stream->trailers; trailers && stream->sending.empty() && !stream->queued) {
       *flags |= NGHTTP2_DATA_FLAG_EOF;
-      if (const auto pairs = as_pairs(*stream->trailers); !pairs.empty()) {
+      if (const auto pairs = as_pairs(*trailers); !pairs.empty()) {
         *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
         nghttp2_submit_trailer(session, id, pairs.data(), pairs.size());
       }

@@ -39,10 +39,13 @@ class Scene:
     def __init__(self, plane):
         self.plane, self.api = plane, plane.api
         for name, cpu in (("a", "100m"), ("b", "1300m"), ("c", "200m")):
-            plane.create_node(name)
-            report = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}}
-            self.api.create(f"{OURS}/nodereports", report)
-            self.report(name, cpu)
+            self.add_node(name, cpu)
+
+    def add_node(self, name, cpu):
+        self.plane.create_node(name)
+        report = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}}
+        self.api.create(f"{OURS}/nodereports", report)
+        self.report(name, cpu)
 
     def report(self, node, cpu, seconds_ago=0):
         status = {"observedAt": timestamp(seconds_ago), "usage": {"cpu": cpu, "memory": "100Mi", "window": "60s"}}
@@ -344,6 +347,21 @@ def test_a_node_that_refuses_our_write_does_not_stop_the_others(scene, start_con
     finally:
         for kind in specs:
             scene.api.delete(f"{group}/{kind}/never-a")
+
+
+def test_nodes_that_change_while_they_wait_for_their_write_hold_nothing_up(scene, start_controller):
+    names = [f"n{i:02}" for i in range(40)]
+    for name in names:
+        scene.add_node(name, "100m")
+    scene.add_policy(maxCordoned="100%", maxPerInterval=100)
+    controller = start_controller()
+    scene.wait_for_reason("a", "Cordoned")
+    # A plan is made at once, and its last writes queue behind the first ones.
+    scene.api.delete(f"{OURS}/cordonpolicies/p")
+    for name in names[-10:]:
+        scene.api.patch(f"/api/v1/nodes/{name}", {"metadata": {"annotations": {"beat": "1"}}})
+    scene.wait_for_cordoned("")
+    assert "cannot uncordon" not in controller.log()
 
 
 def plan(*args):

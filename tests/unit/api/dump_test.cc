@@ -70,7 +70,7 @@ TEST(Dump, ReadsListsAndSingleObjectsHoweverTheyWereSaved) {
       R"({"items": [)" + b + "," + a + R"(, {"kind": "Service"}], "kind": "List"})",
       R"({"items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}], "kind": "NodeList"})",
       "\xef\xbb\xbf" + a + "\r\n" + b + "\r\n" + a,
-      "[" + a + "," + b + "]",
+      "[" + a + "," + b + R"(, {"apiVersion": "longhorn.io/v1beta2", "kind": "Node", "metadata": {"name": "c"}}])",
       a + "\n---\n" + b,
       "items:\n- kind: Node\n  metadata: {name: a}\nkind: List\n---\nkind: Node\nmetadata:\n  name: b\n",
   };
@@ -89,6 +89,7 @@ TEST(Dump, NamesThePlaceOfAFault) {
        "f:3: unschedulable: must be true or false.*"},
       {"{\"kind\": \"List\",\n\"items\": [", "f:2: not valid JSON: .*unexpected end of input.*"},
       {"NAME   STATUS\nnode1  Ready\n", "f:1: this is not a Kubernetes object.*"},
+      {"apiVersion: nodesteward.dev/v1alpha1\nkind: Cordonpolicy", "f:1: kind: .*did you mean CordonPolicy.*"},
       {"kind: Pod\nspec: {}", "f:1: metadata.name: is required"},
       {"kind: CordonPolicy\nmetadata: {name: p}\nspec:\n  cpuThreshold: 0.3",
        "f:4: spec.cpuThreshold: must be a whole number from 1 to 100.*"},

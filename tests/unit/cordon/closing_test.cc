@@ -77,9 +77,18 @@ TEST_F(Cordoning, EachZoneKeepsANode) {
 TEST_F(Cordoning, NeverLeavesTheOthersNearlyHot) {
   add_node("a", 20);
   add_node("b", 50);
+  EXPECT_EQ(actions(), "a:cordon");
+  add_pod("web", "a");
   EXPECT_EQ(reason("a"), "WouldRunHot");
   usage["b"].millicores = 40L * 49;
   EXPECT_EQ(actions(), "a:cordon");
+}
+
+TEST_F(Cordoning, TheLoadOfEarlierCordonsIsStillToCome) {
+  for (const char* name : {"a", "b"}) add_node(name, 50);
+  for (const char* name : {"c", "d"}) add_pod(name, add_node(name, 29).meta.name);
+  EXPECT_EQ(step(), "c:cordon");
+  EXPECT_EQ(reason("d"), "WouldRunHot");
 }
 
 TEST_F(Cordoning, HighRequestsKeepANodeOpenUnlessTheyFitElsewhere) {

@@ -99,7 +99,7 @@ TEST(Plans, SettleWhileNothingChanges) {
       for (const auto& decision : world.plan().decisions) {
         const auto& name = decision.node->meta.name;
         if (decision.action == Action::cordon) cordoned.insert(name);
-        RC_ASSERT(!(decision.action == Action::uncordon && cordoned.contains(name)));
+        if (decision.action == Action::uncordon) RC_ASSERT(!cordoned.contains(name));
       }
       world.step();
       world.wait(31min);

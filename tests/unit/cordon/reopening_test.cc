@@ -53,11 +53,30 @@ TEST_F(Reopening, OnlyForAPodThatNeedsItAndWouldFit) {
   add_pod("not-tried-yet", "").unschedulable = false;
   add_pod("gated", "").gated = true;
   add_pod("deleted", "").meta.deleting = true;
-  add_pod("preempting", "").nominated_node = "open";
   add_pod("batch", "").meta.annotations = {{"katalyst.kubewharf.io/qos_level", "reclaimed_cores"}};
   EXPECT_EQ(actions(), "");
   add_pod("fits", "", 4000);
   EXPECT_EQ(actions(), "a:uncordon");
+}
+
+TEST_F(Reopening, ANominationCountsOnlyWhileItsVictimsEnd) {
+  add_held("a");
+  add_pod("preemptor", "").nominated_node = "open";
+  EXPECT_EQ(actions(), "a:uncordon");
+  pods.front().meta.deleting = true;
+  EXPECT_EQ(actions(), "");
+}
+
+TEST_F(Reopening, AGuessFromBeforeAPodsTimeDoesNotCountAgainstIt) {
+  add_held_nodes({"a", "b"});
+  spec().cpu_threshold = 1;
+  api::Pod& pod = add_pod("job", "");
+  pod.has_resource_claims = true;
+  ASSERT_EQ(step(), "a:uncordon");
+  wait(1h);
+  EXPECT_EQ(actions(), "");
+  pod.meta.created = inputs.now;
+  EXPECT_EQ(actions(), "b:uncordon");
 }
 
 TEST_F(Reopening, APodThatOnlyMightFitGetsOneNodeThenBackoffAndNeverAll) {
@@ -263,6 +282,13 @@ TEST_F(Draining, StartsItsClockWhenSwitchedOnLater) {
   spec().drain = true;
   EXPECT_EQ(step(), "");
   EXPECT_THAT(decision("a").evictions, SizeIs(1));
+}
+
+TEST_F(Draining, GivesUpOnAPodThatNamesTheNode) {
+  step();
+  wait(1min);
+  pods.front().meta.created = inputs.now;
+  EXPECT_EQ(reason("a"), "DrainFailed");
 }
 
 TEST_F(Draining, LeavesAPodThatToleratesTheCordonAndCameBack) {

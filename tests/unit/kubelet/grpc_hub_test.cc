@@ -34,7 +34,7 @@ class GrpcTest : public testing::Test {
   }
 
   EventLoop loop;
-  std::optional<GrpcHub> hub{std::in_place, loop};
+  std::unique_ptr<GrpcHub> hub = std::make_unique<GrpcHub>(loop);
   std::shared_ptr<CallHandler> handler = std::make_shared<CallHandler>();
   std::optional<OutgoingCall> call;
   std::shared_ptr<IncomingCall> held;
