@@ -40,8 +40,7 @@ std::string utf16(const std::u16string& text, bool big_endian) {
 TEST(Yaml, ReadsAFileHoweverItWasSaved) {
   const std::string files[] = {
       "a: 0403\nb: [é]\n",
-      "\xef\xbb\xbf"
-      "a: 0403\r\nb: [é]\r\n",
+      "\ufeffa: 0403\r\nb: [é]\r\n",
       "a: 0403\rb: [é]",
       utf16(u"\ufeffa: 0403\r\nb: [é]\r\n", false),
       utf16(u"\ufeffa: 0403\nb: [é]\n", true),
