@@ -28,6 +28,8 @@ def measure(peer: Path, plugs: int, idle_seconds: int) -> dict[str, Samples]:
     shutil.copy(peer, PEER_COPY)
     subprocess.run([CLUSTER, "up", "1"], check=True, stdout=sys.stderr)
     try:
+        crds = ROOT / "deploy" / "chart" / "files" / "crds"
+        subprocess.run([CLUSTER, "run", "kubectl", "apply", "--filename", crds], check=True, stdout=sys.stderr)
         probe = [sys.executable, ROOT / "bench" / "devices_probe.py", ROOT / "build" / "nodesteward", PEER_COPY]
         command = [str(word) for word in (CLUSTER, "on", "node1", *probe, plugs, idle_seconds)]
         results: dict[str, Samples] = json.loads(subprocess.check_output(command))
@@ -52,11 +54,12 @@ def main() -> None:
         parser.error(f"{arguments.peer} is not a file")
 
     results = measure(arguments.peer, arguments.plugs, arguments.idle)
-    print(f"{'median (range)':32}{'nodesteward':24}{'generic-device-plugin':28}ratio")
-    for key, title in ROWS:
-        ours, peer = results["ours"][key], results["peer"][key]
-        ratio = statistics.median(ours) / statistics.median(peer)
-        print(f"{title:32}{summary(ours):24}{summary(peer):28}{ratio:.3f}")
+    for name, heading in (("ours", "Devices alone"), ("reporting", "With NodeReports")):
+        print(f"\n{heading + ', median (range)':36}{'nodesteward':24}{'generic-device-plugin':28}ratio")
+        for key, title in ROWS:
+            ours, peer = results[name][key], results["peer"][key]
+            ratio = statistics.median(ours) / statistics.median(peer)
+            print(f"{title:36}{summary(ours):24}{summary(peer):28}{ratio:.3f}")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,11 @@ class Plugin:
 
 def main() -> None:
     ours, peer, plugs, idle_seconds = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
-    plugins = [Plugin("ours", [ours, "agent"], 18080), Plugin("peer", [peer], 18081)]
+    plugins = [
+        Plugin("ours", [ours, "agent", "--no-report"], 18080),
+        Plugin("reporting", [ours, "agent", "--kubeconfig", os.environ["KUBECONFIG"]], 18081),
+        Plugin("peer", [peer], 18082),
+    ]
     phases = random.Random(1)
     for _ in range(plugs):
         # Otherwise each plug would come just after the peer's last poll, which is its worst case.
