@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 
 import pytest
+from claim_tools import Claims, all_crds, install_crds, remove_crds
 from harness import CLUSTER_SCRIPT, NODES, Cluster
 from node_tools import Node
 
@@ -52,3 +53,24 @@ def node(cluster, tmp_path):
     first = Node(cluster, NODES[0], tmp_path)
     yield first
     first.clean_up()
+
+
+@pytest.fixture
+def other_node(cluster, tmp_path_factory):
+    second = Node(cluster, NODES[1], tmp_path_factory.mktemp(NODES[1]))
+    yield second
+    second.clean_up()
+
+
+@pytest.fixture(scope="module")
+def claim_crds(cluster):
+    install_crds(cluster, all_crds())
+    yield
+    remove_crds(cluster, all_crds())
+
+
+@pytest.fixture
+def claims(cluster, claim_crds, node, other_node, tmp_path):
+    made = Claims(cluster, (node, other_node), tmp_path / "controller.log")
+    yield made
+    made.clean_up()
