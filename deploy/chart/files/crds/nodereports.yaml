@@ -23,6 +23,7 @@ spec:
         - {name: Memory, type: string, jsonPath: .status.usage.memory}
         - {name: Observed, type: date, jsonPath: .status.observedAt}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Libraries, type: string, jsonPath: .status.libraries, priority: 1}
         - {name: Agent, type: string, jsonPath: .status.agentVersion, priority: 1}
       schema:
         openAPIV3Schema:
@@ -107,6 +108,13 @@ spec:
                       resource:
                         description: The name that pods ask for, such as example.com/gpu.
                         type: string
+                      api:
+                        description: How pods get it, device-plugin or dra.
+                        type: string
+                      parents:
+                        description: The interfaces whose virtual functions its devices are.
+                        type: array
+                        items: {type: string}
                       total:
                         description: How many units the node has.
                         type: integer
@@ -129,3 +137,57 @@ spec:
                             reason:
                               description: What is wrong with it.
                               type: string
+                interfaces:
+                  description: The node's network links, without pods' veths and idle virtual functions.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {description: The link's name., type: string}
+                      up: {description: Whether it is set up and can carry traffic., type: boolean}
+                      adminDown: {description: "It is set down, as opposed to lacking a carrier.", type: boolean}
+                      defaultRoute: {description: Whether a default route leads through it., type: boolean}
+                      addresses:
+                        description: Its addresses with their prefix lengths, such as 10.6.1.5/16.
+                        type: array
+                        items: {type: string}
+                      kind: {description: "What sort of virtual link it is, such as vlan or bond.", type: string}
+                      mtu: {description: "Its MTU, in bytes.", type: integer}
+                      mac: {description: Its hardware address., type: string}
+                      altNames: {description: Its alternative names., type: array, items: {type: string}}
+                      parent: {description: "The link that it is stacked on, as a VLAN is.", type: string}
+                      vlan: {description: Its VLAN ID., type: integer}
+                      memberOf: {description: The bond or bridge that it is a port of., type: string}
+                      pciAddress: {description: Its PCI function., type: string}
+                      vfs: {description: How many virtual functions it has., type: integer}
+                      maxVfs: {description: How many it can have., type: integer}
+                      rdma: {description: Its RDMA devices., type: array, items: {type: string}}
+                declaredLinks:
+                  description: The subnets that the admin says links are on. Such a link need not exist yet.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {description: The link's name., type: string}
+                      subnets: {description: "Its subnets, as CIDRs.", type: array, items: {type: string}}
+                libraries:
+                  description: The libraries of the agent's config that pods can get here.
+                  type: array
+                  items: {type: string}
+                missingLibraries:
+                  description: The libraries of the agent's config that they cannot.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {description: The library's name., type: string}
+                      reason: {description: What is wrong with it., type: string}
+                draProblem:
+                  description: Why this node can serve no claim. Absent if it can.
+                  type: string
