@@ -6,6 +6,7 @@ agent:
       - name: gpu
         cdi: false # true delivers the same through CDI files
         ids: name
+        attributes: {memoryGiB: 80} # for claims to select by, with --set agent.api=dra
         groups:
           - paths: [{path: /mock/dev/gpu_*}]
         mounts:

@@ -18,6 +18,13 @@ crds:
   # Turn this off if you apply files/crds yourself.
   enabled: true
 
+dra:
+  # The DRA driver, for ClaimProfiles and for resources with `api: dra`. It publishes nothing until one of those, or
+  # a library, exists. Off, both daemons lose the rights and mounts for it. Agents also need agent.report.enabled.
+  enabled: true
+  # A profile may name the networks of its own namespace, and of these.
+  sharedNamespaces: [kube-system]
+
 agent:
   # The config of every node that is in no pool: a map, or the text of a config file
   # (--set-file agent.config=config.yaml). Left unset, the agent offers nothing.
@@ -29,6 +36,8 @@ agent:
   #       - name: fuse
   #         groups: [{count: 10, paths: [{path: /dev/fuse}]}]
   config:
+  # device-plugin or dra, for every resource that names no api of its own. Empty leaves it to the config.
+  api: ""
 
   # The node label whose value says which pool a node is in. A label has one value, so pools cannot overlap.
   poolLabel: ""
@@ -44,14 +53,14 @@ agent:
   # Host directories that the agent can see, mounted read-only below /host. To show it less, list /dev, /sys, /proc
   # (for the node's usage) and every other directory that your config names. One that a node lacks is created there.
   hostPaths: ["/"]
-  # The host directory that holds the kubelet's device-plugins directory.
+  # The host directory that holds the kubelet's device-plugins, plugins_registry, plugins and pod-resources.
   kubeletDir: /var/lib/kubelet
   # The host directory where the agent writes CDI files. The container runtime must read it.
   cdiDir: /var/run/cdi
 
   report:
-    # Each agent writes its node's devices and usage to a NodeReport. Cordoning needs that where there is no
-    # metrics server. Turned off, the agent has no API token.
+    # Each agent writes its node's devices, links and usage to a NodeReport. Cordoning needs that where there is no
+    # metrics server. Turned off, the agent has no API token, and so no DRA.
     enabled: true
     # Each report is one write to the API server. Usage older than 3m is stale, and cordons nothing.
     interval: 1m
@@ -79,7 +88,8 @@ agent:
   podAnnotations: {}
 
 controller:
-  # The controller cordons idle nodes and reopens them. It changes no node until a CordonPolicy exists.
+  # The controller resolves ClaimProfiles and makes DeviceClasses. It also cordons idle nodes and reopens them,
+  # but changes no node until a CordonPolicy exists.
   # Delete the policies before you turn it off, or their nodes stay cordoned.
   enabled: true
 

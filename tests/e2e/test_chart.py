@@ -1,15 +1,14 @@
 """The Helm chart and our image on the real cluster. Both nodes have mock GPUs, and node2 carries the pool's label."""
 
 import contextlib
-import json
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 import yaml
+from chart_tools import Chart
 from harness import BINARY, BUSYBOX, NODES, ROOT, Cluster, wait_for
 
 NAMESPACE = "chart-test"
@@ -41,16 +40,9 @@ def with_pool(default_npus: int = 10, pool_npus: int = 10) -> Json:
     }
 
 
-class Release:
-    def __init__(self, cluster: Cluster):
-        self.cluster = cluster
-
-    def kubectl(self, *args: str) -> str:
-        return self.cluster.kubectl("--namespace", NAMESPACE, *args)
-
+class Release(Chart):
     def deploy(self, agent: Json) -> None:
-        upgrade = ["upgrade", "--install", "nodesteward", "deploy/chart", "--namespace", NAMESPACE, "--values", "-"]
-        self.cluster.helm(*upgrade, stdin=json.dumps({"agent": agent}))
+        self.upgrade({"agent": agent})
         self.wait_until_settled()
 
     def wait_until_settled(self) -> None:
@@ -58,8 +50,7 @@ class Release:
         wait_for("one ready agent on each node", self.has_one_ready_agent_per_node)
 
     def agent_pods(self) -> list[Json]:
-        pods = self.kubectl("get", "pods", "--selector", "app.kubernetes.io/component=agent", "--output", "json")
-        return list(json.loads(pods)["items"])
+        return self.items("pods", "--selector", "app.kubernetes.io/component=agent")
 
     def has_one_ready_agent_per_node(self) -> bool:
         pods = self.agent_pods()
@@ -89,11 +80,8 @@ class Release:
 
 
 @pytest.fixture(scope="module")
-def release(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Release]:
-    image = tmp_path_factory.mktemp("image") / "nodesteward.tar"
-    subprocess.run([ROOT / "scripts/image", BINARY, image], check=True)
-    cluster.script("load", image)
-    release = Release(cluster)
+def release(cluster: Cluster) -> Iterator[Release]:
+    release = Release(cluster, NAMESPACE)
 
     with contextlib.ExitStack() as undo:
         for node in NODES:
@@ -102,11 +90,7 @@ def release(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Itera
             cluster.on(node, BINARY, "mockdev")
         undo.callback(cluster.kubectl, "label", "node", "node2", f"{POOL_LABEL}-")
         cluster.kubectl("label", "--overwrite", "node", "node2", f"{POOL_LABEL}={POOL}")
-        undo.callback(cluster.kubectl, "delete", "--ignore-not-found", "--filename", "deploy/chart/files/crds")
-        cluster.kubectl("create", "namespace", NAMESPACE)
-        undo.callback(cluster.kubectl, "delete", "namespace", NAMESPACE)
-        undo.callback(lambda: wait_for("the pods to go", lambda: not release.kubectl("get", "pods", "-o", "name")))
-        undo.callback(cluster.helm, "uninstall", "nodesteward", "--namespace", NAMESPACE, "--ignore-not-found")
+        undo.enter_context(release.namespace_made())
         yield release
 
 

@@ -2,18 +2,15 @@
 
 import contextlib
 import itertools
-import json
-import re
-import subprocess
 from collections.abc import Iterator
 from typing import Any
 
 import pytest
-from harness import BINARY, BUSYBOX, NODES, ROOT, Cluster, CommandError, wait_for
+from chart_tools import OURS, Chart
+from harness import BUSYBOX, NODES, Cluster, wait_for
 
 NAMESPACE = "chart-cordon-test"
 CONTROLLERS = "app.kubernetes.io/component=controller"
-OURS = "app.kubernetes.io/name=nodesteward"
 WORKLOAD = "cordon.chart.test/workload"
 CORDONED_BY = "nodesteward.dev/cordoned-by"
 AGENT_VALUES = {
@@ -55,22 +52,12 @@ def our_marks(node: Json) -> dict[str, str]:
     return {key: value for key, value in annotations.items() if key.startswith("nodesteward.dev/")}
 
 
-class Release:
+class Release(Chart):
     """The installed chart, and the cluster as its user sees it."""
-
-    def __init__(self, cluster: Cluster):
-        self.cluster = cluster
-
-    def kubectl(self, *args: str, stdin: str | None = None) -> str:
-        return self.cluster.kubectl("--namespace", NAMESPACE, *args, stdin=stdin)
-
-    def items(self, *args: str) -> list[Json]:
-        return list(json.loads(self.kubectl("get", *args, "--output", "json"))["items"])
 
     def deploy(self, **controller: Any) -> None:
         values = {"agent": AGENT_VALUES, "controller": {"leaseDuration": "6s", **controller}}
-        upgrade = ["upgrade", "--install", "nodesteward", "deploy/chart", "--namespace", NAMESPACE, "--values", "-"]
-        self.cluster.helm(*upgrade, stdin=json.dumps(values))
+        self.upgrade(values)
         self.kubectl("rollout", "status", "daemonset,deployment", "--selector", OURS, "--timeout=90s")
         self.wait_for_ready_pods(CONTROLLERS, 2)
 
@@ -113,15 +100,6 @@ class Release:
         pod = self.leader()
         container = pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
         self.cluster.on(pod["spec"]["nodeName"], "ctr", "-n", "k8s.io", "tasks", "kill", "-s", "SIGKILL", container)
-
-    def refusals(self) -> list[str]:
-        """The lines in which an agent or a controller, a killed one too, has logged that it lacks a right."""
-        logs = self.kubectl("logs", "--selector", OURS, "--tail=-1", "--prefix")
-        for pod in self.items("pods", "--selector", OURS):
-            if pod["status"]["containerStatuses"][0]["restartCount"]:
-                logs += self.kubectl("logs", "--previous", "--prefix", pod["metadata"]["name"])
-        assert "leading" in logs
-        return [line for line in logs.splitlines() if "forbidden" in line.lower()]
 
     def restore_nodes(self) -> None:
         self.kubectl("uncordon", *NODES)
@@ -168,19 +146,12 @@ def decision(status: Json, node: str) -> Json:
 
 
 @pytest.fixture(scope="module")
-def installed(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Release]:
-    image = tmp_path_factory.mktemp("image") / "nodesteward.tar"
-    subprocess.run([ROOT / "scripts/image", BINARY, image], check=True)
-    cluster.script("load", image)
-    release = Release(cluster)
+def installed(cluster: Cluster) -> Iterator[Release]:
+    release = Release(cluster, NAMESPACE)
 
     with contextlib.ExitStack() as undo:
         undo.callback(release.restore_nodes)
-        undo.callback(cluster.kubectl, "delete", "--ignore-not-found", "--filename", "deploy/chart/files/crds")
-        cluster.kubectl("create", "namespace", NAMESPACE)
-        undo.callback(cluster.kubectl, "delete", "namespace", NAMESPACE)
-        undo.callback(lambda: wait_for("the pods to go", lambda: not release.items("pods")))
-        undo.callback(cluster.helm, "uninstall", "nodesteward", "--namespace", NAMESPACE, "--ignore-not-found")
+        undo.enter_context(release.namespace_made())
         release.deploy()
         yield release
 
@@ -340,63 +311,3 @@ def test_a_threshold_in_the_values_stands_for_a_default_policy(release: Release)
 
     release.deploy()
     wait_for("the policy to go with the value", lambda: not release.items("cordonpolicies"))
-
-
-def test_the_controller_meets_the_restricted_pod_security_standard(installed: Release) -> None:
-    def admit(workload: str) -> str:
-        (owner,) = installed.items(workload, "--selector", OURS)
-        spec = owner["spec"]["template"]["spec"]
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": spec}
-        return installed.kubectl("create", "--dry-run=server", "--filename", "-", stdin=json.dumps(pod))
-
-    installed.kubectl("label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce=restricted")
-    try:
-        # The agent's refusal shows that the standard is in force.
-        with pytest.raises(CommandError, match='violates PodSecurity "restricted'):
-            admit("daemonsets")
-        assert "created" in admit("deployments")
-    finally:
-        installed.kubectl("label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce-")
-
-
-def rights(cluster: Cluster, account: str, namespace: str) -> set[str]:
-    """All that the API server lets a ServiceAccount do there, as "verb resource.group [name]"."""
-    user = f"system:serviceaccount:{NAMESPACE}:{account}"
-    table = cluster.kubectl("auth", "can-i", "--list", "--no-headers", "--as", user, "--namespace", namespace)
-    rows = [re.fullmatch(r"(\S*) +\[(.*)\] +\[(.*)\] +\[(.*)\]", line.rstrip()) for line in table.splitlines()]
-    assert rows and all(rows), table
-    return {
-        f"{verb} {resource or url} {name}".rstrip()
-        for resource, url, names, verbs in (row.groups() for row in rows if row)
-        for verb in verbs.split()
-        for name in names.split() or [""]
-    }
-
-
-AGENT_RIGHTS = {"get nodes", "create nodereports.nodesteward.dev", "patch nodereports.nodesteward.dev/status"}
-WATCHED = ["nodes", "pods", "persistentvolumeclaims", "persistentvolumes", "csinodes.storage.k8s.io"]
-WATCHED += ["cordonpolicies.nodesteward.dev", "nodereports.nodesteward.dev"]
-CONTROLLER_RIGHTS = {
-    *(f"{verb} {resource}" for verb in ("list", "watch") for resource in WATCHED),
-    *(f"{verb} cordonpolicies.nodesteward.dev from-environment" for verb in ("create", "patch", "delete")),
-    "list nodes.metrics.k8s.io",
-    "patch nodes",
-    "patch cordonpolicies.nodesteward.dev/status",
-    "create pods/eviction",
-}
-LEASE_RIGHTS = {
-    "create leases.coordination.k8s.io",
-    "get leases.coordination.k8s.io nodesteward-controller",
-    "update leases.coordination.k8s.io nodesteward-controller",
-}
-
-
-@pytest.mark.parametrize(
-    ("namespace", "controllers_extra"),
-    [(NAMESPACE, LEASE_RIGHTS), ("default", {"create events.events.k8s.io"}), ("kube-system", set())],
-)
-def test_the_accounts_can_do_nothing_more(installed: Release, namespace: str, controllers_extra: set[str]) -> None:
-    everyones = rights(installed.cluster, "default", namespace)
-    assert rights(installed.cluster, "nodesteward-agent", namespace) - everyones == AGENT_RIGHTS
-    controllers = rights(installed.cluster, "nodesteward-controller", namespace) - everyones
-    assert controllers == CONTROLLER_RIGHTS | controllers_extra

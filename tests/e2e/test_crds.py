@@ -44,7 +44,7 @@ def as_stored(api: Cluster, obj: Json) -> Json:
 def api(cluster: Cluster) -> Iterator[Cluster]:
     try:
         cluster.kubectl("apply", "--server-side", "--filename", CRDS)
-        for kind in ("CordonPolicy", "NodeReport"):
+        for kind in ("CordonPolicy", "NodeReport", "ClaimProfile"):
             wait_for(f"the API to serve {kind}", lambda kind=kind: as_stored(cluster, manifest(kind)))
         yield cluster
     finally:
@@ -129,3 +129,78 @@ def test_a_report_takes_only_whole_usage_and_shows_it(api: Cluster) -> None:
 
     report(cpu="137m", memory="1234567Ki", window="60s")
     assert api.kubectl("get", "nodereport", "crd-test", "--no-headers").split()[:3] == ["crd-test", "137m", "1234567Ki"]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        None,
+        {"networks": ["a", "a", "kube-system/b.1"], "ipPools": ["pool-10", "v?-[a-c]*"], "libraries": ["Rdma_2.1"]},
+        {"resources": {"intel.com/fast_vf": 30, "rdma/hca": "1"}, "strict": True},
+    ],
+    ids=json.dumps,
+)
+def test_a_good_profile_is_kept(api: Cluster, spec: Json | None) -> None:
+    assert as_stored(api, manifest("ClaimProfile", spec=spec))["spec"] == {"strict": False, **(spec or {})}
+
+
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        *[({"networks": [name]}, "the name of a network") for name in ("a/b/c", "a@net1", "")],
+        ({"networks": ["a"] * 17}, "at most 16 items"),
+        ({"ipPools": ["10.6.0.0/16"]}, "the name of a SpiderIPPool"),
+        *[({"resources": {"a.b/c": count}}, "whole number from 1 to 31") for count in (0, 32, "500m")],
+        ({"resources": {"cpu": 1}}, "with its domain"),
+        ({"resources": {"a.b/c": 16, "a.b/d": "16"}}, "at most 31 devices in all"),
+        ({"libraries": ["/opt/librdma.so"]}, "not a path"),
+        ({"hostPath": "/opt"}, "unknown field"),
+    ],
+    ids=json.dumps,
+)
+def test_a_bad_profile_is_refused_with_the_field_and_the_fix(api: Cluster, spec: Json, advice: str) -> None:
+    with pytest.raises(CommandError) as refusal:
+        as_stored(api, manifest("ClaimProfile", spec=spec))
+    assert f"spec.{next(iter(spec))}" in str(refusal.value)
+    assert advice in str(refusal.value)
+
+
+PROFILE_STATUS = """
+observedGeneration: 1
+fittingNodes: 1
+totalNodes: 2
+revisions:
+  - id: 1a2b3c4d5e6f
+    flag: 383
+    supersededAt: "2026-01-01T00:00:00Z"
+    problem: it is broken
+    spec: {networks: [x], ipPools: [p], resources: {a.b/c: 1}, libraries: [rdma], strict: true}
+    networks:
+      - {}
+      - {name: ns/x, plugin: macvlan, link: named, master: bond0, bondMembers: [a, b], vlan: 7, makesLinks: true,
+         routed: false, mtu: 9000, resource: a.b/c,
+         addresses: [{anyOf: [{name: p, subnet: 10.6.0.0/16, nodes: [n1], barred: is disabled,
+                               nodeSelector: {matchExpressions: [{key: a, operator: Exists}]}}]}]}
+"""
+REPORT_STATUS = """
+interfaces:
+  - {name: eth1.7, up: true, adminDown: false, defaultRoute: false, addresses: [10.6.1.5/16], kind: vlan, mtu: 1500,
+     mac: "02:00:00:00:00:01", altNames: [a], parent: eth1, vlan: 7, memberOf: bond0, pciAddress: "0000:5e:00.0",
+     vfs: 4, maxVfs: 64, rdma: [mlx5_0]}
+declaredLinks: [{name: eth1, subnets: [10.6.0.0/16]}]
+libraries: [rdma]
+missingLibraries: [{name: x, reason: /opt/x.so is missing}]
+draProblem: it is off
+devices: [{resource: a.b/c, total: 1, healthy: 1, api: dra, parents: [ens5f0]}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [("ClaimProfile", PROFILE_STATUS), ("NodeReport", REPORT_STATUS)], ids=["profile", "report"]
+)
+def test_no_field_of_a_status_is_pruned(api: Cluster, kind: str, text: str) -> None:
+    status = yaml.safe_load(text)
+    api.apply(manifest(kind))
+    patch = ["--subresource=status", "--type=merge", "--patch", json.dumps({"status": status})]
+    patched = json.loads(api.kubectl("patch", kind, "crd-test", *patch, "--dry-run=server", "--output=json"))
+    assert {field: patched["status"].get(field) for field in status} == status

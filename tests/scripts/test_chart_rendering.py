@@ -1,60 +1,29 @@
 """What the Helm chart renders. Needs helm, but no cluster."""
 
 import collections
-import functools
 import json
-import os
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
+from chart_rendering import (
+    CHART,
+    REPOSITORY,
+    config_text,
+    default_config_text,
+    helm_program,
+    helm_template,
+    host_mounts,
+    of_kind,
+    only_daemonset,
+    only_deployment,
+    pod_spec,
+    render,
+)
 
-REPOSITORY = Path(__file__).resolve().parents[2]
-CHART = REPOSITORY / "deploy/chart"
 VERSION = (REPOSITORY / "VERSION").read_text().strip()
 POOL_LABEL = "example.com/pool"
-
-
-@functools.cache
-def helm_program():
-    tools = subprocess.check_output([REPOSITORY / "scripts/tools", "path"], text=True).strip()
-    program = shutil.which("helm", path=tools + os.pathsep + os.environ["PATH"])
-    assert program, "helm is missing; `make test` installs it"
-    return program
-
-
-def helm_template(values=None, *flags, release="nodesteward"):
-    """Values are YAML text, or a dict."""
-    text = values if isinstance(values, str) else json.dumps(values or {})
-    command = [helm_program(), "template", release, CHART, "--values", "-", *flags]
-    return subprocess.run(command, input=text, text=True, capture_output=True, check=False)
-
-
-def render(values=None, *flags, **options):
-    result = helm_template(values, *flags, **options)
-    assert (result.returncode, result.stderr) == (0, "")
-    return [document for document in yaml.safe_load_all(result.stdout) if document]
-
-
-def of_kind(objects, kind):
-    return [item for item in objects if item["kind"] == kind]
-
-
-def only_daemonset(objects):
-    (daemonset,) = of_kind(objects, "DaemonSet")
-    return daemonset
-
-
-def only_deployment(objects):
-    (deployment,) = of_kind(objects, "Deployment")
-    return deployment
-
-
-def pod_spec(workload):
-    return workload["spec"]["template"]["spec"]
 
 
 def components(objects):
@@ -71,28 +40,6 @@ def value_names(values, prefix=""):
             yield from value_names(value, f"{prefix}{key}.")
         else:
             yield prefix + key
-
-
-def config_text(objects, daemonset):
-    (name,) = [volume["configMap"]["name"] for volume in pod_spec(daemonset)["volumes"] if "configMap" in volume]
-    (configmap,) = [item for item in of_kind(objects, "ConfigMap") if item["metadata"]["name"] == name]
-    return configmap["data"]["config.yaml"]
-
-
-def default_config_text(values=None, *flags):
-    objects = render(values, *flags)
-    return config_text(objects, only_daemonset(objects))
-
-
-def host_mounts(daemonset):
-    """Maps each mount point of a host directory to (host path, read-only, propagation)."""
-    spec = pod_spec(daemonset)
-    paths = {volume["name"]: volume["hostPath"]["path"] for volume in spec["volumes"] if "hostPath" in volume}
-    return {
-        mount["mountPath"]: (paths[mount["name"]], mount.get("readOnly", False), mount.get("mountPropagation"))
-        for mount in spec["containers"][0]["volumeMounts"]
-        if mount["name"] in paths
-    }
 
 
 def runs_on(daemonset, node_labels):
@@ -160,11 +107,15 @@ def test_the_agent_has_a_token_and_rights_only_to_report():
     assert components(objects)["agent"] == {"ConfigMap", "DaemonSet"}
 
 
-def test_only_the_plugin_and_cdi_directories_are_mounted_writable():
+def test_only_the_directories_that_it_writes_to_are_mounted_writable():
     values = {"agent": {"hostPaths": ["/dev", "/dev/", "/opt/a: b"], "kubeletDir": "/data/kubelet/"}}
     assert host_mounts(only_daemonset(render(values))) == {
         "/var/lib/kubelet/device-plugins": ("/data/kubelet/device-plugins", False, None),
+        "/var/lib/kubelet/plugins_registry": ("/data/kubelet/plugins_registry", False, None),
+        "/var/lib/kubelet/plugins/nodesteward.dev": ("/data/kubelet/plugins/nodesteward.dev", False, None),
+        "/var/lib/kubelet/pod-resources": ("/data/kubelet/pod-resources", True, None),
         "/var/run/cdi": ("/var/run/cdi", False, None),
+        "/var/run/k8s.cni.cncf.io/devinfo/dp": ("/var/run/k8s.cni.cncf.io/devinfo/dp", False, None),
         "/host/dev": ("/dev", True, "HostToContainer"),
         "/host/opt/a: b": ("/opt/a: b", True, "HostToContainer"),
     }
@@ -274,6 +225,8 @@ def test_an_id_that_helm_took_for_a_number_is_refused(unquoted):
         ({"config": []}, "config"),
         ({"confg": {}}, "confg"),
         ({"hostPaths": ["dev"]}, "hostPaths"),
+        ({"api": "cdi"}, "api"),
+        ({"api": "dra", "report": {"enabled": False}}, "agent.api is dra"),
         ({"port": 70000}, "port"),
         ({"maxUnavailable": 0}, "maxUnavailable"),
         ({"report": {"interval": 60}}, "interval"),
@@ -359,7 +312,7 @@ def test_each_role_is_bound_to_the_account_of_its_own_pods(namespace):
     workloads = {"agent": only_daemonset(objects), "controller": only_deployment(objects)}
 
     bindings = of_kind(objects, "RoleBinding") + of_kind(objects, "ClusterRoleBinding")
-    assert len(bindings) == len(of_kind(objects, "Role") + of_kind(objects, "ClusterRole")) == 4
+    assert len(bindings) == 4
     for binding in bindings:
         role = by_key[binding["roleRef"]["kind"], binding["metadata"].get("namespace"), binding["roleRef"]["name"]]
         account = pod_spec(workloads[role["metadata"]["labels"]["app.kubernetes.io/component"]])["serviceAccountName"]

@@ -12,9 +12,13 @@
      The spelling is lost and the agent would match the wrong hardware, so refuse those where text is meant. */}}
 {{- define "nodesteward.agent.requireQuotedText" -}}
 {{- if kindIs "map" .value -}}
+  {{- $textKeys := list "usb" "pci" "env" "equals" "selectors" "additionalinfo" -}}
+  {{- $typedKeys := list "attributes" "isrdma" "needvhostnet" -}}
   {{- range $key, $item := .value -}}
-    {{- $isText := or $.isText (has (lower $key) (list "usb" "pci" "env" "equals")) -}}
-    {{- include "nodesteward.agent.requireQuotedText" (dict "value" $item "path" (printf "%s.%s" $.path $key) "isText" $isText) -}}
+    {{- if not (has (lower $key) $typedKeys) -}}
+      {{- $isText := or $.isText (has (lower $key) $textKeys) -}}
+      {{- include "nodesteward.agent.requireQuotedText" (dict "value" $item "path" (printf "%s.%s" $.path $key) "isText" $isText) -}}
+    {{- end -}}
   {{- end -}}
 {{- else if kindIs "slice" .value -}}
   {{- range $index, $item := .value -}}

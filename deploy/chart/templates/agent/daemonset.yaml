@@ -1,4 +1,5 @@
 {{- $agent := .Values.agent }}
+{{- $dra := include "nodesteward.dra" . | fromJson }}
 {{- $hostPaths := list }}
 {{- range $agent.hostPaths }}
 {{- $hostPaths = append $hostPaths (clean .) | uniq }}
@@ -75,11 +76,18 @@ spec:
             - --host-root=/host
             - --kubelet-dir=/var/lib/kubelet
             - --cdi-dir=/var/run/cdi
+            - --device-info-dir=/var/run/k8s.cni.cncf.io/devinfo/dp
             - --node-name=$(NODE_NAME)
             - --listen=:{{ int $agent.port }}
             - --log-level={{ $agent.logLevel }}
+            {{- with $agent.api }}
+            - --api={{ . }}
+            {{- end }}
             {{- if $agent.report.enabled }}
             - --report-interval={{ $agent.report.interval }}
+            {{- if not $dra.enabled }}
+            - --no-dra
+            {{- end }}
             {{- else }}
             - --no-report
             {{- end }}
@@ -135,6 +143,18 @@ spec:
               mountPath: /var/lib/kubelet/device-plugins
             - name: cdi
               mountPath: /var/run/cdi
+            - name: device-info
+              mountPath: /var/run/k8s.cni.cncf.io/devinfo/dp
+            {{- if $dra.onAgents }}
+            - name: plugins-registry
+              mountPath: /var/lib/kubelet/plugins_registry
+            - name: claim-records
+              mountPath: /var/lib/kubelet/plugins/nodesteward.dev
+            {{- /* The directory, not the socket in it, which a restarted kubelet makes anew. */}}
+            - name: pod-resources
+              mountPath: /var/lib/kubelet/pod-resources
+              readOnly: true
+            {{- end }}
             {{- range $index, $path := $hostPaths }}
             - name: host-{{ $index }}
               mountPath: {{ printf "/host%s" $path | clean | quote }}
@@ -154,6 +174,25 @@ spec:
           hostPath:
             path: {{ clean $agent.cdiDir | quote }}
             type: DirectoryOrCreate
+        - name: device-info
+          hostPath:
+            {{- /* Multus reads this path and no other. */}}
+            path: /var/run/k8s.cni.cncf.io/devinfo/dp
+            type: DirectoryOrCreate
+        {{- if $dra.onAgents }}
+        - name: plugins-registry
+          hostPath:
+            path: {{ printf "%s/plugins_registry" $agent.kubeletDir | clean | quote }}
+            type: Directory
+        - name: claim-records
+          hostPath:
+            path: {{ printf "%s/plugins/nodesteward.dev" $agent.kubeletDir | clean | quote }}
+            type: DirectoryOrCreate
+        - name: pod-resources
+          hostPath:
+            path: {{ printf "%s/pod-resources" $agent.kubeletDir | clean | quote }}
+            type: Directory
+        {{- end }}
         {{- range $index, $path := $hostPaths }}
         - name: host-{{ $index }}
           hostPath:

@@ -15,4 +15,26 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
+  {{- if (include "nodesteward.dra" . | fromJson).onAgents }}
+  # Its own Node's labels and declared subnets, and the profiles that it judges the node by.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [nodesteward.dev]
+    resources: [claimprofiles]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch, create, update, delete]
+  # The kubelet names a claim to prepare, and no more. Its pod may have an LD_PRELOAD to keep, or need a warning.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
 {{- end }}

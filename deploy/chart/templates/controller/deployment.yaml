@@ -1,5 +1,6 @@
 {{- if .Values.controller.enabled }}
 {{- $values := .Values.controller }}
+{{- $dra := include "nodesteward.dra" . | fromJson }}
 {{- $controller := dict "root" . "component" "controller" "namespace" .Release.Namespace }}
 {{- $selector := include "nodesteward.selector" $controller | fromYaml }}
 apiVersion: apps/v1
@@ -89,6 +90,13 @@ spec:
             - --listen=:8080
             - --lease-duration={{ $values.leaseDuration }}
             - --log-level={{ $values.logLevel }}
+            {{- if $dra.enabled }}
+            {{- /* Two arguments, so that an empty list is an empty value and not a missing one. */}}
+            - --shared-namespaces
+            - {{ join "," $dra.sharedNamespaces | quote }}
+            {{- else }}
+            - --no-dra
+            {{- end }}
           {{- if or $values.cpuThreshold $values.memoryThreshold }}
           env:
             {{- range $name, $percent := dict "CPU_THRESHOLD" $values.cpuThreshold "MEMORY_THRESHOLD" $values.memoryThreshold }}

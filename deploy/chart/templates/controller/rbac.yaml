@@ -36,6 +36,39 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   {{- end }}
+  {{- if (include "nodesteward.dra" . | fromJson).enabled }}
+  # What a profile is resolved from. A namespace's labels and annotations choose pools.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [k8s.cni.cncf.io]
+    resources: [network-attachment-definitions]
+    verbs: [list, watch]
+  - apiGroups: [spiderpool.spidernet.io]
+    resources: [spiderippools, spidermultusconfigs, spiderclaimparameters]
+    verbs: [list, watch]
+  # It creates and updates only the profiles that stand for SpiderClaimParameters.
+  - apiGroups: [nodesteward.dev]
+    resources: [claimprofiles]
+    verbs: [list, watch, create, update]
+  - apiGroups: [nodesteward.dev]
+    resources: [claimprofiles/status]
+    verbs: [update]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [list, watch]
+  # A template cannot be changed, only replaced.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch, create, update, delete]
+  # Events about a profile belong in its namespace.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
 ---
 {{ include "nodesteward.boundRole" (merge (dict "name" (printf "%s-lease" $name) "namespace" .Release.Namespace) $controller) }}
 rules:

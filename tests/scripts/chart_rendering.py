@@ -1,0 +1,74 @@
+"""Renders the Helm chart, and picks the result apart. Needs helm, but no cluster."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import yaml
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CHART = REPOSITORY / "deploy/chart"
+
+
+@functools.cache
+def helm_program():
+    tools = subprocess.check_output([REPOSITORY / "scripts/tools", "path"], text=True).strip()
+    program = shutil.which("helm", path=tools + os.pathsep + os.environ["PATH"])
+    assert program, "helm is missing; `make test` installs it"
+    return program
+
+
+def helm_template(values=None, *flags, release="nodesteward", chart=CHART):
+    """Values are YAML text, or a dict."""
+    text = values if isinstance(values, str) else json.dumps(values or {})
+    command = [helm_program(), "template", release, chart, "--values", "-", *flags]
+    return subprocess.run(command, input=text, text=True, capture_output=True, check=False)
+
+
+def render(values=None, *flags, **options):
+    result = helm_template(values, *flags, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return [document for document in yaml.safe_load_all(result.stdout) if document]
+
+
+def of_kind(objects, kind):
+    return [item for item in objects if item["kind"] == kind]
+
+
+def only_daemonset(objects):
+    (daemonset,) = of_kind(objects, "DaemonSet")
+    return daemonset
+
+
+def only_deployment(objects):
+    (deployment,) = of_kind(objects, "Deployment")
+    return deployment
+
+
+def pod_spec(workload):
+    return workload["spec"]["template"]["spec"]
+
+
+def config_text(objects, daemonset):
+    (name,) = [volume["configMap"]["name"] for volume in pod_spec(daemonset)["volumes"] if "configMap" in volume]
+    (configmap,) = [item for item in of_kind(objects, "ConfigMap") if item["metadata"]["name"] == name]
+    return configmap["data"]["config.yaml"]
+
+
+def default_config_text(values=None, *flags):
+    objects = render(values, *flags)
+    return config_text(objects, only_daemonset(objects))
+
+
+def host_mounts(daemonset):
+    """Maps each mount point of a host directory to (host path, read-only, propagation)."""
+    spec = pod_spec(daemonset)
+    paths = {volume["name"]: volume["hostPath"]["path"] for volume in spec["volumes"] if "hostPath" in volume}
+    return {
+        mount["mountPath"]: (paths[mount["name"]], mount.get("readOnly", False), mount.get("mountPropagation"))
+        for mount in spec["containers"][0]["volumeMounts"]
+        if mount["name"] in paths
+    }
