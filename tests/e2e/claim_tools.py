@@ -111,6 +111,21 @@ def pool(name, subnet, **spec):
     return manifest("SpiderIPPool", name, spec={"subnet": subnet, "ips": [f"{stem}10-{stem}19"], **spec})
 
 
+def multus_config(key, cni_type, metadata=None, **block):
+    """A SpiderMultusConfig, with the block that its type reads."""
+    return manifest("SpiderMultusConfig", key, metadata, spec={"cniType": cni_type, cni_type.replace("-", ""): block})
+
+
+def link(name, *addresses, **fields):
+    """An interface as a NodeReport lists it."""
+    return {"name": name, "up": True, "defaultRoute": False, "addresses": list(addresses), **fields}
+
+
+def offered(resource, healthy, api="dra", **fields):
+    """A resource as a NodeReport lists it."""
+    return {"resource": resource, "total": healthy, "healthy": healthy, "api": api, **fields}
+
+
 def request(device_class, cel=None, count=1, name="device"):
     selectors = [{"cel": {"expression": cel}}] if cel else []
     return {"name": name, "exactly": {"deviceClassName": device_class, "count": count, "selectors": selectors}}
