@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/config_watcher.h"
+#include "agent/dra_driver.h"
 #include "agent/node_reporter.h"
 #include "base/daemon.h"
 #include "base/files.h"
@@ -13,6 +14,11 @@
 namespace nodesteward::agent {
 namespace {
 
+std::string find_kubelet_directory(const Options& options) {
+  return absolute_path(
+      options.kubelet_directory.value_or(host::HostView(options.host_root).locate("/var/lib/kubelet")));
+}
+
 devices::Directories find_directories(const Options& options, const Config& config) {
   host::HostView host(options.host_root);
   std::string plugins = host.locate("/var/lib/kubelet/device-plugins");
@@ -20,7 +26,18 @@ devices::Directories find_directories(const Options& options, const Config& conf
   if (options.kubelet_directory) plugins = join_path(*options.kubelet_directory, "device-plugins");
   return {.host_root = options.host_root,
           .plugins = absolute_path(plugins),
-          .cdi = absolute_path(options.cdi_directory.value_or(host.locate(kubelet::default_cdi_directory)))};
+          .cdi = absolute_path(options.cdi_directory.value_or(host.locate(kubelet::default_cdi_directory))),
+          .device_info = absolute_path(
+              options.device_info_directory.value_or(host.locate(devices::default_device_info_directory)))};
+}
+
+// Whatever is wrong with the way to the API server, the device plugins are served.
+std::unique_ptr<kube::Client> find_client(EventLoop& loop, const Options& options) {
+  if (!options.access) return nullptr;
+  auto found = kube::find_optional_access(*options.access);
+  if (!found) log::error("no NodeReport will be written, and no claim served: {}", found.error().message);
+  auto access = found.value_or(std::nullopt);
+  return access ? std::make_unique<kube::Client>(loop, std::move(*access)) : nullptr;
 }
 
 class Agent : Pinned {
@@ -29,22 +46,36 @@ class Agent : Pinned {
       : node_name_(options.node_name),
         listen_(config.listen),
         plugin_directory_(config.plugin_directory),
+        directories_(find_directories(options, config)),
         hub_(loop_),
-        devices_(loop_, hub_, find_directories(options, config), {options.health_interval, options.rescan_interval},
-                 [this] {
-                   if (reporter_) reporter_->check_for_changes();
-                 }),
+        client_(find_client(loop_, options)),
+        devices_(loop_, hub_, directories_, {options.health_interval, options.rescan_interval},
+                 [this] { driver_.on_devices_scanned(); }),
+        network_(client_ ? std::make_unique<network::NetworkJob>(loop_, options.host_root, options.rescan_interval,
+                                                                 [this] { driver_.on_network_scanned(); })
+                         : nullptr),
+        driver_(loop_, hub_, devices_,
+                {node_name_, find_kubelet_directory(options), directories_.cdi,
+                 options.serves_claims ? client_.get() : nullptr, network_.get()},
+                [this] {
+                  if (reporter_) reporter_->check_for_changes();
+                }),
         config_watcher_(loop_, options.files, options.overrides, config, options.rescan_interval,
                         [this](Config changed) { configure(std::move(changed)); }),
         probes_(loop_, listen_,
-                {[this] { return devices_.reasons_not_ready(Clock::now()); },
-                 [this](Metrics& metrics) { write_metrics(metrics); }}) {
+                {[this] { return reasons_not_ready(); }, [this](Metrics& metrics) { write_metrics(metrics); }}) {
     loop_.handle_signals([this] {
       config_watcher_.check();
       devices_.refresh();
+      if (network_) network_->refresh();
     });
     configure(std::move(config));
-    if (options.access) start_reporting(options, *options.access);
+    if (!client_) return;
+    reporter_.emplace(*client_, NodeReporter::Options{node_name_, options.host_root, options.report_interval},
+                      [this](api::NodeStatusReport& report) {
+                        report.facts = driver_.facts();
+                        report.not_ready = join(reasons_not_ready(), "; ");
+                      });
   }
 
   void run() { loop_.run(); }
@@ -56,35 +87,34 @@ class Agent : Pinned {
       log::warn("a new listen or plugin-directory takes effect when the agent restarts");
     if (config.resources.empty()) log::info("no resources are configured, so none are offered");
     devices_.configure(std::move(config.resources));
+    if (network_) network_->configure(std::move(config.network));
   }
 
-  // Whatever is wrong with the way to the API server, devices are served.
-  void start_reporting(const Options& options, const kube::AccessFlags& flags) {
-    auto found = kube::find_optional_access(flags);
-    if (!found) log::error("no NodeReport will be written: {}", found.error().message);
-    auto access = found.value_or(std::nullopt);
-    if (!access) return;
-    reporter_.emplace(loop_,
-                      NodeReporter::Options{std::move(*access), node_name_, options.host_root, options.report_interval},
-                      [this](api::NodeStatusReport& report) {
-                        report.devices = devices_.report();
-                        report.not_ready = join(devices_.reasons_not_ready(Clock::now()), "; ");
-                      });
+  std::vector<std::string> reasons_not_ready() const {
+    auto reasons = devices_.reasons_not_ready(Clock::now());
+    std::ranges::move(driver_.reasons_not_ready(), std::back_inserter(reasons));
+    return reasons;
   }
 
   void write_metrics(Metrics& metrics) const {
     metrics.gauge("nodesteward_build_info", "Always 1.", {{"version", version()}, {"node", node_name_}}, 1);
     config_watcher_.write_metrics(metrics);
     devices_.write_metrics(metrics);
+    driver_.write_metrics(metrics);
     if (reporter_) reporter_->write_metrics(metrics);
+    if (client_) client_->write_metrics(metrics);
   }
 
   std::string node_name_;
   std::optional<ListenAddress> listen_;
   std::optional<std::string> plugin_directory_;
+  devices::Directories directories_;
   EventLoop loop_;
   kubelet::GrpcHub hub_;
+  std::unique_ptr<kube::Client> client_;
   devices::DeviceJob devices_;
+  std::unique_ptr<network::NetworkJob> network_;  // Only the API server has a use for what it finds.
+  DraDriver driver_;
   ConfigWatcher config_watcher_;
   Probes probes_;
   std::optional<NodeReporter> reporter_;

@@ -19,10 +19,12 @@ struct Options {
   // As this process sees them. By default they are found below the host root.
   std::optional<std::string> kubelet_directory;
   std::optional<std::string> cdi_directory;
+  std::optional<std::string> device_info_directory;
   Duration health_interval;
   Duration rescan_interval;
   Duration report_interval;
-  std::optional<kube::AccessFlags> access;  // Nothing to write no NodeReport.
+  std::optional<kube::AccessFlags> access;  // Nothing to do without the API server.
+  bool serves_claims = true;
 };
 
 // Runs until SIGINT or SIGTERM. False if the config is refused at the start.

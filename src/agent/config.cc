@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "base/yaml_reader.h"
 #include "devices/config_reader.h"
+#include "devices/sriov_reader.h"
 
 namespace nodesteward::agent {
 namespace {
@@ -17,7 +19,10 @@ namespace {
 class ConfigBuilder {
  public:
   ConfigBuilder(const Overrides& overrides, Diagnostics& diagnostics)
-      : overrides_(overrides), diagnostics_(diagnostics), flag_domain_(devices::read_domain(field(overrides.domain))) {}
+      : overrides_(overrides),
+        diagnostics_(diagnostics),
+        flag_domain_(devices::read_domain(field(overrides.domain))),
+        flag_prefix_(devices::read_domain(field(overrides.resource_prefix))) {}
 
   void add_file(const ConfigFile& file) {
     if (!file.content) {
@@ -30,13 +35,16 @@ class ConfigBuilder {
   }
 
   void add_flags() {
-    const devices::ResourceDefaults defaults{flag_domain_ ? flag_domain_ : first_file_domain_, overrides_.cdi};
+    const auto defaults = defaults_for(first_file_domain_, std::nullopt);
     for (std::size_t i = 0; i < overrides_.inline_devices.size(); ++i) {
       const auto source = overrides_.inline_devices.size() == 1 ? "--device" : fmt::format("--device #{}", i + 1);
       for (const auto& document : parse(overrides_.inline_devices[i], source, "is empty"))
         add_resource(document, defaults);
     }
-    if (overrides_.typed_resource) add(*overrides_.typed_resource, {"--resource-type", 0, ""});
+    if (auto resource = overrides_.typed_resource) {
+      resource->api = defaults.api;
+      add(std::move(*resource), {"--resource-type", 0, ""});
+    }
     read_settings(field(overrides_.listen), field(overrides_.log_level), field(overrides_.plugin_directory));
   }
 
@@ -47,6 +55,14 @@ class ConfigBuilder {
     if (!setting) return {nullptr, {}, diagnostics_};
     const YamlNode node{.kind = YamlNode::Kind::scalar, .text = setting->value};
     return {std::make_shared<YamlNode>(node), {setting->source, 0, ""}, diagnostics_};
+  }
+
+  devices::ResourceDefaults defaults_for(const std::optional<std::string>& domain,
+                                         std::optional<devices::Api> api) const {
+    devices::ResourceDefaults defaults{flag_domain_ ? flag_domain_ : domain, overrides_.cdi};
+    defaults.api = overrides_.api.value_or(api.value_or(defaults.api));
+    defaults.sriov_prefix = flag_prefix_.value_or(defaults.sriov_prefix);
+    return defaults;
   }
 
   std::vector<Field> parse(std::string_view text, const std::string& source, const char* if_empty) {
@@ -68,24 +84,36 @@ class ConfigBuilder {
       document["kind"].error("this is a Kubernetes manifest, not an agent config");
       return;
     }
-    if (!document.expect_mapping({"domain", "devices", "device", "listen", "log-level", "plugin-directory"})) return;
+    if (!document.expect_mapping({"domain", "devices", "device", "api", "libraries", "links", "listen", "log-level",
+                                  "plugin-directory", "resourceList", "configList", "periodicUpdateInterval"}))
+      return;
     for (const auto& [key, value] : document.entries()) {
       // More often a file that was cut short than a wish to withdraw every device.
-      if (!value && to_lower(key).starts_with("device")) value.error("must be a list; write [] to offer nothing");
+      if (!value && (to_lower(key).starts_with("device") || to_lower(key).ends_with("list")))
+        value.error("must be a list; write [] to offer nothing");
     }
     const auto file_domain = devices::read_domain(document["domain"]);
     if (!first_file_domain_) first_file_domain_ = file_domain;
     if (flag_domain_ && file_domain && flag_domain_ != file_domain)
       document["domain"].report(Severity::notice,
                                 fmt::format("{} is used instead, from flags or the environment", *flag_domain_));
+    const auto defaults = defaults_for(file_domain, devices::read_api(document["api"]));
     for (const auto& list : {document["devices"], document["device"]}) {
       if (list && !overrides_.inline_devices.empty()) {
         list.report(Severity::notice, "is not used, because --device replaces it");
         continue;
       }
-      for (const auto& item : list.items())
-        add_resource(item, {flag_domain_ ? flag_domain_ : file_domain, overrides_.cdi});
+      for (const auto& item : list.items()) add_resource(item, defaults);
     }
+    for (const auto& [key, read] : {std::pair("resourceList", &devices::read_sriov_resource),
+                                    {"configList", &devices::read_shared_rdma_resource}}) {
+      for (const auto& item : document[key].items()) {
+        if (auto resource = read(item, defaults)) add(std::move(*resource), item["resourceName"].place());
+      }
+    }
+    // Adapters are found by event, so the interval is only checked.
+    document["periodicUpdateInterval"].integer(0, std::numeric_limits<std::int32_t>::max());
+    network::read_config(document, config_.network);
     read_settings(document["listen"], document["log-level"], document["plugin-directory"]);
   }
 
@@ -132,6 +160,7 @@ class ConfigBuilder {
   const Overrides& overrides_;
   Diagnostics& diagnostics_;
   std::optional<std::string> flag_domain_;
+  std::optional<std::string> flag_prefix_;
   std::optional<std::string> first_file_domain_;
   std::map<std::string, Place> places_;
   bool told_of_default_domain_ = false;

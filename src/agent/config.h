@@ -10,6 +10,7 @@
 #include "base/http_server.h"
 #include "base/log.h"
 #include "devices/config.h"
+#include "network/config.h"
 
 namespace nodesteward::agent {
 
@@ -25,6 +26,8 @@ struct Overrides {
   std::optional<Setting> domain{};
   bool cdi = false;
   std::optional<devices::ResourceConfig> typed_resource{};  // From --resource-type.
+  std::optional<devices::Api> api{};
+  std::optional<Setting> resource_prefix{};
   std::optional<Setting> listen{};
   std::optional<Setting> log_level{};
   std::optional<Setting> plugin_directory{};
@@ -37,6 +40,7 @@ struct ConfigFile {
 
 struct Config {
   devices::Config resources;
+  network::Config network;
   std::optional<ListenAddress> listen = ListenAddress{"", 8080};
   log::Level log_level = log::Level::info;
   std::optional<std::string> plugin_directory;

@@ -21,19 +21,18 @@ constexpr Duration shortest_gap = 5s;
 
 }  // namespace
 
-NodeReporter::NodeReporter(EventLoop& loop, Options options, Source source)
+NodeReporter::NodeReporter(kube::Client& client, Options options, Source source)
     : node_name_(std::move(options.node_name)),
       interval_(options.interval),
       source_(std::move(source)),
-      client_(loop, std::move(options.access)),
-      caller_(client_),
+      caller_(client),
       sampler_(std::move(options.host_root)),
-      heartbeat_(loop, [this] { report(); }),
-      changes_(loop,
+      heartbeat_(client.loop(), [this] { report(); }),
+      changes_(client.loop(),
                [this] {
                  const auto now = ask_jobs();
                  if (caller_.in_flight() == 0 && last_error_.empty() &&
-                     (now.devices != latest_.devices || now.not_ready != latest_.not_ready))
+                     (now.facts != latest_.facts || now.not_ready != latest_.not_ready))
                    report();
                }),
       backoff_(std::min<Duration>(2s, interval_), interval_),
@@ -112,12 +111,13 @@ void NodeReporter::finish(const std::string& error) {
   last_error_ = error;
   if (error.empty()) backoff_.reset();
   heartbeat_.start(error.empty() ? interval_ : jittered(backoff_.next()));
+  // Something may have changed while the write was on its way.
+  if (error.empty()) check_for_changes();
 }
 
 void NodeReporter::write_metrics(Metrics& metrics) const {
   metrics.gauge("nodesteward_node_report_written", "1 if the last NodeReport was written.", {},
                 has_reported_ && last_error_.empty() ? 1 : 0);
-  client_.write_metrics(metrics);
 }
 
 }  // namespace nodesteward::agent

@@ -15,7 +15,6 @@ namespace nodesteward::agent {
 class NodeReporter : Pinned {
  public:
   struct Options {
-    kube::Access access;
     std::string node_name;
     std::string host_root;
     Duration interval;
@@ -23,7 +22,7 @@ class NodeReporter : Pinned {
   // Fills in what the jobs have to say.
   using Source = std::function<void(api::NodeStatusReport&)>;
 
-  NodeReporter(EventLoop& loop, Options options, Source source);
+  NodeReporter(kube::Client& client, Options options, Source source);
 
   // Reports ahead of the heartbeat, if what the jobs say has changed.
   void check_for_changes();
@@ -39,7 +38,6 @@ class NodeReporter : Pinned {
   std::string node_name_;
   Duration interval_;
   Source source_;
-  kube::Client client_;
   kube::Caller caller_;
   host::UsageSampler sampler_;
   Timer heartbeat_;

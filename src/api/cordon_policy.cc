@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <nlohmann/json.hpp>
 
+#include "api/encoding.h"
 #include "base/text.h"
 
 namespace nodesteward::api {
@@ -59,7 +59,7 @@ void read_budget(const Field& field, CordonSpec& spec) {
 }
 
 CordonStatus decode_status(const Value& message) {
-  CordonStatus status;
+  CordonStatus status{.conditions = decode_conditions(message)};
   for (Fields field(message); field.next();) {
     const auto text = [&](std::string_view key) { return field.at(0, key).text(); };
     if (field.is(0, "observedGeneration")) status.observed_generation = field.integer();
@@ -69,10 +69,6 @@ CordonStatus decode_status(const Value& message) {
     if (field.is(0, "wanted")) status.wanted = field.integer();
     if (field.is(0, "usageSource")) status.usage_source = field.view();
     if (field.is(0, "lastCheckTime")) status.last_check = field.time().value_or(WallTime());
-    if (field.is(0, "conditions")) {
-      status.conditions.push_back({text("type"), text("status") == "True", text("reason"), text("message"),
-                                   field.at(0, "lastTransitionTime").time().value_or(WallTime())});
-    }
     if (field.is(0, "nodes"))
       status.nodes.push_back(
           {text("name"), text("action"), text("reason"), text("message"), field.at(0, "idleSince").time()});
@@ -120,17 +116,13 @@ CordonPolicy CordonPolicy::decode(const Value& object) {
   CordonPolicy policy{.meta = decode_meta(object.at(0, "metadata")),
                       .spec = read_cordon_spec(Field::document(object.tree(), "", diagnostics)),
                       .status = decode_status(object.at(0, "status"))};
-  for (const auto& entry : diagnostics.entries()) {
-    if (entry.severity == Severity::error && policy.problem.empty())
-      policy.problem = entry.place.field + ": " + entry.message;
-  }
+  policy.problem = diagnostics.first_error();
   return policy;
 }
 
 std::string encode_status(const CordonStatus& status) {
-  using Json = nlohmann::json;
   Json json = {{"observedGeneration", status.observed_generation},
-               {"conditions", Json::array()},
+               {"conditions", encode_conditions(status.conditions, status.observed_generation)},
                {"selected", status.selected},
                {"open", status.open},
                {"cordoned", status.cordoned},
@@ -138,21 +130,13 @@ std::string encode_status(const CordonStatus& status) {
                {"usageSource", status.usage_source},
                {"lastCheckTime", format_time(status.last_check)},
                {"nodes", Json::array()}};
-  for (const auto& condition : status.conditions) {
-    json["conditions"].push_back({{"type", condition.type},
-                                  {"status", condition.holds ? "True" : "False"},
-                                  {"reason", condition.reason},
-                                  {"message", condition.message},
-                                  {"observedGeneration", status.observed_generation},
-                                  {"lastTransitionTime", format_time(condition.since)}});
-  }
   for (const auto& node : status.nodes) {
     Json& entry =
         json["nodes"].emplace_back(Json{{"name", node.name}, {"action", node.action}, {"reason", node.reason}});
     if (!node.message.empty()) entry["message"] = node.message;
     if (node.idle_since) entry["idleSince"] = format_time(*node.idle_since);
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(json);
 }
 
 }  // namespace nodesteward::api

@@ -36,14 +36,6 @@ struct CordonSpec {
 // The default for hotThreshold, which must stay clear of the thresholds for idleness.
 int default_hot_threshold(int cpu_threshold, int memory_threshold);
 
-struct Condition {
-  std::string type{};
-  bool holds = false;
-  std::string reason{};
-  std::string message{};
-  WallTime since{};
-};
-
 struct CordonStatus {
   struct NodeEntry {
     std::string name{};

@@ -49,7 +49,24 @@ void sort_and_keep_last(Objects<T>& objects) {
   for (auto& [key, object] : by_key) objects.push_back(std::move(object));
 }
 
+template <class Visitor>
+void for_each_list(Snapshot& snapshot, const Visitor& visit) {
+  auto& networks = snapshot.networks;
+  [&](auto&... lists) { (visit(lists), ...); }(
+      snapshot.nodes, snapshot.pods, snapshot.claims, snapshot.volumes, snapshot.csi_nodes, snapshot.policies,
+      snapshot.reports, snapshot.profiles, snapshot.resource_claims, snapshot.templates, snapshot.spider_claims,
+      networks.attachments, networks.spider_configs, networks.pools, networks.namespaces);
+}
+
 }  // namespace
+
+std::string unknown_kind_message(std::string_view kind) {
+  constexpr std::array kinds{ClaimProfile::kind.name, CordonPolicy::kind.name, NodeReport::kind.name};
+  if (std::ranges::count(kinds, kind) > 0) return "";
+  const auto nearest = nearest_word(kind, kinds);
+  return quote(kind) + " is not a kind of ours; did you mean " +
+         std::string(nearest.value_or("ClaimProfile or CordonPolicy")) + "?";
+}
 
 void DumpReader::read(std::string_view bytes, const std::string& source) {
   const auto text = normalize_text(bytes);
@@ -98,23 +115,18 @@ void DumpReader::read_document(const YamlPointer& document, const std::string& s
 
 void DumpReader::read_object(const YamlPointer& object, std::string_view kind, const std::string& source) {
   try {
-    decode_into(snapshot_.nodes, object, kind);
-    decode_into(snapshot_.pods, object, kind);
-    decode_into(snapshot_.claims, object, kind);
-    decode_into(snapshot_.volumes, object, kind);
-    decode_into(snapshot_.csi_nodes, object, kind);
-    decode_into(snapshot_.policies, object, kind);
-    decode_into(snapshot_.reports, object, kind);
+    for_each_list(snapshot_, [&](auto& objects) { decode_into(objects, object, kind); });
     if (is_of_kind(object, kind, NodeMetrics::kind))
       decode_into(snapshot_.metrics ? *snapshot_.metrics : snapshot_.metrics.emplace(), object, kind);
     const bool is_ours =
         group_of(Value(object).at(0, "apiVersion").view()) == group_of(CordonPolicy::kind.api_version());
-    if (is_ours && kind != CordonPolicy::kind.name && kind != NodeReport::kind.name)
-      throw DecodeError(object->line, "kind", quote(kind) + " is not a kind of ours; did you mean CordonPolicy?");
+    if (const auto message = is_ours ? unknown_kind_message(kind) : ""; !message.empty())
+      throw DecodeError(object->line, "kind", message);
   } catch (const DecodeError& error) {
     diagnostics_.error({source, error.line, error.key}, error.what());
   }
   if (kind == CordonPolicy::kind.name) read_cordon_spec(Field::document(object, source, diagnostics_));
+  if (kind == ClaimProfile::kind.name) read_profile_spec(Field::document(object, source, diagnostics_));
   note_times(*object);
 }
 
@@ -133,13 +145,7 @@ void DumpReader::note_times(const YamlNode& node) {
 }
 
 Snapshot DumpReader::take_snapshot() {
-  sort_and_keep_last(snapshot_.nodes);
-  sort_and_keep_last(snapshot_.pods);
-  sort_and_keep_last(snapshot_.claims);
-  sort_and_keep_last(snapshot_.volumes);
-  sort_and_keep_last(snapshot_.csi_nodes);
-  sort_and_keep_last(snapshot_.policies);
-  sort_and_keep_last(snapshot_.reports);
+  for_each_list(snapshot_, [](auto& objects) { sort_and_keep_last(objects); });
   if (snapshot_.metrics) sort_and_keep_last(*snapshot_.metrics);
   snapshot_.has_all_claims = !snapshot_.claims.empty();
   return std::move(snapshot_);

@@ -13,6 +13,9 @@ namespace nodesteward::api {
 
 inline constexpr std::size_t max_dump_bytes = std::size_t{2} * 1024 * 1024 * 1024;
 
+// For a kind in our API group. Empty if we have that kind.
+std::string unknown_kind_message(std::string_view kind);
+
 class DumpReader {
  public:
   explicit DumpReader(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}

@@ -25,8 +25,7 @@ bool is_heeded_annotation(std::string_view key) {
 }
 
 Requirement decode_requirement(const Value& message) {
-  // In the order of the enum.
-  constexpr std::array<std::string_view, 6> names{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
+  const auto& names = Requirement::operator_names;
   const Value name = message.at(2, "operator");
   const auto* found = std::ranges::find(names, name.view());
   if (found == names.end()) {
@@ -132,6 +131,44 @@ Meta decode_meta(const Value& metadata) {
     });
   }
   return meta;
+}
+
+Meta decode_namespaced_meta(const Value& metadata) {
+  Meta meta = decode_meta(metadata);
+  if (meta.in_namespace.empty()) meta.in_namespace = "default";
+  return meta;
+}
+
+std::string qualified_name(std::string_view name, std::string_view in_namespace) {
+  return name.contains('/') ? std::string(name) : fmt::format("{}/{}", in_namespace, name);
+}
+
+Owner decode_owner(const Value& metadata) {
+  for (Fields field(metadata); field.next();) {
+    if (field.is(13, "ownerReferences") && field.at(6, "controller").boolean())
+      return {field.at(1, "kind").text(), field.at(4, "uid").text()};
+  }
+  return {};
+}
+
+std::string_view find_annotation(const Value& metadata, std::string_view key) {
+  std::string_view found;
+  for (Fields field(metadata); field.next();) {
+    if (!field.is(12, "annotations")) continue;
+    field.for_each_entry([&](std::string_view name, const Value& value) {
+      if (name == key) found = value.view();
+    });
+  }
+  return found;
+}
+
+std::vector<Condition> decode_conditions(const Value& status) {
+  std::vector<Condition> conditions;
+  for (const auto& entry : status.list("conditions")) {
+    conditions.push_back({entry["type"].text(), entry["status"].view() == "True", entry["reason"].text(),
+                          entry["message"].text(), entry["lastTransitionTime"].time().value_or(WallTime())});
+  }
+  return conditions;
 }
 
 Selector decode_selector(const Value& selector) {

@@ -1,6 +1,7 @@
 // What all API objects share: metadata, labels and selectors, and amounts of resources.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -19,6 +20,7 @@ struct Kind {
   std::string_view plural;  // "pods".
   bool has_protobuf = false;
   std::string_view field_selector{};  // Leaves out objects that no job needs.
+  bool optional = false;              // A daemon that cannot list it goes on with the jobs that do not need it.
 
   std::string path() const { return std::string(prefix).append("/").append(plural); }
   std::string path(std::string_view object, std::string_view in_namespace = "") const;
@@ -26,8 +28,10 @@ struct Kind {
   std::string_view api_version() const { return prefix.substr(prefix.find('/', 1) + 1); }
 };
 inline constexpr std::string_view our_prefix = "/apis/nodesteward.dev/v1alpha1";
+inline constexpr std::string_view spiderpool_prefix = "/apis/spiderpool.spidernet.io/v2beta1";
 // The name under which the API server records the fields that we set.
 inline constexpr std::string_view field_manager = "nodesteward";
+inline constexpr std::string_view managed_by_label = "app.kubernetes.io/managed-by";
 
 // A small map of text to text, kept flat because there is one for every pod.
 class Labels {
@@ -52,6 +56,7 @@ class Labels {
 
 struct Requirement {
   enum class Operator { in, not_in, exists, does_not_exist, greater, less };
+  static constexpr std::array<std::string_view, 6> operator_names{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
 
   std::string key{};
   Operator op = Operator::in;
@@ -94,7 +99,26 @@ struct Meta {
 
   // "namespace/name", or the name alone.
   std::string key() const { return in_namespace.empty() ? name : in_namespace + "/" + name; }
+  bool is_managed_by_us() const { return labels[managed_by_label] == field_manager; }
   bool operator==(const Meta&) const = default;
+};
+
+// "namespace/name", from a name that may lack the first part.
+std::string qualified_name(std::string_view name, std::string_view in_namespace);
+
+// The object that controls another. Empty if none does.
+struct Owner {
+  std::string kind{};
+  std::string uid{};
+};
+
+struct Condition {
+  std::string type{};
+  bool holds = false;
+  std::string reason{};
+  std::string message{};
+  WallTime since{};
+  bool operator==(const Condition&) const = default;
 };
 
 // CPU is in millicores and the rest in whole units. What is absent is 0.
@@ -111,6 +135,12 @@ struct Resources {
 };
 
 Meta decode_meta(const Value& metadata);
+// A manifest that was never stored may lack its namespace.
+Meta decode_namespaced_meta(const Value& metadata);
+Owner decode_owner(const Value& metadata);
+// For annotations that Meta does not keep. Empty if there is none.
+std::string_view find_annotation(const Value& metadata, std::string_view key);
+std::vector<Condition> decode_conditions(const Value& status);
 Selector decode_selector(const Value& selector);
 NodeSelector decode_node_selector(const Value& selector);
 // Both take one occurrence of a map field.

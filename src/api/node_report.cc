@@ -2,13 +2,63 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "api/encoding.h"
 #include "api/usage.h"
 
 namespace nodesteward::api {
+namespace {
 
-using Json = nlohmann::json;
+constexpr std::size_t longest_message = 1000;
+
+Json encode_interface(const Interface& link) {
+  Json json = {{"name", link.name},
+               {"up", link.up},
+               {"defaultRoute", link.default_route},
+               {"addresses", encode_prefixes(link.addresses)}};
+  put(json, "adminDown", link.admin_down);
+  put(json, "kind", link.kind);
+  put(json, "mtu", link.mtu);
+  put(json, "mac", link.mac);
+  put(json, "altNames", link.alt_names);
+  put(json, "parent", link.parent);
+  put(json, "vlan", link.vlan);
+  put(json, "memberOf", link.member_of);
+  put(json, "pciAddress", link.pci_address);
+  put(json, "vfs", link.vfs);
+  put(json, "maxVfs", link.max_vfs);
+  put(json, "rdma", link.rdma);
+  return json;
+}
+
+Json encode_resource(const ResourceReport& resource) {
+  Json json = {{"resource", resource.resource},
+               {"total", resource.total},
+               {"healthy", resource.healthy},
+               {"unhealthy", Json::array()},
+               {"api", resource.is_dra ? "dra" : "device-plugin"}};
+  for (const auto& [name, reason] : resource.unhealthy)
+    json["unhealthy"].push_back({{"name", name}, {"reason", reason.substr(0, longest_message)}});
+  put(json, "parents", resource.parents);
+  return json;
+}
+
+// In a merge patch, null removes what an earlier report said.
+Json encode_facts(const NodeFacts& facts) {
+  Json json = {{"interfaces", nullptr},       {"declaredLinks", nullptr}, {"libraries", facts.libraries},
+               {"missingLibraries", nullptr}, {"draProblem", nullptr},    {"devices", Json::array()}};
+  if (facts.interfaces) {
+    for (const auto& link : *facts.interfaces) json["interfaces"].push_back(encode_interface(link));
+  }
+  for (const auto& [name, subnets] : facts.declared)
+    json["declaredLinks"].push_back({{"name", name}, {"subnets", encode_prefixes(subnets)}});
+  for (const auto& [name, reason] : facts.missing_libraries)
+    json["missingLibraries"].push_back({{"name", name}, {"reason", reason.substr(0, longest_message)}});
+  put(json, "draProblem", facts.dra_problem.substr(0, longest_message));
+  for (const auto& resource : facts.devices) json["devices"].push_back(encode_resource(resource));
+  return json;
+}
+
+}  // namespace
 
 std::string encode_new_report(const Meta& node) {
   const Json owner = {{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}};
@@ -19,7 +69,6 @@ std::string encode_new_report(const Meta& node) {
 }
 
 std::string encode_report_patch(const NodeStatusReport& report) {
-  constexpr std::size_t longest_message = 1000;
   const bool is_ready = report.not_ready.empty();
   const Json ready = {
       {"type", "Ready"},
@@ -31,23 +80,14 @@ std::string encode_report_patch(const NodeStatusReport& report) {
   Json status = {{"observedAt", format_time(report.observed_at)},
                  {"agentVersion", report.agent_version},
                  {"conditions", Json::array({ready})},
-                 {"usage", nullptr},
-                 {"devices", Json::array()}};
+                 {"usage", nullptr}};
+  status.update(encode_facts(report.facts));
   if (const auto& usage = report.usage) {
     status["usage"] = {{"cpu", fmt::format("{}m", usage->millicores)},
                        {"memory", fmt::format("{}Ki", usage->memory_bytes / 1024)},
                        {"window", format_duration(std::chrono::round<std::chrono::seconds>(usage->window))}};
   }
-  for (const auto& resource : report.devices) {
-    Json unhealthy = Json::array();
-    for (const auto& [name, reason] : resource.unhealthy)
-      unhealthy.push_back({{"name", name}, {"reason", reason.substr(0, longest_message)}});
-    status["devices"].push_back({{"resource", resource.resource},
-                                 {"total", resource.total},
-                                 {"healthy", resource.healthy},
-                                 {"unhealthy", std::move(unhealthy)}});
-  }
-  return Json{{"status", std::move(status)}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(Json{{"status", std::move(status)}});
 }
 
 }  // namespace nodesteward::api

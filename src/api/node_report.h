@@ -6,18 +6,9 @@
 #include <vector>
 
 #include "api/meta.h"
+#include "api/node_facts.h"
 
 namespace nodesteward::api {
-
-struct ResourceReport {
-  static constexpr std::size_t max_unhealthy = 32;
-
-  std::string resource{};
-  std::size_t total = 0;
-  std::size_t healthy = 0;
-  std::vector<std::pair<std::string, std::string>> unhealthy{};  // Names and reasons.
-  bool operator==(const ResourceReport&) const = default;
-};
 
 struct NodeStatusReport {
   struct Usage {
@@ -31,7 +22,7 @@ struct NodeStatusReport {
   std::string not_ready{};  // Why the agent is not ready; empty if it is.
   WallTime ready_since{};   // When that last turned either way.
   std::optional<Usage> usage{};
-  std::vector<ResourceReport> devices{};
+  NodeFacts facts{};
 };
 
 std::string encode_new_report(const Meta& node);

@@ -115,7 +115,10 @@ void decode_spec(const Value& spec, Pod& pod) {
     if (field.is(25, "priority")) pod.priority = field.integer();
     if (field.is(33, "topologySpreadConstraints")) decode_spread(field, pod);
     if (field.is(38, "schedulingGates")) pod.gated = true;
-    if (field.is(39, "resourceClaims")) pod.has_resource_claims = true;
+    if (field.is(39, "resourceClaims")) {
+      pod.claims.push_back({field.at(1, "name").text(), field.at(3, "resourceClaimName").text(),
+                            field.at(4, "resourceClaimTemplateName").text()});
+    }
   }
 }
 
@@ -123,6 +126,10 @@ void decode_status(const Value& status, Pod& pod) {
   for (Fields field(status); field.next();) {
     if (field.is(1, "phase")) pod.finished = field.view() == "Succeeded" || field.view() == "Failed";
     if (field.is(11, "nominatedNodeName")) pod.nominated_node = field.view();
+    if (field.is(15, "resourceClaimStatuses")) {
+      const auto claim = std::ranges::find(pod.claims, field.at(1, "name").view(), &PodClaim::name);
+      if (claim != pod.claims.end()) claim->claim = field.at(2, "resourceClaimName").view();
+    }
     if (!field.is(2, "conditions")) continue;
     const auto type = field.at(1, "type").view();
     const auto reason = field.at(5, "reason").view();
@@ -147,13 +154,9 @@ Pod Pod::decode(const Value& object) {
   const Value metadata = object.at(1, "metadata");
   const Value spec = object.at(2, "spec");
   const Value status = object.at(3, "status");
-  Pod pod{.meta = decode_meta(metadata)};
-  if (pod.meta.in_namespace.empty()) pod.meta.in_namespace = "default";
-  for (Fields field(metadata); field.next();) {
-    if (!field.is(13, "ownerReferences") || !field.at(6, "controller").boolean()) continue;
-    pod.owner_kind = field.at(1, "kind").view();
-    pod.owner_uid = field.at(4, "uid").view();
-  }
+  auto owner = decode_owner(metadata);
+  Pod pod{
+      .meta = decode_namespaced_meta(metadata), .owner_kind = std::move(owner.kind), .owner_uid = std::move(owner.uid)};
   decode_spec(spec, pod);
   decode_status(status, pod);
   pod.requests = decode_effective_requests(spec, status);

@@ -55,6 +55,12 @@ struct PodVolume {
   std::string claim{};
 };
 
+struct PodClaim {
+  std::string name{};           // Within the pod.
+  std::string claim{};          // The ResourceClaim. Empty until it is made from the template.
+  std::string from_template{};  // Empty for a claim that outlives the pod.
+};
+
 struct Pod {
   static constexpr Kind kind{"Pod", "/api/v1", "pods", true, "status.phase!=Succeeded,status.phase!=Failed"};
   static Pod decode(const Value& object);
@@ -70,7 +76,6 @@ struct Pod {
   bool finished = false;
   bool unschedulable = false;  // The scheduler has tried, and found no node.
   bool gated = false;
-  bool has_resource_claims = false;
   std::optional<WallTime> evicted_at{};  // Through the Eviction API.
   std::string other_scheduler{};
 
@@ -82,6 +87,7 @@ struct Pod {
   std::vector<AffinityTerm> anti_affinity{};
   std::vector<SpreadConstraint> spread{};
   std::vector<PodVolume> volumes{};  // Without those that work on any node, such as ConfigMaps.
+  std::vector<PodClaim> claims{};
 
   bool tolerates(const Taint& taint) const;
 };

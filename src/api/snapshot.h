@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "api/cordon_policy.h"
+#include "api/networks.h"
 #include "api/node.h"
 #include "api/pod.h"
+#include "api/resource_claim.h"
 #include "api/storage.h"
 #include "api/usage.h"
 
@@ -14,6 +17,22 @@ namespace nodesteward::api {
 
 template <class T>
 using Objects = std::vector<std::shared_ptr<const T>>;
+
+// REQUIRES: they are sorted by key.
+template <class T>
+const T* find_by_key(const Objects<T>& objects, const std::string& key) {
+  const auto found = std::ranges::lower_bound(objects, key, {}, [](const auto& object) { return object->meta.key(); });
+  return found != objects.end() && (*found)->meta.key() == key ? found->get() : nullptr;
+}
+
+// What a profile's names are resolved against. Each list is sorted by key.
+struct NetworkCatalog {
+  Objects<NetworkAttachment> attachments{};
+  Objects<SpiderMultusConfig> spider_configs{};
+  Objects<IpPool> pools{};
+  Objects<Namespace> namespaces{};
+  std::vector<std::string> shared_namespaces{"kube-system"};  // Whose networks any tenant may name.
+};
 
 // The cluster at one moment, from caches or from files. Its objects never change, so any thread may read it.
 // Each list is sorted by key.
@@ -28,6 +47,13 @@ struct Snapshot {
   std::optional<Objects<NodeMetrics>> metrics;  // Nothing if there is no metrics server.
   // Whether a claim that is not here does not exist. A dump may simply have left claims out.
   bool has_all_claims = false;
+
+  Objects<ClaimProfile> profiles{};
+  Objects<ResourceClaim> resource_claims{};
+  Objects<ClaimTemplate> templates{};
+  // These serve only to resolve a profile that the controller has not, so daemons leave them empty.
+  Objects<SpiderClaimParameter> spider_claims{};
+  NetworkCatalog networks{};
 };
 
 }  // namespace nodesteward::api

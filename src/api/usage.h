@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "api/meta.h"
+#include "api/node_facts.h"
 
 namespace nodesteward::api {
 
@@ -28,6 +29,8 @@ struct NodeReport {
 
   Meta meta{};
   std::optional<UsageSample> usage{};
+  WallTime observed_at{};
+  NodeFacts facts{};
 };
 
 }  // namespace nodesteward::api

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
 #include "base/text.h"
@@ -62,6 +63,26 @@ Value Value::at(std::uint32_t number, std::string_view key) const {
     if (field.is(number, key)) return field.value();
   }
   return {};
+}
+
+std::vector<Value> Value::list(std::string_view key) const {
+  std::vector<Value> items;
+  for (Fields field(*this); field.next();) {
+    if (field.is(0, key)) items.push_back(field.value());
+  }
+  return items;
+}
+
+std::vector<std::string> Value::texts(std::string_view key) const {
+  std::vector<std::string> texts;
+  for (const auto& item : list(key)) texts.push_back(item.text());
+  return texts;
+}
+
+YamlPointer Value::whole(std::string_view key) const {
+  if (node_ == nullptr) return nullptr;
+  const auto found = std::ranges::find((*node_)->entries, key, &YamlEntry::key);
+  return found == (*node_)->entries.end() ? nullptr : found->value;
 }
 
 Fields::Fields(const Value& message) : message_(message) {

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/quantity.h"
 #include "base/wall_time.h"
@@ -46,9 +47,18 @@ class Value {
   // A message that protobuf nests and JSON writes inline.
   Value inlined(std::uint32_t number) const { return node_ != nullptr ? *this : at(number, ""); }
 
+  // For kinds that we never read as protobuf, whose fields go by key alone.
+  Value operator[](std::string_view key) const { return at(0, key); }
+  std::vector<Value> list(std::string_view key) const;
+  std::vector<std::string> texts(std::string_view key) const;
+  // The field as it stands, even if it is a list.
+  YamlPointer whole(std::string_view key) const;
+  std::string_view key() const { return key_; }
+
+  [[noreturn]] void refuse(std::string_view wanted) const;
+
  private:
   friend class Fields;
-  [[noreturn]] void refuse(std::string_view wanted) const;
 
   const YamlPointer* node_ = nullptr;
   std::string_view key_;

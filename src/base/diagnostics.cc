@@ -23,4 +23,11 @@ void Diagnostics::add(Severity severity, Place place, std::string message) {
   worst_ = std::max(worst_, severity);
 }
 
+std::string Diagnostics::first_error() const {
+  for (const auto& entry : entries_) {
+    if (entry.severity == Severity::error) return entry.place.field + ": " + entry.message;
+  }
+  return "";
+}
+
 }  // namespace nodesteward

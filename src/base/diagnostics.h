@@ -38,6 +38,9 @@ class Diagnostics {
   // Whether anything is this severe or worse.
   bool has(Severity severity) const { return !entries_.empty() && worst_ >= severity; }
 
+  // "spec.count: must be a number", for an object's status. Empty if there is no error.
+  std::string first_error() const;
+
   // The first 100 findings, and then the first of each worse severity.
   const std::vector<Diagnostic>& entries() const { return entries_; }
 

@@ -53,6 +53,12 @@ Result<> replace_file(const std::string& path, std::string_view content, mode_t 
   return result;
 }
 
+Result<> ensure_file(const std::string& path, std::string_view content, mode_t mode) {
+  if (const auto stored = read_file(path, content.size()); stored && *stored == content) return {};
+  if (auto made = make_directories(parent_path(path)); !made) return made;
+  return replace_file(path, content, mode);
+}
+
 Result<> make_directories(const std::string& path) {
   if (::access(path.c_str(), F_OK) == 0) return {};
   if (const auto parent = parent_path(path); parent != path) {

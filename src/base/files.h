@@ -17,6 +17,9 @@ Result<std::string> read_file(const std::string& path, std::size_t max_bytes);
 // Readers see the old content or the new, never a part. The temporary file ends in ".tmp".
 Result<> replace_file(const std::string& path, std::string_view content, mode_t mode);
 
+// Like replace_file, but it makes the folder, and leaves a file alone that has this content already.
+Result<> ensure_file(const std::string& path, std::string_view content, mode_t mode);
+
 Result<> make_directories(const std::string& path);
 
 // Prefixes the working directory if needed. Links and ".." stay as they are.

@@ -104,6 +104,14 @@ std::vector<Field> Field::one_or_more() const {
   return items();
 }
 
+std::vector<std::string> Field::texts() const {
+  std::vector<std::string> texts;
+  for (const auto& item : one_or_more()) {
+    if (auto text = item.text()) texts.push_back(std::move(*text));
+  }
+  return texts;
+}
+
 std::vector<std::pair<std::string, Field>> Field::entries() const {
   std::vector<std::pair<std::string, Field>> entries;
   if (!expect(Kind::mapping, "a mapping (key: value)")) return entries;

@@ -36,6 +36,8 @@ class Field {
   std::vector<Field> items() const;
   // Like items(), but a single value stands for a list of one.
   std::vector<Field> one_or_more() const;
+  // The texts of one_or_more().
+  std::vector<std::string> texts() const;
   // For a mapping whose keys are the user's own.
   std::vector<std::pair<std::string, Field>> entries() const;
 

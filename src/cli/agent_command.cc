@@ -20,7 +20,9 @@ struct AgentFlags {
   std::optional<std::string> health_interval;
   std::optional<std::string> rescan_interval;
   std::optional<std::string> report_interval;
+  std::optional<std::string> device_info_directory;
   bool no_report = false;
+  bool no_dra = false;
   kube::AccessFlags access;
 };
 
@@ -52,10 +54,12 @@ Exit run_agent(const AgentFlags& flags) {
                                .node_name = node_name(flags),
                                .kubelet_directory = flags.kubelet_directory,
                                .cdi_directory = flags.cdi_directory,
+                               .device_info_directory = flags.device_info_directory,
                                .health_interval = *health_interval,
                                .rescan_interval = *rescan_interval,
                                .report_interval = *report_interval,
-                               .access = flags.no_report ? std::nullopt : std::optional(flags.access)};
+                               .access = flags.no_report ? std::nullopt : std::optional(flags.access),
+                               .serves_claims = !flags.no_dra};
   return agent::run(options) ? Exit::done : Exit::failed;
 }
 
@@ -71,12 +75,14 @@ Command agent_command() {
           {"--kubelet-dir", "DIR", "Default: /var/lib/kubelet in the host root", &flags->kubelet_directory},
           {"--plugin-directory", "DIR", "Default: device-plugins in the kubelet's", &flags->plugin_directory},
           {"--cdi-dir", "DIR", "Default: /var/run/cdi in the host root", &flags->cdi_directory},
+          {"--device-info-dir", "DIR", "Default: Multus's, in the host root", &flags->device_info_directory},
           listen_flag(flags->listen),
           log_level_flag(flags->log_level),
           {"--health-interval", "TIME", "Between health checks (default 5s)", &flags->health_interval},
           {"--rescan-interval", "TIME", "Between scans without an event (default 1m)", &flags->rescan_interval},
           {"--report-interval", "TIME", "Between NodeReports (default 1m)", &flags->report_interval},
-          {"--no-report", "", "Write no NodeReport", &flags->no_report},
+          {"--no-report", "", "Use no API server: no NodeReport, no DRA", &flags->no_report},
+          {"--no-dra", "", "Serve no claims or profiles", &flags->no_dra},
       });
   std::ranges::copy(access_flags(flags->access), std::back_inserter(described));
   return {.name = "agent",

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "agent/config.h"
-#include "api/cordon_policy.h"
+#include "api/dump.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -22,13 +22,22 @@ std::size_t check_manifests(const Field& manifest) {
     for (const auto& item : manifest["items"].items()) ours += check_manifests(item);
     return ours;
   }
-  if (name != kind.name && (!api_version.starts_with("nodesteward.dev/") || name == "NodeReport")) return 0;
+  const bool is_profile = name == api::ClaimProfile::kind.name;
+  if (name != kind.name && !is_profile && (!api_version.starts_with("nodesteward.dev/") || name == "NodeReport"))
+    return 0;
   if (api_version != kind.api_version()) manifest["apiVersion"].error(fmt::format("must be {}", kind.api_version()));
-  if (name != kind.name)
-    manifest["kind"].error(fmt::format("{} is not a kind of ours; did you mean {}?", quote(name), kind.name));
+  if (auto message = api::unknown_kind_message(name); !message.empty()) manifest["kind"].error(std::move(message));
   manifest.require("metadata").require("name");
-  api::read_cordon_spec(manifest);
+  if (name == kind.name) api::read_cordon_spec(manifest);
+  if (is_profile) api::read_profile_spec(manifest);
   return 1;
+}
+
+std::string describe(const agent::Config& config) {
+  const auto libraries = config.network.libraries.size();
+  auto text = plural(config.resources.size(), "resource");
+  if (libraries > 0) text += fmt::format(", {} {}", libraries, libraries == 1 ? "library" : "libraries");
+  return text;
 }
 
 // Returns what the file holds, in words.
@@ -39,7 +48,7 @@ std::string check_file(const agent::ConfigFile& file, Diagnostics& diagnostics) 
     return static_cast<bool>(Field::document(node, "", syntax)["kind"]);
   };
   if (std::ranges::none_of(documents, is_manifest))
-    return plural(agent::parse_config({file}, {}, diagnostics).value_or(agent::Config()).resources.size(), "resource");
+    return describe(agent::parse_config({file}, {}, diagnostics).value_or(agent::Config()));
   std::size_t ours = 0;
   for (const auto& document : documents) ours += check_manifests(Field::document(document, file.path, diagnostics));
   if (ours == 0)

@@ -2,8 +2,10 @@
 
 #include "api/dump.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "cli/output.h"
 #include "kube/caches.h"
+#include "placement/resolution.h"
 
 namespace nodesteward::cli {
 
@@ -12,11 +14,25 @@ std::vector<Flag> access_flags(kube::AccessFlags& values) {
           {"--context", "NAME", "As for kubectl", &values.context}};
 }
 
+Flag shared_namespaces_flag(std::optional<std::string>& value) {
+  return {"--shared-namespaces", "LIST", "Whose networks any profile may name\n(default kube-system)", &value};
+}
+
+std::vector<std::string> parse_shared_namespaces(const std::optional<std::string>& value) {
+  if (!value) return api::NetworkCatalog().shared_namespaces;
+  std::vector<std::string> names;
+  for (const auto name : split(*value, ',')) {
+    if (!trim(name).empty()) names.emplace_back(trim(name));
+  }
+  return names;
+}
+
 std::vector<Flag> ClusterFlags::describe() {
   auto flags = access_flags(access_);
   flags.push_back({"-n,--namespace", "NAME", "As for kubectl", &namespace_});
   flags.push_back({"-f,--filename", "FILE",
                    "Work offline on what kubectl get saved;\nrepeatable, and - is standard input", &files_});
+  flags.push_back(shared_namespaces_flag(shared_namespaces_));
   return flags;
 }
 
@@ -38,12 +54,19 @@ std::expected<ClusterView, Exit> ClusterFlags::load_files() const {
                      namespace_.value_or("default")};
 }
 
-std::expected<ClusterView, Exit> ClusterFlags::load() const {
-  if (!files_.empty()) return load_files();
+std::expected<ClusterView, Exit> ClusterFlags::load(bool needs_profiles) const {
+  auto view = files_.empty() ? load_live(needs_profiles) : load_files();
+  if (!view) return view;
+  view->snapshot.networks.shared_namespaces = parse_shared_namespaces(shared_namespaces_);
+  placement::resolve_remaining_profiles(view->snapshot);
+  return view;
+}
+
+std::expected<ClusterView, Exit> ClusterFlags::load_live(bool needs_profiles) const {
   const auto access = kube::find_access(access_);
   if (!access) return std::unexpected(fail(access.error().message));
   std::vector<std::string> gaps;
-  auto snapshot = kube::fetch_snapshot(*access, gaps);
+  auto snapshot = kube::fetch_snapshot(*access, needs_profiles, gaps);
   if (!snapshot) return std::unexpected(fail(snapshot.error().message));
   for (const auto& gap : gaps) warn(gap);
   return ClusterView{std::move(*snapshot), wall_now(), true, namespace_.value_or(access->default_namespace)};

@@ -13,6 +13,8 @@
 namespace nodesteward::cli {
 
 std::vector<Flag> access_flags(kube::AccessFlags& values);
+Flag shared_namespaces_flag(std::optional<std::string>& value);
+std::vector<std::string> parse_shared_namespaces(const std::optional<std::string>& value);
 
 struct ClusterView {
   api::Snapshot snapshot;
@@ -25,13 +27,15 @@ class ClusterFlags {
  public:
   std::vector<Flag> describe();
   // Prints the errors and warnings, if there are any.
-  std::expected<ClusterView, Exit> load() const;
+  std::expected<ClusterView, Exit> load(bool needs_profiles = false) const;
 
  private:
   std::expected<ClusterView, Exit> load_files() const;
+  std::expected<ClusterView, Exit> load_live(bool needs_profiles) const;
 
   kube::AccessFlags access_;
   std::optional<std::string> namespace_;
+  std::optional<std::string> shared_namespaces_;
   std::vector<std::string> files_;
 };
 

@@ -19,6 +19,8 @@ struct ControllerFlags {
   std::optional<std::string> listen;
   std::optional<std::string> log_level;
   std::optional<std::string> lease_duration;
+  std::optional<std::string> shared_namespaces;
+  bool no_dra = false;
 };
 
 Exit run_controller(const ControllerFlags& flags) {
@@ -42,7 +44,9 @@ Exit run_controller(const ControllerFlags& flags) {
                              .identity = fmt::format("{}_{:08x}", host_name(), random_number()),
                              .duration = std::chrono::ceil<std::chrono::seconds>(*lease_duration)},
                    .listen = *listen,
-                   .environment_policy = *policy});
+                   .environment_policy = *policy,
+                   .serves_claims = !flags.no_dra,
+                   .shared_namespaces = parse_shared_namespaces(flags.shared_namespaces)});
   return Exit::done;
 }
 
@@ -55,9 +59,11 @@ Command controller_command() {
                    {{"-n,--namespace", "NAME", "Where its Lease is (default: its own)", &flags->in_namespace},
                     listen_flag(flags->listen),
                     log_level_flag(flags->log_level),
-                    {"--lease-duration", "TIME", "Until another takes over (default 15s)", &flags->lease_duration}});
+                    {"--lease-duration", "TIME", "Until another takes over (default 15s)", &flags->lease_duration},
+                    shared_namespaces_flag(flags->shared_namespaces),
+                    {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra}});
   return {.name = "controller",
-          .summary = "Cordon idle nodes, and reopen them on demand",
+          .summary = "Serve claim profiles, and cordon idle nodes",
           .examples = R"(  nodesteward controller
   CPU_THRESHOLD=20 MEMORY_THRESHOLD=40 nodesteward controller -n nodesteward)",
           .flags = std::move(described),

@@ -6,8 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "api/dra.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "devices/attributes.h"
 
 namespace nodesteward::cli {
 namespace {
@@ -36,7 +39,7 @@ Row make_row(const std::string& resource, const Hardware& hardware, std::string 
           {describe_edits(hardware.edits, wide)}};
 }
 
-Json to_json(const devices::Device& device) {
+Json to_json(const std::string& resource, const devices::Device& device) {
   const Hardware& hardware = *device.hardware;
   Json json = {{"id", device.id},
                {"name", hardware.name},
@@ -47,6 +50,10 @@ Json to_json(const devices::Device& device) {
                {"mounts", Json::array()},
                {"env", hardware.edits.env},
                {"cdiDevices", hardware.edits.cdi_devices}};
+  for (const auto& [name, value] : devices::attributes_of(resource, hardware))
+    json["attributes"][name] = std::visit([](const auto& held) { return Json(held); }, value);
+  for (const auto& [key, text] : {std::pair("info", hardware.traits.info), {"deviceInfo", hardware.traits.device_info}})
+    json[key] = text.empty() ? Json() : Json::parse(text);
   for (const auto& node : hardware.edits.nodes) {
     json["nodes"].push_back(
         {{"hostPath", node.host_path}, {"containerPath", node.container_path}, {"permissions", node.permissions}});
@@ -75,6 +82,9 @@ std::string devices_table(const devices::Config& config, const std::vector<devic
         notes += printable(fmt::format("{}: {} is unhealthy: {}", name, hardware->name, hardware->problem)) + "\n";
     }
     if (results[i].devices.empty()) rows.push_back({{name}, {"-"}, {wide ? "-" : "0"}, {"-"}, {"-"}, {"-"}});
+    if (config[i].api == devices::Api::dra)
+      notes +=
+          printable(fmt::format("{}: claimed through the DeviceClass {}", name, api::device_class_of(name))) + "\n";
     for (const auto& note : results[i].notes) notes += printable(fmt::format("{}: {}", name, note)) + "\n";
   }
   return format_table(rows, coloured) + (notes.empty() ? "" : "\n" + notes);
@@ -83,15 +93,18 @@ std::string devices_table(const devices::Config& config, const std::vector<devic
 std::string devices_json(const devices::Config& config, const std::vector<devices::Discovery>& results) {
   Json resources = Json::array();
   for (std::size_t i = 0; i < config.size(); ++i) {
+    const bool is_dra = config[i].api == devices::Api::dra;
     Json list = Json::array();
-    for (const auto& device : results[i].devices) list.push_back(to_json(device));
+    for (const auto& device : results[i].devices) list.push_back(to_json(config[i].name, device));
     resources.push_back({{"name", config[i].name},
                          {"socket", config[i].socket},
                          {"cdi", config[i].cdi},
+                         {"api", is_dra ? "dra" : "device-plugin"},
+                         {"deviceClass", api::device_class_of(config[i].name)},
                          {"devices", std::move(list)},
                          {"notes", results[i].notes}});
   }
-  return Json{{"resources", std::move(resources)}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(Json{{"resources", std::move(resources)}}, 2) + "\n";
 }
 
 }  // namespace nodesteward::cli

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "cli/cluster_flags.h"
 #include "cli/output.h"
-#include "explain/pod.h"
+#include "explain/verdicts.h"
 
 namespace nodesteward::cli {
 namespace {
 
 using placement::Fit;
+using Verdicts = std::vector<explain::NodeVerdict>;
 
 struct ExplainFlags {
   ClusterFlags cluster;
@@ -26,36 +28,65 @@ Cell describe_fit(Fit fit) {
                           : Cell{"unknown", Colour::yellow};
 }
 
-std::string verdicts_json(const std::vector<explain::NodeVerdict>& verdicts) {
+std::string verdicts_json(const Verdicts& verdicts) {
   using Json = nlohmann::ordered_json;
   Json nodes = Json::array();
-  for (const auto& [node, fit, reasons] : verdicts)
-    nodes.push_back(
-        {{"name", node}, {"fits", fit == Fit::yes}, {"verdict", describe_fit(fit).text}, {"reasons", reasons}});
-  return Json{{"nodes", std::move(nodes)}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  for (const auto& [node, fit, reasons, notes] : verdicts)
+    nodes.push_back({{"name", node},
+                     {"fits", fit == Fit::yes},
+                     {"verdict", describe_fit(fit).text},
+                     {"reasons", reasons},
+                     {"notes", notes}});
+  return json_text(Json{{"nodes", std::move(nodes)}}, 2) + "\n";
 }
 
-std::string verdicts_table(const std::vector<explain::NodeVerdict>& verdicts) {
-  std::vector<Row> rows{{{"NODE"}, {"FITS"}, {"WHY NOT"}}};
-  for (const auto& [node, fit, reasons] : verdicts) {
-    rows.push_back({{node}, describe_fit(fit), {reasons.empty() ? "-" : reasons.front()}});
-    for (std::size_t i = 1; i < reasons.size(); ++i) rows.push_back({{""}, {""}, {reasons[i]}});
+std::string verdicts_table(const Verdicts& verdicts, const char* last_heading) {
+  std::vector<Row> rows{{{"NODE"}, {"FITS"}, {last_heading}}};
+  for (const auto& [node, fit, reasons, notes] : verdicts) {
+    const auto& lines = reasons.empty() ? notes : reasons;
+    rows.push_back({{node}, describe_fit(fit), {lines.empty() ? "-" : lines.front()}});
+    for (std::size_t i = 1; i < lines.size(); ++i) rows.push_back({{""}, {""}, {lines[i]}});
   }
   return format_table(rows, wants_colour(stdout));
 }
 
+std::expected<Verdicts, Exit> explain_pod(const ClusterView& view, const std::string& name) {
+  const auto* pod = find_by_key(view.snapshot.pods, view.in_namespace + "/" + name);
+  if (pod == nullptr)
+    return std::unexpected(fail(fmt::format("there is no {}pod {} in namespace {}; see -n",
+                                            view.is_live ? "unfinished " : "", quote(name), view.in_namespace)));
+  auto verdicts = explain::explain_pod(view.snapshot, *pod);
+  if (view.is_live && !pod->claims.empty()) explain::doubt_silent_nodes(view.snapshot, view.now, verdicts);
+  return verdicts;
+}
+
+std::expected<Verdicts, Exit> explain_profile(const ClusterView& view, const std::string& name) {
+  const auto* profile = find_by_key(view.snapshot.profiles, view.in_namespace + "/" + name);
+  if (profile == nullptr)
+    return std::unexpected(
+        fail(fmt::format("there is no ClaimProfile {} in namespace {}; see -n", quote(name), view.in_namespace)));
+  const auto& status = profile->status;
+  if (view.is_live && status.observed_generation != profile->meta.generation)
+    warn("the controller has not taken up this profile yet, so no pod can use it as it is; is the controller running?");
+  for (const auto& condition : status.conditions) {
+    if (condition.type == "Ready" && !condition.holds && condition.message != status.revisions.front().problem)
+      warn("the profile is not ready: " + condition.message);
+  }
+  auto verdicts = explain::explain_profile(view.snapshot, *profile);
+  if (view.is_live) explain::doubt_silent_nodes(view.snapshot, view.now, verdicts);
+  return verdicts;
+}
+
 Exit run_explain(const ExplainFlags& flags) {
   if (!flags.name) return bad_usage("say what to explain, as in: nodesteward explain pod NAME");
-  const auto view = flags.cluster.load();
+  const bool is_profile = flags.kind == "profile";
+  const auto view = flags.cluster.load(is_profile);
   if (!view) return view.error();
-  const auto key = view->in_namespace + "/" + *flags.name;
-  const auto pod =
-      std::ranges::find(view->snapshot.pods, key, [](const auto& candidate) { return candidate->meta.key(); });
-  if (pod == view->snapshot.pods.end())
-    return fail(fmt::format("there is no {}pod {} in namespace {}; see -n", view->is_live ? "unfinished " : "",
-                            quote(*flags.name), view->in_namespace));
-  const auto verdicts = explain::explain_pod(view->snapshot, **pod);
-  fmt::print("{}", flags.output == "json" ? verdicts_json(verdicts) : verdicts_table(verdicts));
+  const auto verdicts = is_profile ? explain_profile(*view, *flags.name) : explain_pod(*view, *flags.name);
+  if (!verdicts) return verdicts.error();
+  const bool has_notes = std::ranges::any_of(*verdicts, [](const auto& verdict) { return !verdict.notes.empty(); });
+  fmt::print("{}", flags.output == "json" ? verdicts_json(*verdicts)
+                                          : verdicts_table(*verdicts, is_profile || has_notes ? "WHY" : "WHY NOT"));
   return Exit::done;
 }
 
@@ -65,11 +96,12 @@ Command explain_command() {
   const auto flags = std::make_shared<ExplainFlags>();
   auto described = flags->cluster.describe();
   described.push_back({"-o,--output", "FORMAT", "table or json", &flags->output, {"table", "json"}});
-  described.push_back({"KIND", "", "pod", &flags->kind, {"pod"}});
+  described.push_back({"KIND", "", "pod or profile", &flags->kind, {"pod", "profile"}});
   described.push_back({"NAME", "", "Its name", &flags->name});
   return {.name = "explain",
-          .summary = "Show where a pod fits, and why not elsewhere",
+          .summary = "Show where a pod or profile fits, and why not elsewhere",
           .examples = R"(  nodesteward explain pod web-0 -n shop
+  nodesteward explain profile storage -n shop
   kubectl get nodes,pods,pvc,pv,csinodes -A -o json > cluster.json
   nodesteward explain pod web-0 -n shop -f cluster.json)",
           .flags = std::move(described),

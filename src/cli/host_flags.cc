@@ -44,14 +44,20 @@ std::optional<agent::Setting> flag_or_variable(const char* flag, const std::opti
 
 std::vector<Flag> HostFlags::describe() {
   return {
-      {"--config", "FILE", "A config file; repeatable (default\n/etc/nodesteward/config.yaml, if there)",
+      {"--config,--config-file", "FILE", "A config file; repeatable (default\n/etc/nodesteward/config.yaml, if there)",
        &config_paths_},
       {"--device", "YAML", "One resource, as in a config; repeatable", &inline_devices_},
       {"--domain", "DOMAIN", "The domain of the resources' names", &domain_},
       {"--vendor-domain", "DOMAIN", "With --resource-type: offer DOMAIN/TYPE", &vendor_domain_},
       {"--resource-type", "TYPE", "Offer /mock/dev/TYPE_*, or counted units", &resource_type_},
       {"--count", "N", fmt::format("How many counted units (default {})", devices::default_unit_count), &count_},
-      {"--cdi", "", "Deliver devices through CDI files", &cdi_},
+      {"--cdi,--use-cdi", "", "Deliver devices through CDI files", &cdi_},
+      {"--api",
+       "API",
+       "device-plugin (default) or dra, for each\nresource that names none",
+       &api_,
+       {"device-plugin", "dra"}},
+      {"--resource-prefix", "DOMAIN", "For SR-IOV resources (default intel.com)", &resource_prefix_},
       host_root_flag(host_root_),
   };
 }
@@ -82,6 +88,8 @@ std::expected<HostInputs, Exit> HostFlags::resolve() const {
   if (!host_root) return std::unexpected(host_root.error());
 
   HostInputs inputs{*host_root, {}, {inline_devices_, flag_or_variable("--domain", domain_, "DOMAIN"), cdi_}};
+  if (api_) inputs.overrides.api = api_ == "dra" ? devices::Api::dra : devices::Api::device_plugin;
+  if (resource_prefix_) inputs.overrides.resource_prefix = {"--resource-prefix", *resource_prefix_};
   if (resource_type_) {
     auto resource = typed_resource(*host_root, *resource_type_);
     if (!resource) return std::unexpected(resource.error());

@@ -34,6 +34,8 @@ class HostFlags {
   std::optional<std::string> vendor_domain_;
   std::optional<std::string> resource_type_;
   std::optional<std::string> count_;
+  std::optional<std::string> api_;
+  std::optional<std::string> resource_prefix_;
   bool cdi_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.h"
 #include "cli/cluster_flags.h"
 #include "cli/output.h"
 #include "cordon/environment.h"
@@ -33,9 +34,7 @@ std::string plan_json(const cordon::Plan& plan, WallTime now) {
                      {"dryRun", decision.dry_run},
                      {"evictions", std::move(evictions)}});
   }
-  return Json{{"time", format_time(now)}, {"nodes", std::move(nodes)}}.dump(2, ' ', false,
-                                                                            Json::error_handler_t::replace) +
-         "\n";
+  return json_text(Json{{"time", format_time(now)}, {"nodes", std::move(nodes)}}, 2) + "\n";
 }
 
 std::string plan_table(const cordon::Plan& plan) {

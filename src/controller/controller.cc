@@ -6,8 +6,23 @@
 #include "base/version.h"
 #include "cordon/cordon_controller.h"
 #include "cordon/environment_controller.h"
+#include "network/class_controller.h"
+#include "network/profile_controller.h"
+#include "network/spider_controller.h"
 
 namespace nodesteward::controller {
+namespace {
+
+struct ClaimControllers {
+  ClaimControllers(kube::Runtime& runtime, const std::vector<std::string>& shared_namespaces)
+      : profiles(runtime, shared_namespaces), spider_claims(runtime), classes(runtime) {}
+
+  network::ProfileController profiles;
+  network::SpiderController spider_claims;
+  network::ClassController classes;
+};
+
+}  // namespace
 
 void run(const Options& options) {
   prepare_daemon();
@@ -15,6 +30,9 @@ void run(const Options& options) {
   EventLoop loop;
   loop.handle_signals([] {});
   kube::Runtime runtime(loop, options.access, options.lease);
+  // First, so that cordoning finds the caches of claims started.
+  std::optional<ClaimControllers> claims;
+  if (options.serves_claims) claims.emplace(runtime, options.shared_namespaces);
   cordon::CordonController cordons(runtime, options.environment_policy);
   cordon::EnvironmentController environment(runtime, options.environment_policy);
   Probes probes(loop, options.listen,

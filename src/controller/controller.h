@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "api/cordon_policy.h"
 #include "base/http_server.h"
@@ -15,6 +17,8 @@ struct Options {
   kube::LeaseOptions lease;
   std::optional<ListenAddress> listen;
   std::optional<api::CordonPolicy> environment_policy;
+  bool serves_claims = true;
+  std::vector<std::string> shared_namespaces;
 };
 
 // Runs until SIGINT or SIGTERM.

@@ -41,13 +41,25 @@ CordonController::CordonController(kube::Runtime& runtime, const std::optional<a
       evictor_(caller(), runtime.events()),
       reporter_(caller(), runtime.events(), [this] { plan_soon(); }) {
   auto& caches = runtime.caches();
-  caches.snapshot();
+  caches.start_for_snapshots();
   nodes_.observe([this](const auto* before, const auto* after) { on_node(before, after); });
   caches.of<api::Pod>().observe([this](const auto* before, const auto* after) { on_pod(before, after); });
   caches.of<api::CordonPolicy>().observe([this](const auto* before, const auto* after) {
     // Our own writes of the status leave the generation as it is.
     if (before == nullptr || after == nullptr || before->meta.generation != after->meta.generation) plan_soon();
   });
+  // A cordoned node may come to fit a pending pod's profile.
+  caches.of<api::NodeReport>().observe([this](const auto* before, const auto* after) {
+    if (has_cordons_ && after != nullptr && (before == nullptr || before->facts != after->facts))
+      plan_soon(gather_changes);
+  });
+  if (auto* profiles = caches.find<api::ClaimProfile>()) {
+    profiles->observe([this](const auto* before, const auto* after) {
+      if (has_cordons_ && after != nullptr &&
+          (before == nullptr || before->status.revisions != after->status.revisions))
+        plan_soon(gather_changes);
+    });
+  }
 }
 
 void CordonController::on_activated() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.h"
 #include "base/text.h"
 
 namespace nodesteward::cordon {
@@ -68,7 +69,7 @@ std::string node_patch(const Decision& decision, WallTime now) {
   if (forgets) {
     for (const char* key : {cordoned_at, reopened_at, reopened_for, tried_for}) annotations[key] = nullptr;
   }
-  return patch.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(patch);
 }
 
 }  // namespace nodesteward::cordon

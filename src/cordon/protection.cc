@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cordon/marks.h"
+#include "placement/claims.h"
 
 namespace nodesteward::cordon {
 namespace {
@@ -19,8 +20,8 @@ bool has_taint(const api::Node& node, std::string_view key) {
   return std::ranges::count(node.taints, key, &api::Taint::key) > 0;
 }
 
-std::optional<std::string> held_device(const api::Pod& pod) {
-  if (pod.has_resource_claims) return "a resource claim";
+std::optional<std::string> held_device(const api::Snapshot& snapshot, const api::Pod& pod) {
+  if (placement::claims_devices(snapshot, pod)) return "a resource claim";
   for (const auto& [name, amount] : pod.requests.others) {
     if (name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with(reclaimed_prefix)) return name;
   }
@@ -49,9 +50,9 @@ std::optional<std::string> loss_by_eviction(const api::Pod& pod) {
   return std::nullopt;
 }
 
-std::optional<Finding> protection_by(const api::Pod& pod, bool drains, WallTime now) {
+std::optional<Finding> protection_by(const api::Snapshot& snapshot, const api::Pod& pod, bool drains, WallTime now) {
   if (belongs_to_node(pod)) return std::nullopt;
-  if (const auto device = held_device(pod))
+  if (const auto device = held_device(snapshot, pod))
     return Finding{Reason::holds_devices, fmt::format("pod {} holds {}", pod.meta.key(), *device)};
   if (pod.meta.deleting) return std::nullopt;
   if (const auto marker = marker_on(pod, now))
@@ -68,8 +69,9 @@ bool is_control_plane(const api::Node& node) {
          node.meta.labels.has("node-role.kubernetes.io/master");
 }
 
-std::optional<Finding> find_protection(const api::Node& node, std::span<const api::Pod* const> pods, bool drains,
+std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index, bool drains,
                                        WallTime now) {
+  const api::Node& node = cluster.node(index);
   if (is_control_plane(node)) return Finding{Reason::control_plane, "it is a control-plane node"};
   if (node.meta.labels.has("nodesteward.dev/exclude"))
     return Finding{Reason::excluded, "it has the label nodesteward.dev/exclude"};
@@ -79,8 +81,8 @@ std::optional<Finding> find_protection(const api::Node& node, std::span<const ap
     if (node.meta.annotations[marker] == "true")
       return Finding{Reason::protected_node, fmt::format("it has the annotation {}", marker)};
   }
-  for (const auto* pod : pods) {
-    if (auto finding = protection_by(*pod, drains, now)) return finding;
+  for (const auto* pod : cluster.pods_on(index)) {
+    if (auto finding = protection_by(cluster.snapshot(), *pod, drains, now)) return finding;
   }
   return std::nullopt;
 }

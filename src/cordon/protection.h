@@ -2,10 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 
 #include "cordon/decision.h"
+#include "placement/cluster.h"
 
 namespace nodesteward::cordon {
 
@@ -17,7 +17,7 @@ struct Finding {
 bool is_control_plane(const api::Node& node);
 
 // Why the node must stay open, if it must. A drain is kept back by more than a cordon is.
-std::optional<Finding> find_protection(const api::Node& node, std::span<const api::Pod* const> pods, bool drains,
+std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index, bool drains,
                                        WallTime now);
 
 // The tool that is deleting, rebooting or updating the node. We then neither cordon nor reopen it.

@@ -12,7 +12,7 @@ namespace {
 std::optional<Finding> protection_of(const Board& board, NodeIndex index) {
   const Pool* pool = board.seats[index].pool;
   const bool drains = pool != nullptr && pool->spec().drain;
-  return find_protection(board.node(index), board.cluster.pods_on(index), drains, board.inputs.now);
+  return find_protection(board.cluster, index, drains, board.inputs.now);
 }
 
 std::optional<std::string> evicted_by_others(const Board& board, NodeIndex index) {

@@ -61,11 +61,19 @@ std::size_t count_hardware(const std::vector<const Device*>& devices) {
   return hardware.size();
 }
 
+// As sriov-network-device-plugin names it: a '-' stays.
+std::string sriov_variable(const std::string& resource) {
+  std::string name = "PCIDEVICE_" + to_upper(resource);
+  std::ranges::replace_if(
+      name, [](char c) { return c == '.' || c == '/'; }, '_');
+  return name;
+}
+
 }  // namespace
 
 std::array<std::string, 2> id_variables(const std::string& resource) {
   std::string for_shells = "VISIBLE_DEVICES_";
-  for (const char c : resource) for_shells += is_digit(c) ? c : is_letter(c) ? static_cast<char>(c & ~0x20) : '_';
+  for (const char c : to_upper(resource)) for_shells += is_alphanumeric(c) ? c : '_';
   return {"VISIBLE_DEVICES/" + resource, for_shells};
 }
 
@@ -79,13 +87,16 @@ Result<kubelet::ContainerEdits> allocate(const ResourceConfig& resource, const D
   kubelet::ContainerEdits result;
   std::map<std::string, std::vector<std::string>> values;
   std::vector<std::string> ordered_ids;
+  std::vector<std::string> infos;
   IdSet wanted(ids.begin(), ids.end());
   for (const auto& [id, hardware] : devices) {
     if (wanted.erase(id) == 0) continue;
     ordered_ids.push_back(id);
     append(result.cdi_devices, hardware->edits.cdi_devices);
     for (const auto& [name, value] : hardware->edits.env) values[name].push_back(value);
-    if (!resource.cdi) {
+    if (!hardware->traits.info.empty()) infos.push_back(fmt::format("\"{}\":{}", id, hardware->traits.info));
+    // A claim has a CDI file of its own, which takes these as they are.
+    if (!resource.cdi || resource.api == Api::dra) {
       append(result.nodes, hardware->edits.nodes);
       append(result.mounts, hardware->edits.mounts);
     } else if (cdi_part(*hardware) != kubelet::ContainerEdits()) {
@@ -103,6 +114,10 @@ Result<kubelet::ContainerEdits> allocate(const ResourceConfig& resource, const D
     result.env[name] = join(list, ",");
   }
   for (const auto& name : id_variables(resource.name)) result.env[name] = join(ordered_ids, ",");
+  if (!infos.empty()) {
+    result.env[sriov_variable(resource.name)] = join(ordered_ids, ",");
+    result.env[sriov_variable(resource.name) + "_INFO"] = "{" + join(infos, ",") + "}";
+  }
   std::erase_if(result.env,
                 [](const auto& entry) { return entry.first.size() + entry.second.size() > max_variable_bytes; });
   return result;

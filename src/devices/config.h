@@ -7,10 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "api/resource_slice.h"
+#include "devices/sriov_config.h"
+
 namespace nodesteward::devices {
 
 // The kubelet takes about 79,000 devices in one list, and rewrites all of them to disk at every change.
 inline constexpr std::uint32_t max_devices_per_resource = 50'000;
+// Through DRA each device is an entry in the API server, which every scheduler holds.
+inline constexpr std::uint32_t max_dra_devices_per_resource = 4096;
 inline constexpr std::size_t max_resources = 256;
 
 struct PathSelector {
@@ -47,6 +52,8 @@ struct Group {
   std::vector<UsbSelector> usb{};
   std::vector<PciSelector> pci{};
   std::vector<std::string> cdi_devices{};  // Globs on qualified names.
+  std::optional<SriovGroup> sriov{};
+  std::optional<FunctionSelector> shared_rdma{};
   std::uint32_t count = 1;
   std::optional<int> numa_node{};
   bool operator==(const Group&) const = default;
@@ -71,6 +78,7 @@ struct HealthCheck {
 };
 
 enum class IdStyle { hash, name };
+enum class Api { device_plugin, dra };
 
 struct ResourceConfig {
   std::string name{};    // With its domain.
@@ -78,10 +86,16 @@ struct ResourceConfig {
   std::vector<Group> groups{};
   std::uint32_t units = 0;  // Counted units, for a resource without groups.
   IdStyle ids = IdStyle::hash;
+  Api api = Api::device_plugin;
   bool cdi = false;
+  bool hides_numa = false;
+  nodesteward::api::Attributes attributes{};  // Texts may hold placeholders.
   std::vector<ExtraMount> mounts{};
   std::map<std::string, std::string> env{};  // Values may hold placeholders.
   std::vector<HealthCheck> health{};
+
+  // DRA has no other way into a container.
+  bool uses_cdi() const { return cdi || api == Api::dra; }
   bool operator==(const ResourceConfig&) const = default;
 };
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "api/dra.h"
 #include "base/text.h"
 #include "devices/allocation.h"
+#include "devices/attributes.h"
 #include "devices/group_reader.h"
 #include "devices/placeholders.h"
 #include "kubelet/resource_names.h"
@@ -60,12 +62,37 @@ HealthCheck read_health_check(const Field& field) {
 std::map<std::string, std::string> read_env(const Field& field, const std::string& resource) {
   std::map<std::string, std::string> env;
   for (const auto& [name, value] : field.entries()) {
-    const bool is_legal = std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~' && c != '='; });
-    if (name.empty() || !is_legal) value.error("is not a variable name; use printable ASCII without spaces or '='");
+    if (const auto problem = kubelet::variable_problem(name)) value.error(*problem);
     if (std::ranges::count(id_variables(resource), name) > 0) value.error("is set by nodesteward to the device IDs");
     env[name] = read_template(value);
   }
   return env;
+}
+
+// As YAML reads it, so that `80` can be compared with a number and `"80"` with text.
+api::Attribute read_attribute(const Field& field) {
+  auto text = read_template(field);
+  if (const auto number = parse_integer<std::int64_t>(text);
+      number && !field.is_quoted() && std::to_string(*number) == text)
+    return *number;
+  if (!field.is_quoted() && (text == "true" || text == "false")) return text == "true";
+  if (text.size() > api::max_attribute_bytes && !text.contains("$("))
+    field.error(fmt::format("is longer than the limit of {} bytes", api::max_attribute_bytes));
+  return text;
+}
+
+api::Attributes read_attributes(const Field& field) {
+  constexpr std::size_t longest_name = 32;
+  api::Attributes attributes;
+  for (const auto& [name, value] : field.entries()) {
+    if (!is_word(name, "_") || !is_letter(name.front()) || name.size() > longest_name)
+      value.error(fmt::format("is not an attribute's name; use at most {} letters, digits and '_'", longest_name));
+    if (is_built_in_attribute(name)) value.error("is set by nodesteward; give yours another name");
+    attributes[name] = read_attribute(value);
+  }
+  if (attributes.size() > max_own_attributes)
+    field.error(fmt::format("has more than the limit of {} attributes", max_own_attributes));
+  return attributes;
 }
 
 void read_devices(const Field& field, ResourceConfig& resource) {
@@ -97,25 +124,40 @@ std::optional<std::string> read_domain(const Field& field) {
   return domain;
 }
 
-std::optional<ResourceConfig> read_resource(const Field& field, const ResourceDefaults& defaults) {
-  if (!field.expect_mapping({"name", "domain", "groups", "count", "ids", "cdi", "mounts", "env", "health"}))
-    return std::nullopt;
-  const auto text = field.require("name").text();
-  const std::string name(trim(text.value_or("")));
-  const auto problem = kubelet::name_problem(name);
-  if (text && problem) field["name"].error(*problem);
-  const auto domain = field["domain"] ? read_domain(field["domain"]) : defaults.domain;
+std::optional<Api> read_api(const Field& field) {
+  const auto choice = field.choice({"device-plugin", "dra"});
+  return choice ? std::optional(static_cast<Api>(*choice)) : std::nullopt;
+}
 
-  ResourceConfig resource;
-  resource.name = fmt::format("{}/{}", domain.value_or(std::string(default_domain)), name);
+std::optional<ResourceConfig> name_resource(const Field& name, const std::string& domain) {
+  const auto text = name.text();
+  if (!text) return std::nullopt;
+  if (const auto problem = kubelet::name_problem(trim(*text))) {
+    name.error(*problem);
+    return std::nullopt;
+  }
+  ResourceConfig resource{.name = fmt::format("{}/{}", domain, trim(*text))};
   resource.socket = kubelet::file_stem(resource.name) + ".sock";
+  return resource;
+}
+
+std::optional<ResourceConfig> read_resource(const Field& field, const ResourceDefaults& defaults) {
+  if (!field.expect_mapping(
+          {"name", "domain", "groups", "count", "ids", "api", "cdi", "attributes", "mounts", "env", "health"}))
+    return std::nullopt;
+  const auto domain = field["domain"] ? read_domain(field["domain"]) : defaults.domain;
+  const auto named = name_resource(field.require("name"), domain.value_or(std::string(default_domain)));
+  // Without a name the rest is still read, so that every fault is found in one pass.
+  ResourceConfig resource = named.value_or(ResourceConfig());
+  resource.api = read_api(field["api"]).value_or(defaults.api);
+  resource.attributes = read_attributes(field["attributes"]);
   read_devices(field, resource);
   resource.ids = field["ids"].choice({"hash", "name"}) == 1 ? IdStyle::name : IdStyle::hash;
   resource.cdi = field["cdi"].boolean().value_or(defaults.cdi);
   for (const auto& item : field["mounts"].items()) resource.mounts.push_back(read_mount(item));
   resource.env = read_env(field["env"], resource.name);
   for (const auto& item : field["health"].one_or_more()) resource.health.push_back(read_health_check(item));
-  if (problem) return std::nullopt;
+  if (!named) return std::nullopt;
   return resource;
 }
 

@@ -6,9 +6,18 @@
 #include <string>
 #include <vector>
 
+#include "api/resource_slice.h"
 #include "kubelet/container_edits.h"
 
 namespace nodesteward::devices {
+
+// What is known of a device beyond its files.
+struct Traits {
+  api::Attributes attributes{};
+  std::string parent{};       // The interface of a virtual function's parent.
+  std::string info{};         // JSON, for the SR-IOV plugin's variable.
+  std::string device_info{};  // JSON, for Multus.
+};
 
 // One thing on the host: a device file with its companions, a USB or PCI device, a CDI device, a counted unit.
 struct Hardware {
@@ -19,6 +28,7 @@ struct Hardware {
   kubelet::ContainerEdits edits{};
   // The nodes as the config names them, if `edits` has them resolved for CDI.
   std::vector<kubelet::DeviceNode> unresolved_nodes{};
+  Traits traits{};
 
   bool healthy() const { return problem.empty(); }
 };

@@ -13,6 +13,16 @@ namespace {
 
 constexpr std::chrono::seconds scan_stuck_after{30};
 
+bool has_checks(const Config& config) {
+  return std::ranges::any_of(config, [](const auto& resource) { return !resource.health.empty(); });
+}
+
+bool has_link_checks(const Config& config) {
+  return std::ranges::any_of(config, [](const auto& resource) {
+    return std::ranges::count(resource.health, HealthCheck::Kind::link, &HealthCheck::kind) > 0;
+  });
+}
+
 }  // namespace
 
 DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directories, ScanIntervals intervals,
@@ -20,20 +30,48 @@ DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directo
     : loop_(loop),
       hub_(hub),
       directories_(std::move(directories)),
+      intervals_(intervals),
       on_scan_(std::move(on_scan)),
-      scanner_(loop, directories_.host_root, intervals,
-               [this](const Config& config, std::vector<Discovery> results) { apply(config, std::move(results)); }),
+      scanner_(loop, directories_.host_root),
       plugin_directory_(loop, [this] { reconcile_plugins(); }),
       cdi_directory_(loop, [this] { refresh(); }) {}
 
-void DeviceJob::configure(Config config) { scanner_.set_config(std::move(config)); }
+void DeviceJob::configure(Config config) {
+  std::vector<host::KernelEvents> events;
+  if (!config.empty()) events.push_back(host::KernelEvents::hardware);
+  if (has_link_checks(config)) events.push_back(host::KernelEvents::links);
+  const Duration interval = has_checks(config) ? std::min(intervals_.health, intervals_.rescan) : intervals_.rescan;
+  scanner_.set_pass(
+      [this, shared = std::make_shared<const Config>(std::move(config))](host::HostView& view) -> Callback {
+        return [this, shared, results = std::make_shared<std::vector<Discovery>>(discover(view, *shared))] {
+          apply(*shared, std::move(*results));
+        };
+      },
+      events, interval);
+}
+
+std::vector<OfferedResource*> DeviceJob::dra_resources() const {
+  std::vector<OfferedResource*> list;
+  for (const auto& [name, resource] : resources_) {
+    if (resource->plugin() == nullptr) list.push_back(resource.get());
+  }
+  return list;
+}
+
+void DeviceJob::set_claimed(std::map<std::string, Held> claimed) {
+  claimed_ = std::move(claimed);
+  for (const auto& [name, resource] : resources_) {
+    if (resource->plugin() != nullptr) resource->withhold(claimed_[name]);
+  }
+}
 
 void DeviceJob::refresh() { scanner_.request_scan(); }
 
 void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
   std::erase_if(resources_, [&](const auto& entry) {
     const bool stays = std::ranges::any_of(config, [&](const ResourceConfig& resource) {
-      return resource.name == entry.first && resource.socket == entry.second->config().socket;
+      const auto& running = entry.second->config();
+      return resource.name == running.name && resource.socket == running.socket && resource.api == running.api;
     });
     if (!stays) entry.second->withdraw();
     return !stays;
@@ -42,6 +80,7 @@ void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
   for (std::size_t i = 0; i < config.size(); ++i) {
     auto& resource = resources_[config[i].name];
     if (!resource) resource = std::make_unique<OfferedResource>(loop_, hub_, directories_, config[i]);
+    if (resource->plugin() != nullptr) resource->withhold(claimed_[config[i].name]);
     resource->update(config[i], std::move(results[i]), now);
   }
   // Only now may a new resource register: a first list without its devices would fail pods that hold them.
@@ -51,9 +90,10 @@ void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
 }
 
 void DeviceJob::reconcile_plugins() {
-  for (const auto& [name, resource] : resources_) resource->plugin().reconcile();
   host::HostView view("/");
   for (const auto& [name, resource] : resources_) {
+    if (resource->plugin() == nullptr) continue;
+    resource->plugin()->reconcile();
     for (const std::string_view file : {kubelet::kubelet_socket_name, kubelet::PluginSocket::lock_file_name,
                                         std::string_view(resource->config().socket)})
       view.find(join_path(directories_.plugins, file));
@@ -71,11 +111,12 @@ void DeviceJob::watch_cdi_files() {
 
 std::vector<std::string> DeviceJob::reasons_not_ready(Time now) const {
   std::vector<std::string> reasons;
-  if (scanner_.scans() == 0) reasons.emplace_back("the first scan of the host has not finished");
+  if (!has_scanned()) reasons.emplace_back("the first scan of the host has not finished");
   if (scanner_.busy_for(now) > scan_stuck_after) reasons.emplace_back("a scan of the host is stuck on a file");
   for (const auto& [name, resource] : resources_) {
-    const auto& plugin = std::as_const(*resource).plugin();
-    if (!plugin.serving()) reasons.push_back(fmt::format("{} is not registered: {}", name, plugin.waiting_for()));
+    const auto* plugin = resource->plugin();
+    if (plugin != nullptr && !plugin->serving())
+      reasons.push_back(fmt::format("{} is not registered: {}", name, plugin->waiting_for()));
   }
   return reasons;
 }

@@ -8,9 +8,14 @@
 
 #include "base/metrics.h"
 #include "devices/offered_resource.h"
-#include "devices/scanner.h"
+#include "host/scanner.h"
 
 namespace nodesteward::devices {
+
+struct ScanIntervals {
+  Duration health;  // Most sysfs values change without an event, so health checks need a timer.
+  Duration rescan;  // The safety net for everything else.
+};
 
 class DeviceJob : Pinned {
  public:
@@ -20,6 +25,11 @@ class DeviceJob : Pinned {
   // A resource that stays in the config stays registered throughout.
   void configure(Config config);
   void refresh();
+
+  bool has_scanned() const { return scanner_.scans() > 0; }
+  std::vector<OfferedResource*> dra_resources() const;
+  // What claims hold, by resource. A device plugin does not offer those devices.
+  void set_claimed(std::map<std::string, Held> claimed);
 
   // Empty when the kubelet watches every resource.
   std::vector<std::string> reasons_not_ready(Time now) const;
@@ -34,9 +44,11 @@ class DeviceJob : Pinned {
   EventLoop& loop_;
   kubelet::GrpcHub& hub_;
   Directories directories_;
+  ScanIntervals intervals_;
   Callback on_scan_;
+  std::map<std::string, Held> claimed_;
   std::map<std::string, std::unique_ptr<OfferedResource>> resources_;
-  Scanner scanner_;
+  host::Scanner scanner_;
   host::PathWatcher plugin_directory_;
   host::PathWatcher cdi_directory_;
 };

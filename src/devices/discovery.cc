@@ -17,6 +17,7 @@ namespace {
 
 // The kubelet knows which devices are taken by these IDs alone, so how they are made must never change.
 std::string share_id(const Selected& selected, IdStyle style, std::uint32_t share) {
+  if (selected.numbers_shares) return std::to_string(share);
   if (selected.natural_id.empty() && style == IdStyle::hash)
     return sha1_hex(std::to_string(share) + selected.hash_input);
   const auto& id = selected.natural_id.empty() ? selected.name : selected.natural_id;
@@ -82,6 +83,11 @@ Discovery discover_resource(host::HostView& host, Selector& selector, const Reso
   std::ranges::stable_sort(result.devices, [](const Device& a, const Device& b) {
     return a.hardware != b.hardware && natural_less(a.hardware->name, b.hardware->name);
   });
+  if (resource.api == Api::dra && result.devices.size() > max_dra_devices_per_resource) {
+    result.devices.resize(max_dra_devices_per_resource);
+    result.notes.push_back(
+        fmt::format("only the first {} devices are offered: that is the limit with DRA", max_dra_devices_per_resource));
+  }
   if (cut_to_list_limit(result.devices) > 0) {
     result.notes.push_back(
         fmt::format("only the first {} devices are offered: the kubelet takes no longer list", result.devices.size()));

@@ -21,7 +21,10 @@ class Inspection {
  public:
   Inspection(host::HostView& host, Selected selected, std::optional<int> numa_node)
       : host_(host), selected_(std::move(selected)) {
-    hardware_ = {.name = selected_.name, .problem = selected_.problem, .edits = std::move(selected_.edits)};
+    hardware_ = {.name = selected_.name,
+                 .problem = selected_.problem,
+                 .edits = std::move(selected_.edits),
+                 .traits = std::move(selected_.traits)};
     for (const auto& path : selected_.required_paths) {
       const auto file = require(path);
       if (file && !selected_.sysfs_directory) selected_.sysfs_directory = host::sysfs_directory_of(host_, *file);
@@ -44,9 +47,11 @@ class Inspection {
     hardware_.edits.mounts.push_back({*host_path, *container_path, mount.read_only});
   }
 
-  void add_variable(const std::string& name, const std::string& value) {
-    const auto expanded = expand_placeholders(value, [&](Placeholder which) { return value_of(which).value_or(""); });
-    hardware_.edits.env[name] = expanded.value_or("");
+  void add_variable(const std::string& name, const std::string& value) { hardware_.edits.env[name] = fill_in(value); }
+
+  void add_attribute(const std::string& name, const api::Attribute& value) {
+    const auto* text = std::get_if<std::string>(&value);
+    hardware_.traits.attributes[name] = text != nullptr ? fill_in(*text) : value;
   }
 
   void run(const HealthCheck& check) {
@@ -91,6 +96,11 @@ class Inspection {
 
   Result<std::string> expand(const std::string& text) {
     return expand_placeholders(text, [&](Placeholder which) { return value_of(which); });
+  }
+
+  // A placeholder without a value is left empty.
+  std::string fill_in(const std::string& text) {
+    return expand_placeholders(text, [&](Placeholder which) { return value_of(which).value_or(""); }).value_or("");
   }
 
   std::optional<std::string> value_of(Placeholder which) {
@@ -162,8 +172,11 @@ Hardware inspect(host::HostView& host, const ResourceConfig& resource, Selected 
   for (const auto& mount : resource.mounts) inspection.add_mount(mount);
   for (const auto& [name, value] : resource.env) inspection.add_variable(name, value);
   for (const auto& check : resource.health) inspection.run(check);
-  if (resource.cdi) inspection.resolve_nodes();
-  return inspection.take();
+  for (const auto& [name, value] : resource.attributes) inspection.add_attribute(name, value);
+  if (resource.uses_cdi()) inspection.resolve_nodes();
+  Hardware hardware = inspection.take();
+  if (resource.hides_numa) hardware.numa_node.reset();
+  return hardware;
 }
 
 }  // namespace nodesteward::devices

@@ -22,6 +22,12 @@ std::size_t count_healthy(const Devices& devices) {
   return std::ranges::count_if(devices, [](const Device& device) { return device.hardware->healthy(); });
 }
 
+void mark_unhealthy(std::shared_ptr<const Hardware>& hardware, std::string problem) {
+  auto marked = std::make_shared<Hardware>(*hardware);
+  marked->problem = std::move(problem);
+  hardware = std::move(marked);
+}
+
 void log_changes(const std::string& resource, const Devices& before, const Devices& after) {
   auto changes = describe_changes(before, after);
   if (changes.empty() && before.size() == after.size()) return;
@@ -44,7 +50,11 @@ OfferedResource::OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const D
     : config_(std::move(config)),
       cdi_file_(directories.cdi, config_.name),
       cdi_retry_(loop, [this] { publish(); }),
-      plugin_(loop, hub, {config_.name, directories.plugins, config_.socket}, *this) {}
+      device_info_(directories.device_info, config_.name) {
+  if (config_.api == Api::device_plugin)
+    plugin_ = std::make_unique<kubelet::DevicePlugin>(
+        loop, hub, kubelet::DevicePlugin::Names{config_.name, directories.plugins, config_.socket}, *this);
+}
 
 void OfferedResource::update(const ResourceConfig& config, Discovery discovery, Time now) {
   // What a new selection leaves out was removed on purpose, and has not vanished.
@@ -53,6 +63,7 @@ void OfferedResource::update(const ResourceConfig& config, Discovery discovery, 
     inventory_ = {};
   config_ = config;
   inventory_ = next_inventory(inventory_, std::move(discovery.devices), now);
+  device_info_.sync(inventory_.devices);
   publish();
 
   for (const auto& note : discovery.notes) {
@@ -62,15 +73,19 @@ void OfferedResource::update(const ResourceConfig& config, Discovery discovery, 
 }
 
 void OfferedResource::withdraw() {
-  plugin_.publish({});
+  if (plugin_) plugin_->publish({});
   log::info("{}: no longer offered", config_.name);
+}
+
+void OfferedResource::withhold(Held held) {
+  if (std::exchange(withheld_, held).value_or(Held()) != held) publish();
 }
 
 // Returns the devices, with those that a runtime could not resolve marked unhealthy.
 Devices OfferedResource::sync_cdi_file() {
   Devices devices = inventory_.devices;
   // A copy of the agent that waits its turn leaves the file to the one that serves.
-  if (!config_.cdi || !plugin_.owns_resource()) return devices;
+  if (!config_.cdi || !plugin_ || !plugin_->owns_resource()) return devices;
   kubelet::CdiDevices wanted;
   for (const auto& [id, hardware] : devices) {
     auto edits = cdi_part(*hardware);
@@ -83,9 +98,7 @@ Devices OfferedResource::sync_cdi_file() {
   for (auto& [id, hardware] : devices) {
     const auto entry = wanted.find(kubelet::cdi_device_name(hardware->id));
     if (entry == wanted.end() || cdi_file_.holds(entry->first, entry->second)) continue;
-    auto marked = std::make_shared<Hardware>(*hardware);
-    marked->problem = "its CDI file cannot be written: " + synced.error().message;
-    hardware = std::move(marked);
+    mark_unhealthy(hardware, "its CDI file cannot be written: " + synced.error().message);
   }
   return devices;
 }
@@ -94,8 +107,14 @@ void OfferedResource::publish() {
   const Devices before = std::exchange(listed_, sync_cdi_file());
   std::vector<kubelet::ListedDevice> list;
   list.reserve(listed_.size());
-  for (const auto& [id, hardware] : listed_) list.push_back({id, hardware->healthy(), hardware->numa_node});
-  plugin_.publish(list);
+  for (auto& [id, hardware] : listed_) {
+    if (withheld_ && withheld_->contains(id)) {
+      mark_unhealthy(hardware, fmt::format("a pod still holds it through {} ({})",
+                                           plugin_ ? "DRA" : "the device plugin", withheld_->at(id)));
+    }
+    list.push_back({id, hardware->healthy(), hardware->numa_node});
+  }
+  if (plugin_) plugin_->publish(list);
   log_changes(config_.name, before, listed_);
 }
 
@@ -103,6 +122,7 @@ Result<kubelet::ContainerEdits> OfferedResource::allocate(const kubelet::DeviceI
   auto edits = devices::allocate(config_, listed_, ids);
   if (edits) {
     ++allocations_;
+    device_info_.sync(listed_);
     log::info("{}: allocated {}", config_.name,
               ids.size() <= max_ids_logged ? join(ids, ", ") : plural(ids.size(), "device"));
     if (!edits->env.contains(id_variables(config_.name).front()))
@@ -120,7 +140,11 @@ kubelet::DeviceIds OfferedResource::prefer(const kubelet::Preference& preference
 
 api::ResourceReport OfferedResource::report() const {
   api::ResourceReport report{config_.name, listed_.size(), count_healthy(listed_)};
+  report.is_dra = config_.api == Api::dra;
   for (const auto& [id, hardware] : listed_) {
+    const auto& parent = hardware->traits.parent;
+    if (hardware->healthy() && !parent.empty() && std::ranges::count(report.parents, parent) == 0)
+      report.parents.push_back(parent);
     if (!hardware->healthy() && id == hardware->id && report.unhealthy.size() < api::ResourceReport::max_unhealthy)
       report.unhealthy.emplace_back(hardware->name, hardware->problem);
   }
@@ -134,10 +158,12 @@ void OfferedResource::write_metrics(Metrics& metrics) const {
     metrics.gauge("nodesteward_devices", "Devices listed for the kubelet.", {{"resource", name}, {"health", health}},
                   static_cast<double>(count));
   }
-  metrics.gauge("nodesteward_device_plugin_registered", "1 while the kubelet watches this resource.",
-                {{"resource", name}}, plugin_.serving() ? 1 : 0);
-  metrics.counter("nodesteward_device_plugin_registrations_total", "Times that the kubelet began to watch it.",
-                  {{"resource", name}}, static_cast<double>(plugin_.registrations()));
+  if (plugin_) {
+    metrics.gauge("nodesteward_device_plugin_registered", "1 while the kubelet watches this resource.",
+                  {{"resource", name}}, plugin_->serving() ? 1 : 0);
+    metrics.counter("nodesteward_device_plugin_registrations_total", "Times that the kubelet began to watch it.",
+                    {{"resource", name}}, static_cast<double>(plugin_->registrations()));
+  }
   metrics.counter("nodesteward_device_allocations_total", "Containers that were given devices.", {{"resource", name}},
                   static_cast<double>(allocations_));
   metrics.counter("nodesteward_device_allocation_errors_total", "Allocations that were refused.", {{"resource", name}},

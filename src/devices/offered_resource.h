@@ -1,12 +1,15 @@
-// Act: keeps the kubelet, and our CDI file, in step with one resource's devices.
+// Act: keeps the kubelet, and our CDI file, in step with one resource's devices. For a resource of DRA it only keeps
+// the list, which the driver publishes.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
 #include "api/node_report.h"
 #include "base/metrics.h"
 #include "devices/config.h"
+#include "devices/device_info.h"
 #include "devices/discovery.h"
 #include "devices/inventory.h"
 #include "kubelet/cdi_file.h"
@@ -19,26 +22,38 @@ struct Directories {
   std::string host_root;
   std::string plugins;
   std::string cdi;
+  std::string device_info;
 };
+
+// Device IDs that pods hold, with who holds each.
+using Held = std::map<std::string, std::string>;
 
 class OfferedResource final : public kubelet::DeviceBackend {
  public:
   OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const Directories& directories, ResourceConfig config);
 
-  // REQUIRES: the same name and socket as before.
+  // REQUIRES: the same name, socket and API as before.
   void update(const ResourceConfig& config, Discovery discovery, Time now);
   // Tells the kubelet that the devices are gone for good, rather than unhealthy.
   void withdraw();
 
+  // Those that pods hold through the other API are listed as unhealthy.
+  void withhold(Held held);
+  // Nothing until withhold() is called.
+  const std::optional<Held>& withheld() const { return withheld_; }
+  Time created() const { return created_; }
+
+  Result<kubelet::ContainerEdits> allocate(const kubelet::DeviceIds& ids) override;
+
   const ResourceConfig& config() const { return config_; }
-  kubelet::DevicePlugin& plugin() { return plugin_; }
-  const kubelet::DevicePlugin& plugin() const { return plugin_; }
+  const Devices& devices() const { return listed_; }
+  // Null for a resource of DRA.
+  kubelet::DevicePlugin* plugin() const { return plugin_.get(); }
   api::ResourceReport report() const;
   void write_metrics(Metrics& metrics) const;
 
  private:
   void before_registering() override { publish(); }
-  Result<kubelet::ContainerEdits> allocate(const kubelet::DeviceIds& ids) override;
   kubelet::DeviceIds prefer(const kubelet::Preference& preference) const override;
 
   void publish();
@@ -50,7 +65,10 @@ class OfferedResource final : public kubelet::DeviceBackend {
   std::set<std::string> notes_;
   kubelet::CdiFile cdi_file_;
   Timer cdi_retry_;
-  kubelet::DevicePlugin plugin_;
+  DeviceInfoFiles device_info_;
+  std::optional<Held> withheld_;
+  Time created_ = Clock::now();
+  std::unique_ptr<kubelet::DevicePlugin> plugin_;
   std::uint64_t allocations_ = 0;
   std::uint64_t allocation_errors_ = 0;
 };

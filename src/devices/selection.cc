@@ -8,6 +8,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "devices/attributes.h"
 
 namespace nodesteward::devices {
 namespace {
@@ -20,11 +21,6 @@ bool matches(const PciSelector& selector, const host::PciFunction& function) {
   return any_matches(selector.vendors, function.vendor) && any_matches(selector.devices, function.device) &&
          any_matches(selector.classes, function.class_code) && any_matches(selector.addresses, function.address) &&
          (selector.drivers.empty() || (!function.driver.empty() && any_matches(selector.drivers, function.driver)));
-}
-
-void add_node(Selected& selected, const std::string& host_path, const std::string& container_path) {
-  selected.edits.nodes.push_back({host_path, container_path, "rw"});
-  selected.required_paths.push_back(host_path);
 }
 
 void add_match(Selected& selected, const PathSelector& selector, const std::string& match) {
@@ -49,8 +45,29 @@ bool covers(const kubelet::CdiDefinition& wide, const kubelet::CdiDefinition& na
 
 }  // namespace
 
+void Selected::add_node(const std::string& path, const char* permissions) {
+  edits.nodes.push_back({path, path, permissions});
+  required_paths.push_back(path);
+}
+
+std::string Selected::add_vfio_nodes(const std::string& group_node) {
+  // Programs look for the group's plain number, also where the host calls it noiommu-12.
+  auto container_path = "/dev/vfio/" + std::string(split(base_name(group_node), '-').back());
+  add_node(group_node);
+  edits.nodes.back().container_path = container_path;
+  add_node("/dev/vfio/vfio");
+  return container_path;
+}
+
+const std::vector<host::PciFunction>& Selector::pci_functions() {
+  if (!pci_) pci_ = host::list_pci_functions(host_);
+  return *pci_;
+}
+
 std::vector<Selected> Selector::select(const std::string& resource, const Group& group,
                                        std::vector<std::string>& notes) {
+  if (group.sriov) return select_sriov(resource, *group.sriov, notes);
+  if (group.shared_rdma) return select_shared_rdma(*group.shared_rdma, notes);
   if (!group.usb.empty()) return select_usb(group, notes);
   if (!group.pci.empty()) return select_pci(resource, group, notes);
   if (!group.cdi_devices.empty()) return select_cdi(resource, group, notes);
@@ -100,7 +117,7 @@ std::vector<Selected> Selector::select_usb(const Group& group, std::vector<std::
         selected.name = "usb-" + device.port;
         selected.sysfs_directory = device.directory;
       }
-      add_node(selected, device.node, device.node);
+      selected.add_node(device.node);
       selected.hash_input += device.node;
     }
     if (selected.edits.nodes.size() == nodes_before) {
@@ -114,10 +131,9 @@ std::vector<Selected> Selector::select_usb(const Group& group, std::vector<std::
 
 std::vector<Selected> Selector::select_pci(const std::string& resource, const Group& group,
                                            std::vector<std::string>& notes) {
-  if (!pci_) pci_ = host::list_pci_functions(host_);
   std::vector<Selected> selection;
   bool matched = false;
-  for (const auto& function : *pci_) {
+  for (const auto& function : pci_functions()) {
     if (std::ranges::none_of(group.pci, [&](const auto& selector) { return matches(selector, function); })) continue;
     matched = true;
     if (!take("PCI device " + function.address, resource, notes)) continue;
@@ -125,10 +141,10 @@ std::vector<Selected> Selector::select_pci(const std::string& resource, const Gr
     if (const auto node = host::vfio_group_node(host_, function); !node.empty()) {
       // Whoever holds the group's node holds every function in the group.
       if (!take("the IOMMU group " + node, resource, notes)) continue;
-      add_node(selected, node, "/dev/vfio/" + std::string(split(base_name(node), '-').back()));
-      add_node(selected, "/dev/vfio/vfio", "/dev/vfio/vfio");
+      selected.add_vfio_nodes(node);
     }
-    for (const auto& node : host::driver_nodes(host_, function)) add_node(selected, node, node);
+    for (const auto& node : host::driver_nodes(host_, function)) selected.add_node(node);
+    selected.traits.attributes = pci_attributes(function);
     selection.push_back(std::move(selected));
   }
   if (!matched) notes.emplace_back("no PCI device matches");

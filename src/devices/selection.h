@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "devices/config.h"
+#include "devices/device.h"
 #include "host/host_view.h"
+#include "host/network_functions.h"
 #include "host/pci.h"
 #include "host/usb.h"
 #include "kubelet/cdi_catalog.h"
@@ -23,6 +25,12 @@ struct Selected {
   std::vector<std::string> required_paths{};  // The first one is $(path).
   std::optional<std::string> sysfs_directory{};
   std::string problem{};
+  Traits traits{};
+  bool numbers_shares = false;  // Their IDs are "0", "1" and so on.
+
+  void add_node(const std::string& path, const char* permissions = "rw");
+  // Returns the group's path in the container.
+  std::string add_vfio_nodes(const std::string& group_node);
 };
 
 // Serves one pass over all resources: it reads each bus once, and gives a PCI or CDI device to the first who asks.
@@ -38,11 +46,17 @@ class Selector {
   std::vector<Selected> select_usb(const Group& group, std::vector<std::string>& notes);
   std::vector<Selected> select_pci(const std::string& resource, const Group& group, std::vector<std::string>& notes);
   std::vector<Selected> select_cdi(const std::string& resource, const Group& group, std::vector<std::string>& notes);
+  std::vector<Selected> select_sriov(const std::string& resource, const SriovGroup& group,
+                                     std::vector<std::string>& notes);
+  std::vector<Selected> select_shared_rdma(const FunctionSelector& selector, std::vector<std::string>& notes);
+  const std::vector<host::PciFunction>& pci_functions();
+  const std::vector<host::NetworkFunction>& network_functions();
   bool take(const std::string& thing, const std::string& resource, std::vector<std::string>& notes);
 
   host::HostView& host_;
   std::optional<std::vector<host::UsbDevice>> usb_;
   std::optional<std::vector<host::PciFunction>> pci_;
+  std::optional<std::vector<host::NetworkFunction>> functions_;
   std::optional<kubelet::CdiCatalog> cdi_;
   std::vector<std::pair<const kubelet::CdiDefinition*, std::string>> cdi_taken_;  // With the resource.
   std::map<std::string, std::string> owners_;

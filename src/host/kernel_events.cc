@@ -7,6 +7,8 @@
 #include <array>
 #include <cerrno>
 
+#include "host/links.h"
+
 namespace nodesteward::host {
 namespace {
 
@@ -19,8 +21,8 @@ bool drain(int fd, KernelEvents events) {
     const ssize_t length = ::recv(fd, start.data(), start.size(), 0);
     if (length < 0 && errno != ENOBUFS) return changed;
     const bool overflowed = length < 0;
-    changed |= overflowed || events == KernelEvents::links ||
-               concerns_hardware({start.data(), static_cast<std::size_t>(length)});
+    const std::string_view message(start.data(), overflowed ? 0 : static_cast<std::size_t>(length));
+    changed |= overflowed || (events == KernelEvents::hardware ? concerns_hardware(message) : concerns_links(message));
   }
 }
 
@@ -33,12 +35,14 @@ bool concerns_hardware(std::string_view uevent) {
 }
 
 Result<std::unique_ptr<ReadWatch>> watch_kernel(EventLoop& loop, KernelEvents events, Callback on_change) {
-  const bool links = events == KernelEvents::links;
+  const bool links = events != KernelEvents::hardware;
   UniqueFd socket(
       ::socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, links ? NETLINK_ROUTE : NETLINK_KOBJECT_UEVENT));
   sockaddr_nl address{};
   address.nl_family = AF_NETLINK;
   address.nl_groups = links ? RTMGRP_LINK : kernel_uevent_group;
+  if (events == KernelEvents::network)
+    address.nl_groups |= RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR | RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE;
   if (!socket || ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     return system_failure("listen for", links ? "link events" : "hardware events");
   return std::make_unique<ReadWatch>(loop, std::move(socket), [events, on_change = std::move(on_change)](int fd) {

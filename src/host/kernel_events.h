@@ -12,6 +12,7 @@ namespace nodesteward::host {
 enum class KernelEvents {
   hardware,  // A device was added, removed, bound or unbound.
   links,     // A link in this process's network namespace changed.
+  network,   // The same, or an address or a default route did.
 };
 
 // Calls back until the returned watch is destroyed.

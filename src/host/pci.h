@@ -15,6 +15,9 @@ struct PciFunction {
   std::string device;
   std::string class_code;  // Six digits.
   std::string driver;      // Empty if none is bound.
+
+  bool is_network() const { return class_code.starts_with("02"); }
+  bool is_accelerator() const { return class_code.starts_with("12"); }
 };
 
 std::vector<PciFunction> list_pci_functions(HostView& host);

@@ -20,7 +20,9 @@ class Cache final : public Reflector {
   // open is reported too, and so is an object made anew under the same name, as a delete and an add.
   using Observer = std::function<void(const T* before, const T* after)>;
 
-  Cache(Client& client, Follow follow, Callback on_state) : Reflector(client, T::kind, follow, std::move(on_state)) {}
+  Cache(Client& client, Follow follow, Callback on_state,
+        std::string field_selector = std::string(T::kind.field_selector))
+      : Reflector(client, T::kind, follow, std::move(on_state), std::move(field_selector)) {}
 
   void observe(Observer observer) { observers_.push_back(std::move(observer)); }
 

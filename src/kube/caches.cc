@@ -6,6 +6,34 @@
 
 namespace nodesteward::kube {
 
+void Caches::start_for_snapshots() {
+  of<api::Node>();
+  of<api::Pod>();
+  of<api::VolumeClaim>();
+  of<api::Volume>();
+  of<api::CsiNode>();
+  of<api::CordonPolicy>();
+  of<api::NodeReport>();
+}
+
+void Caches::start_for_claims() {
+  of<api::ClaimProfile>();
+  of<api::ResourceClaim>();
+  of<api::ClaimTemplate>();
+  of<api::SpiderClaimParameter>();
+  of<api::NetworkAttachment>();
+  of<api::SpiderMultusConfig>();
+  of<api::IpPool>();
+  of<api::Namespace>();
+}
+
+api::NetworkCatalog Caches::networks() {
+  return {.attachments = all_of<api::NetworkAttachment>(),
+          .spider_configs = all_of<api::SpiderMultusConfig>(),
+          .pools = all_of<api::IpPool>(),
+          .namespaces = all_of<api::Namespace>()};
+}
+
 api::Snapshot Caches::snapshot() {
   auto& claims = of<api::VolumeClaim>();
   const bool knows_storage = claims.synced() && of<api::Volume>().synced() && of<api::CsiNode>().synced();
@@ -18,7 +46,10 @@ api::Snapshot Caches::snapshot() {
           .policies = of<api::CordonPolicy>().all(),
           .reports = of<api::NodeReport>().all(),
           .metrics = std::nullopt,
-          .has_all_claims = knows_storage};
+          .has_all_claims = knows_storage,
+          .profiles = all_of<api::ClaimProfile>(),
+          .resource_claims = all_of<api::ResourceClaim>(),
+          .templates = all_of<api::ClaimTemplate>()};
 }
 
 std::vector<const Reflector*> Caches::all() const {
@@ -28,8 +59,12 @@ std::vector<const Reflector*> Caches::all() const {
   return caches;
 }
 
-bool Caches::synced() const { return std::ranges::all_of(all(), &Reflector::synced); }
-bool Caches::live() const { return std::ranges::all_of(all(), &Reflector::live); }
+bool Caches::synced() const {
+  return std::ranges::all_of(all(), [](const Reflector* cache) { return cache->synced() || cache->kind().optional; });
+}
+bool Caches::live() const {
+  return std::ranges::all_of(all(), [](const Reflector* cache) { return cache->live() || cache->kind().optional; });
+}
 
 Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response) {
   api::Objects<api::NodeMetrics> metrics;
@@ -49,11 +84,12 @@ Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& respo
   return metrics;
 }
 
-Result<api::Snapshot> fetch_snapshot(const Access& access, std::vector<std::string>& gaps) {
+Result<api::Snapshot> fetch_snapshot(const Access& access, bool needs_profiles, std::vector<std::string>& gaps) {
   EventLoop loop;
   Client client(loop, access);
   Caches caches(client, Follow::nothing, [&] { loop.stop(); });
-  caches.snapshot();
+  caches.start_for_snapshots();
+  caches.start_for_claims();
   Caller caller(client);
   std::optional<Reply> metrics;
   caller.send({.path = api::NodeMetrics::kind.path(), .timeout = std::chrono::seconds(15)}, [&](const Reply& reply) {
@@ -63,7 +99,10 @@ Result<api::Snapshot> fetch_snapshot(const Access& access, std::vector<std::stri
   const auto has_ended = [](const Reflector* cache) { return cache->synced() || cache->problem(); };
   while (!metrics || !std::ranges::all_of(caches.all(), has_ended)) loop.run();
 
+  const bool has_claims =
+      std::ranges::any_of(caches.of<api::Pod>().all(), [](const auto& pod) { return !pod->claims.empty(); });
   for (const auto* cache : caches.all()) {
+    if (cache->kind().optional && !has_claims && !needs_profiles) continue;
     const bool is_a_must = &cache->kind() == &api::Node::kind || &cache->kind() == &api::Pod::kind;
     if (const auto& problem = cache->problem(); is_a_must && problem && problem->status == 404)
       return failure(fmt::format("{} does not serve {}: is it a Kubernetes API server?", access.server.text(),
@@ -75,6 +114,8 @@ Result<api::Snapshot> fetch_snapshot(const Access& access, std::vector<std::stri
     }
   }
   auto snapshot = caches.snapshot();
+  snapshot.networks = caches.networks();
+  snapshot.spider_claims = caches.of<api::SpiderClaimParameter>().all();
   const Reply& reply = *metrics;
   auto decoded = reply ? decode_node_metrics(*reply) : failure(reply.error().message);
   if (decoded) {

@@ -23,14 +23,32 @@ class Caches : Pinned {
     return static_cast<Cache<T>&>(*cache);
   }
 
-  // All but the metrics, which cannot be watched. It starts each cache that it needs.
+  // Null if nothing has started it.
+  template <class T>
+  Cache<T>* find() {
+    return caches_.contains(T::kind.name) ? &of<T>() : nullptr;
+  }
+
+  // Starts the caches that every snapshot needs.
+  void start_for_snapshots();
+  // Starts those that tell of claims and networks, which a snapshot can do without.
+  void start_for_claims();
+  // All but the metrics, which cannot be watched, and the networks.
   api::Snapshot snapshot();
+  api::NetworkCatalog networks();
 
   std::vector<const Reflector*> all() const;
+  // Both pass over the kinds that are optional.
   bool synced() const;
   bool live() const;
 
  private:
+  template <class T>
+  api::Objects<T> all_of() {
+    const auto* cache = find<T>();
+    return cache != nullptr ? cache->all() : api::Objects<T>();
+  }
+
   Client& client_;
   Follow follow_;
   Callback on_state_;
@@ -41,6 +59,7 @@ class Caches : Pinned {
 Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response);
 
 // For commands: lists everything once. Only nodes and pods are a must; what else cannot be read is added to `gaps`.
-Result<api::Snapshot> fetch_snapshot(const Access& access, std::vector<std::string>& gaps);
+// What tells of claims is missed only if a pod has one, or with `needs_profiles`.
+Result<api::Snapshot> fetch_snapshot(const Access& access, bool needs_profiles, std::vector<std::string>& gaps);
 
 }  // namespace nodesteward::kube

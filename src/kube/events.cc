@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "base/wall_time.h"
@@ -22,8 +23,9 @@ constexpr std::size_t longest_note = 1000;
 
 }  // namespace
 
-EventRecorder::EventRecorder(Client& client, Caller::WriteGate may_write, std::string instance)
+EventRecorder::EventRecorder(Client& client, Caller::WriteGate may_write, std::string_view daemon, std::string instance)
     : caller_(client, std::move(may_write)),
+      reporter_(fmt::format("nodesteward.dev/{}", daemon)),
       instance_(std::move(instance)),
       pace_(client.loop(), [this] { send_next(); }) {}
 
@@ -45,7 +47,7 @@ void EventRecorder::record(const api::Kind& kind, const api::Meta& object, const
                                                       random_number() & 0xffffU)}}},
                                {"eventTime", format_micro_time(wall_now())},
                                {"type", event.is_warning ? "Warning" : "Normal"},
-                               {"reportingController", "nodesteward.dev/controller"},
+                               {"reportingController", reporter_},
                                {"reportingInstance", instance_.substr(0, 128)},
                                {"action", event.action},
                                {"reason", event.reason},
@@ -56,8 +58,8 @@ void EventRecorder::record(const api::Kind& kind, const api::Meta& object, const
                                  {"name", object.name},
                                  {"namespace", object.in_namespace},
                                  {"uid", object.uid}}}};
-  queue_.push_back(create(event_kind.path("", object.in_namespace.empty() ? "default" : object.in_namespace),
-                          body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+  queue_.push_back(
+      create(event_kind.path("", object.in_namespace.empty() ? "default" : object.in_namespace), json_text(body)));
   if (!pace_.running()) send_next();
 }
 

@@ -19,7 +19,7 @@ struct Event {
 // Kubernetes Events, best effort: a few a second from a bounded queue, and the same one not twice in a row.
 class EventRecorder : Pinned {
  public:
-  EventRecorder(Client& client, Caller::WriteGate may_write, std::string instance);
+  EventRecorder(Client& client, Caller::WriteGate may_write, std::string_view daemon, std::string instance);
 
   void record(const api::Kind& kind, const api::Meta& object, const Event& event);
   bool is_idle() const { return queue_.empty() && caller_.in_flight() == 0; }
@@ -33,6 +33,7 @@ class EventRecorder : Pinned {
   void send_next();
 
   Caller caller_;
+  std::string reporter_;
   std::string instance_;
   Timer pace_;
   std::deque<Request> queue_;

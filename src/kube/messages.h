@@ -62,6 +62,18 @@ struct Response {
 
 using Reply = std::expected<Response, ApiError>;
 
+// The object in a reply. T has `decode`.
+template <class T>
+std::expected<T, ApiError> decode_reply(const Reply& reply) {
+  if (!reply) return std::unexpected(reply.error());
+  try {
+    const Body body = reply->body();
+    return T::decode(body.value());
+  } catch (const api::DecodeError& error) {
+    return std::unexpected(ApiError{.message = std::string("the reply is malformed: ") + error.what()});
+  }
+}
+
 // From a Status object. Throws api::DecodeError.
 ApiError decode_status(const api::Value& status);
 // From any failed response, which a proxy may have written in plain text.

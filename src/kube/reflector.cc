@@ -28,8 +28,10 @@ constexpr Duration healthy_after = 1s;
 
 }  // namespace
 
-Reflector::Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state)
+Reflector::Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state,
+                     std::string field_selector)
     : kind_(kind),
+      field_selector_(std::move(field_selector)),
       follow_(follow),
       on_state_(std::move(on_state)),
       caller_(client),
@@ -39,8 +41,7 @@ Reflector::Reflector(Client& client, const api::Kind& kind, Follow follow, Callb
 }
 
 std::string Reflector::query() const {
-  return kind_.path() + "?" +
-         (kind_.field_selector.empty() ? "" : "fieldSelector=" + percent_encode(kind_.field_selector) + "&");
+  return kind_.path() + "?" + (field_selector_.empty() ? "" : "fieldSelector=" + percent_encode(field_selector_) + "&");
 }
 
 void Reflector::resume() {

@@ -32,7 +32,7 @@ class Reflector : Pinned {
 
  protected:
   // It starts at the loop's next turn. `on_state` is called when synced, served or problem may have changed.
-  Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state);
+  Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state, std::string field_selector);
 
   // A list is built aside, and takes the place of the old one only when it is whole. These may throw api::DecodeError.
   virtual void discard_list() = 0;
@@ -55,6 +55,7 @@ class Reflector : Pinned {
   std::string query() const;
 
   const api::Kind& kind_;
+  std::string field_selector_;
   Follow follow_;
   Callback on_state_;
   Caller caller_;

@@ -14,7 +14,7 @@ Runtime::Runtime(EventLoop& loop, Access access, const LeaseOptions& lease)
       caches_(client_, Follow::changes, [this] { update(); }),
       leader_(client_, lease, [this](bool) { update(); }),
       events_(
-          client_, [this] { return leader_.leads(); }, lease.identity),
+          client_, [this] { return leader_.leads(); }, "controller", lease.identity),
       stop_timer_(loop, [this] { resign_when_quiet(); }) {}
 
 Caller::WriteGate Runtime::write_gate() {
@@ -59,7 +59,7 @@ std::vector<std::string> Runtime::reasons_not_ready() const {
   std::vector<std::string> reasons;
   for (const auto* cache : caches_.all()) {
     const auto& problem = cache->problem();
-    if (!cache->synced())
+    if (!cache->synced() && !cache->kind().optional)
       reasons.push_back(
           fmt::format("{} are not listed yet{}", cache->kind().plural, problem ? ": " + problem->message : ""));
   }
@@ -79,6 +79,10 @@ Controller::Controller(Runtime& runtime, std::string name)
              [this](const std::string& key, WorkQueue::Done done) { reconcile(key, std::move(done)); }),
       caller_(runtime.client_, runtime.write_gate()) {
   runtime.controllers_.push_back(this);
+}
+
+void Controller::write(Request request, WorkQueue::Done done) {
+  caller_.send(std::move(request), [done = std::move(done)](const Reply& reply) { done(outcome_of(reply)); });
 }
 
 Controller::~Controller() { std::erase(runtime_.controllers_, this); }

@@ -1,8 +1,9 @@
 // How a controller is written. Derive from Controller; in the constructor, observe the caches that matter and add keys
 // to queue(); in reconcile(), read the caches, decide, and write through caller(). docs/architecture.md has an example.
 //
-// The runtime sees to the rest: reconcile() runs only while this process leads and every cache has had its first
-// list, failures come again with backoff, and once the lead is lost no write leaves and no callback arrives.
+// The runtime sees to the rest: reconcile() runs only while this process leads and every cache of a kind that is not
+// optional has had its first list, failures come again with backoff, and once the lead is lost no write leaves and no
+// callback arrives.
 #pragma once
 
 #include <string>
@@ -64,6 +65,9 @@ class Controller : Pinned {
   // All caches follow the API server again, after one did not.
   virtual void on_caches_live() {}
   virtual void write_metrics(Metrics& /*metrics*/) const {}
+
+  // Sends one write, whose outcome is the reconcile's.
+  void write(Request request, WorkQueue::Done done);
 
   Runtime& runtime() { return runtime_; }
   WorkQueue& queue() { return queue_; }

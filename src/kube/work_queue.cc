@@ -64,4 +64,10 @@ void WorkQueue::on_done(const std::string& key, const Outcome& outcome) {
   timer_.start(Duration());
 }
 
+WorkQueue::Outcome outcome_of(const Reply& reply) {
+  if (reply) return std::nullopt;
+  if (reply.error().status == 409) return std::chrono::seconds(1);
+  return failure(reply.error().message);
+}
+
 }  // namespace nodesteward::kube

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/event_loop.h"
+#include "kube/messages.h"
 
 namespace nodesteward::kube {
 
@@ -50,5 +51,8 @@ class WorkQueue : Pinned {
   std::size_t in_progress_ = 0;
   bool running_ = false;
 };
+
+// For a reconcile that ends with a write. A conflict is routine: the cache was behind, and soon will not be.
+WorkQueue::Outcome outcome_of(const Reply& reply);
 
 }  // namespace nodesteward::kube

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.h"
 #include "base/paths.h"
 #include "kubelet/resource_names.h"
 
@@ -26,6 +27,7 @@ Json to_json(const std::string& name, const ContainerEdits& edits) {
                               {"containerPath", mount.container_path},
                               {"options", {"rbind", "rprivate", mount.read_only ? "ro" : "rw"}}});
   }
+  for (const auto& [variable, value] : edits.env) json["env"].push_back(variable + "=" + value);
   return {{"name", name}, {"containerEdits", std::move(json)}};
 }
 
@@ -53,6 +55,11 @@ ContainerEdits from_json(const Json& json) {
     Mount read{text_at(mount, "hostPath"), text_at(mount, "containerPath"), options.empty() || options.back() != "rw"};
     if (!read.host_path.empty() && !read.container_path.empty()) edits.mounts.push_back(std::move(read));
   }
+  for (const auto& entry : list_at(json, "env")) {
+    const auto text = entry.is_string() ? entry.get<std::string>() : "";
+    const auto equals = text.find('=');
+    if (equals != std::string::npos && equals > 0) edits.env[text.substr(0, equals)] = text.substr(equals + 1);
+  }
   return edits;
 }
 
@@ -77,7 +84,26 @@ bool reaches_another_device(const ContainerEdits& former, const std::multimap<st
   });
 }
 
+std::string spec_text(std::string_view kind, Json devices) {
+  return json_text(Json{{"cdiVersion", cdi_version}, {"kind", kind}, {"devices", std::move(devices)}}, 2) + "\n";
+}
+
+Json to_json(const CdiDevices& devices) {
+  Json list = Json::array();
+  for (const auto& [name, edits] : devices) list.push_back(to_json(name, edits));
+  return list;
+}
+
 }  // namespace
+
+std::string encode_cdi_spec(std::string_view kind, const CdiDevices& devices) {
+  return spec_text(kind, to_json(devices));
+}
+
+CdiDevices decode_cdi_spec(const std::string& text) {
+  const auto devices = parse_devices(text);
+  return {devices.begin(), devices.end()};
+}
 
 CdiFile::CdiFile(const std::string& directory, const std::string& resource)
     : path_(join_path(directory, file_stem(resource) + ".json")), kind_(cdi_kind(resource)) {}
@@ -85,13 +111,11 @@ CdiFile::CdiFile(const std::string& directory, const std::string& resource)
 Result<> CdiFile::sync(const CdiDevices& devices) {
   if (devices.empty() || (devices == written_ && identify_file(path_) == identity_)) return {};
 
-  const std::string old_text = read_file(path_, max_file_bytes).value_or("");
-  const auto old_devices = parse_devices(old_text);
+  const auto old_devices = parse_devices(read_file(path_, max_file_bytes).value_or(""));
   written_ = CdiDevices(old_devices.begin(), old_devices.end());
 
   // Former devices follow the present ones, the most recent first, so the limit drops the oldest.
-  Json list = Json::array();
-  for (const auto& [name, edits] : devices) list.push_back(to_json(name, edits));
+  Json list = to_json(devices);
   std::multimap<std::string, std::string> nodes;
   for (const auto& [name, edits] : devices) {
     for (const auto& node : edits.nodes) nodes.emplace(node.host_path, node.container_path);
@@ -102,13 +126,7 @@ Result<> CdiFile::sync(const CdiDevices& devices) {
         former.emplace(name, edits).second)
       list.push_back(to_json(name, edits));
   }
-  const Json spec = {{"cdiVersion", cdi_version}, {"kind", kind_}, {"devices", std::move(list)}};
-  const std::string text = spec.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-
-  if (text != old_text) {
-    if (auto made = make_directories(parent_path(path_)); !made) return made;
-    if (auto replaced = replace_file(path_, text, 0644); !replaced) return replaced;
-  }
+  if (auto stored = ensure_file(path_, spec_text(kind_, std::move(list)), 0644); !stored) return stored;
   written_ = devices;
   identity_ = identify_file(path_);
   return {};

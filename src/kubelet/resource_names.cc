@@ -11,12 +11,6 @@
 namespace nodesteward::kubelet {
 namespace {
 
-// Letters and digits, with any of `inner` between them.
-bool is_word(std::string_view text, std::string_view inner) {
-  return !text.empty() && is_alphanumeric(text.front()) && is_alphanumeric(text.back()) &&
-         std::ranges::all_of(text, [&](char c) { return is_alphanumeric(c) || inner.contains(c); });
-}
-
 std::string simplified(std::string_view text) {
   constexpr std::size_t longest = 32;
   std::string result(text.substr(0, longest));
@@ -50,6 +44,12 @@ std::optional<std::string> name_problem(std::string_view name) {
   return fmt::format(
       "{} is not a resource name; use at most {} letters, digits, '-', '_' and '.', with a letter or digit at each end",
       quote(name), longest);
+}
+
+std::optional<std::string> variable_problem(std::string_view name) {
+  if (!name.empty() && std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~' && c != '='; }))
+    return std::nullopt;
+  return "is not a variable name; use printable ASCII without spaces or '='";
 }
 
 std::string file_stem(std::string_view resource) {

@@ -11,6 +11,8 @@ namespace nodesteward::kubelet {
 // Why Kubernetes would refuse that part of a resource's name, if it would.
 std::optional<std::string> domain_problem(std::string_view domain);
 std::optional<std::string> name_problem(std::string_view name);
+// Why a container could not have a variable of this name, if it could not.
+std::optional<std::string> variable_problem(std::string_view name);
 
 // "nodesteward-gpu-1a2b3c4d": short enough for a socket's path, and different for every resource.
 std::string file_stem(std::string_view resource);

@@ -23,12 +23,6 @@ std::set<std::size_t> label_hashes(const api::Selector& selector) {
   return hashes;
 }
 
-template <class T>
-const T* find_by_key(const api::Objects<T>& objects, const std::string& key) {
-  const auto found = std::ranges::lower_bound(objects, key, {}, [](const auto& object) { return object->meta.key(); });
-  return found != objects.end() && (*found)->meta.key() == key ? found->get() : nullptr;
-}
-
 }  // namespace
 
 Cluster::Cluster(const api::Snapshot& snapshot) : snapshot_(snapshot), slots_(snapshot.nodes.size()) {

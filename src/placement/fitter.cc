@@ -5,7 +5,12 @@
 namespace nodesteward::placement {
 
 Fitter::Fitter(const Cluster& cluster, const api::Pod& pod)
-    : cluster_(cluster), pod_(pod), affinity_(cluster, pod), spread_(cluster, pod), volumes_(cluster, pod) {}
+    : cluster_(cluster),
+      pod_(pod),
+      affinity_(cluster, pod),
+      spread_(cluster, pod),
+      volumes_(cluster, pod),
+      claims_(cluster, pod) {}
 
 Verdict Fitter::judge(NodeIndex index, NodeState state, bool in_words) const {
   Verdict verdict(in_words);
@@ -26,7 +31,7 @@ Verdict Fitter::judge(NodeIndex index, NodeState state, bool in_words) const {
   affinity_.check(node, verdict);
   spread_.check(index, verdict);
   volumes_.check(index, verdict);
-  if (pod_.has_resource_claims) verdict.doubt("the pod has resource claims, which their drivers decide");
+  claims_.check(index, verdict);
   if (!pod_.other_scheduler.empty())
     verdict.doubt("the pod is placed by {}, whose rules we do not know", pod_.other_scheduler);
   return verdict;

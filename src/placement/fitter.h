@@ -2,6 +2,7 @@
 #pragma once
 
 #include "placement/affinity.h"
+#include "placement/claims.h"
 #include "placement/cluster.h"
 #include "placement/spread.h"
 #include "placement/verdict.h"
@@ -31,6 +32,7 @@ class Fitter {
   AffinityRules affinity_;
   SpreadRules spread_;
   VolumeRules volumes_;
+  ClaimRules claims_;
 };
 
 }  // namespace nodesteward::placement

@@ -27,6 +27,14 @@ class Verdict {
     if (in_words_) reasons_.push_back(fmt::format(reason, std::forward<Args>(args)...));
   }
 
+  // What a judgement in its favour rests on.
+  template <class... Args>
+  void note(fmt::format_string<Args...> text, Args&&... args) {
+    if (in_words_) notes_.push_back(fmt::format(text, std::forward<Args>(args)...));
+  }
+
+  bool in_words() const { return in_words_; }
+  const std::vector<std::string>& notes() const { return notes_; }
   Fit fit() const { return fit_; }
   // Refusals come before doubts.
   const std::vector<std::string>& reasons() const { return reasons_; }
@@ -37,6 +45,7 @@ class Verdict {
   bool in_words_;
   Fit fit_ = Fit::yes;
   std::vector<std::string> reasons_;
+  std::vector<std::string> notes_;
   std::ptrdiff_t refusals_ = 0;
 };
 

@@ -175,9 +175,9 @@ TEST(Protection, KeepsANodeOpen) {
       {on_pod("karpenter.sh/do-not-disrupt", "1h"), "Idle"},
       {[](Node&, Pod& pod) { pod.meta.labels.set("nodesteward.dev/worker-set", "c"); }, "ProtectedPod"},
       {[](Node&, Pod& pod) { pod.requests.at("nvidia.com/gpu") = 1; }, "HoldsDevices"},
-      {[](Node&, Pod& pod) { pod.has_resource_claims = true; }, "HoldsDevices"},
-      {[](Node&, Pod& pod) { pod = {.owner_kind = "DaemonSet", .node = "a", .has_resource_claims = true}; }, "Idle"},
-      {[](Node&, Pod& pod) { pod = {.node = "a", .finished = true, .has_resource_claims = true}; }, "Idle"},
+      {[](Node&, Pod& pod) { pod.claims = {{"gpu"}}; }, "HoldsDevices"},
+      {[](Node&, Pod& pod) { pod = {.owner_kind = "DaemonSet", .node = "a", .claims = {{"gpu"}}}; }, "Idle"},
+      {[](Node&, Pod& pod) { pod = {.node = "a", .finished = true, .claims = {{"gpu"}}}; }, "Idle"},
       {[](Node& node, Pod&) { node.ready = false; }, "NotReady"},
       {[](Node& node, Pod&) { node.allocatable.cpu = 0; }, "NoUsage"},
   };

@@ -30,7 +30,7 @@ void fill(World& world) {
     if (one_in(10)) world.usage.erase(name);
     for (int pod = pick(0, 2); pod > 0; --pod) world.add_pod(name + "-" + std::to_string(pod), name, pick(0, 1800));
   }
-  if (one_in(3)) world.add_pod("pending", "", pick(0, 5000)).has_resource_claims = one_in(2);
+  if (one_in(3)) world.add_pod("pending", "", pick(0, 5000)).claims.resize(one_in(2) ? 1 : 0);
 }
 
 struct Counts {

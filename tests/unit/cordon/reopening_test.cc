@@ -71,7 +71,7 @@ TEST_F(Reopening, AGuessFromBeforeAPodsTimeDoesNotCountAgainstIt) {
   add_held_nodes({"a", "b"});
   spec().cpu_threshold = 1;
   api::Pod& pod = add_pod("job", "");
-  pod.has_resource_claims = true;
+  pod.claims = {{"gpu"}};
   ASSERT_EQ(step(), "a:uncordon");
   wait(1h);
   EXPECT_EQ(actions(), "");
@@ -82,7 +82,7 @@ TEST_F(Reopening, AGuessFromBeforeAPodsTimeDoesNotCountAgainstIt) {
 TEST_F(Reopening, APodThatOnlyMightFitGetsOneNodeThenBackoffAndNeverAll) {
   add_held_nodes({"a", "b", "c", "d", "e"});
   spec().cpu_threshold = 1;
-  add_pod("claimant", "").has_resource_claims = true;
+  add_pod("claimant", "").claims = {{"gpu"}};
   EXPECT_EQ(step(), "a:uncordon");
   wait(5min - 1s);
   EXPECT_EQ(step(), "");

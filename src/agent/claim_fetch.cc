@@ -1,0 +1,62 @@
+#include "agent/claim_fetch.h"
+
+#include "api/pod.h"
+
+namespace nodesteward::agent {
+namespace {
+
+// The kubelet waits 45 s for all of a pod's claims.
+constexpr std::chrono::seconds request_timeout{15};
+
+}  // namespace
+
+ClaimFetch::ClaimFetch(kube::Client& client, const std::vector<kubelet::ClaimRef>& claims, Pods pods, Done done)
+    : caller_(client), pods_(pods), done_(std::move(done)) {
+  for (const auto& claim : claims) claims_.push_back({.wanted = claim});
+  fetch_next();
+}
+
+void ClaimFetch::fetch_next() {
+  if (started_ == claims_.size()) {
+    done_(claims_);
+    return;
+  }
+  const auto& wanted = claims_[started_++].wanted;
+  caller_.send({.path = api::ResourceClaim::kind.path(wanted.name, wanted.in_namespace), .timeout = request_timeout},
+               [this](const kube::Reply& reply) { on_claim(reply); });
+}
+
+void ClaimFetch::on_claim(const kube::Reply& reply) {
+  FetchedClaim& fetched = claims_[started_ - 1];
+  auto claim = kube::decode_reply<api::ResourceClaim>(reply);
+  if (!claim) {
+    // A gateway that has lost its way says 404 too, but does not name the object.
+    fetched.is_gone = claim.error().status == 404 && claim.error().message.contains('"' + fetched.wanted.name + '"');
+    fetched.claim = failure("cannot read the claim: " + claim.error().message);
+  } else if (claim->meta.uid != fetched.wanted.uid) {
+    fetched.is_gone = true;
+    fetched.claim = failure("the claim was deleted, and another has its name");
+  } else {
+    fetched.claim = std::move(*claim);
+  }
+  if (!fetched.claim || pods_ == Pods::not_needed || fetched.claim->pods.empty()) {
+    fetch_next();
+    return;
+  }
+  caller_.send({.path = api::Pod::kind.path(fetched.claim->pods.front(), fetched.wanted.in_namespace),
+                .timeout = request_timeout},
+               [this](const kube::Reply& pod) { on_pod(pod); });
+}
+
+void ClaimFetch::on_pod(const kube::Reply& reply) {
+  FetchedClaim& fetched = claims_[started_ - 1];
+  if (auto pod = kube::decode_reply<api::ClaimUsers>(reply)) {
+    fetched.pod = std::move(*pod);
+  } else if (pod.error().status != 404) {
+    // Going on could replace the pod's LD_PRELOAD without a word.
+    fetched.claim = failure("cannot read the claim's pod: " + pod.error().message);
+  }
+  fetch_next();
+}
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,42 @@
+// Observe: the claims that the kubelet names, and the pod of each. The kubelet itself tells only names and UIDs.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "api/claim_users.h"
+#include "kube/client.h"
+#include "kubelet/dra_plugin.h"
+
+namespace nodesteward::agent {
+
+struct FetchedClaim {
+  kubelet::ClaimRef wanted{};
+  Result<api::ResourceClaim> claim{};
+  bool is_gone = false;  // For certain, and not merely out of reach.
+  std::optional<api::ClaimUsers> pod{};
+};
+
+// Destroying it abandons the requests.
+class ClaimFetch : Pinned {
+ public:
+  enum class Pods { too, not_needed };
+  using Done = std::function<void(const std::vector<FetchedClaim>&)>;
+
+  // `done` is never called before this returns. REQUIRES: there is a claim.
+  ClaimFetch(kube::Client& client, const std::vector<kubelet::ClaimRef>& claims, Pods pods, Done done);
+
+ private:
+  void fetch_next();
+  void on_claim(const kube::Reply& reply);
+  void on_pod(const kube::Reply& reply);
+
+  kube::Caller caller_;
+  Pods pods_;
+  Done done_;
+  std::vector<FetchedClaim> claims_;
+  std::size_t started_ = 0;
+};
+
+}  // namespace nodesteward::agent

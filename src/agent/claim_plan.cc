@@ -1,0 +1,183 @@
+#include "agent/claim_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/dra.h"
+#include "base/text.h"
+#include "devices/allocation.h"
+#include "network/libraries.h"
+
+namespace nodesteward::agent {
+namespace {
+
+using Container = api::ClaimUsers::Container;
+using devices::OfferedResource;
+
+template <class T>
+void add_once(std::vector<T>& list, const T& value) {
+  if (std::ranges::count(list, value) == 0) list.push_back(value);
+}
+
+// The kubelet keeps these names, so how they are made must never change.
+std::string cdi_name(const PreparedClaim& prepared, std::size_t grant) {
+  return fmt::format("{}-{}", prepared.claim.uid, grant);
+}
+
+bool needs_cdi_entry(const kubelet::ContainerEdits& edits) {
+  return !edits.nodes.empty() || !edits.mounts.empty() || !edits.env.empty();
+}
+
+Result<> add_device(const api::AllocatedDevice& allocated, const NodeStock& stock, std::vector<Grant>& grants) {
+  auto grant = std::ranges::find_if(grants, [&](const Grant& other) {
+    return other.pool == allocated.pool && other.requests.front() == allocated.request;
+  });
+  if (grant == grants.end()) grant = grants.insert(grant, {.requests = {allocated.request}, .pool = allocated.pool});
+  grant->devices.push_back(allocated.device);
+  if (allocated.pool == api::slot_pool(stock.node)) return {};
+
+  const auto offered = std::ranges::find(stock.resources, allocated.pool, [&](const OfferedResource* resource) {
+    return api::resource_pool(stock.node, resource->config().name);
+  });
+  if (offered == stock.resources.end())
+    return failure(fmt::format("this node no longer offers pool {} through DRA; create the pod again", allocated.pool));
+  const OfferedResource& resource = **offered;
+  const auto device = std::ranges::find(resource.devices(), allocated.device, [](const devices::Device& listed) {
+    return api::dra_device_name(listed.hardware->name, listed.id);
+  });
+  grant->resource = resource.config().name;
+  if (device == resource.devices().end())
+    return failure(fmt::format("{} has no device {} here", grant->resource, allocated.device));
+  if (!resource.withheld()) return failure("the kubelet has not yet told which devices its pods hold");
+  // Unlike a device plugin's refusal, this one is tried again.
+  if (!device->hardware->healthy())
+    return failure(fmt::format("{} is unhealthy: {}", device->hardware->name, device->hardware->problem));
+  grant->ids.push_back(device->id);
+  return {};
+}
+
+// Those that name the claim, and one of the requests if there are any.
+std::vector<const Container*> users_of(const api::ClaimUsers* pod, const std::string& claim,
+                                       const std::vector<std::string>& requests) {
+  std::vector<const Container*> users;
+  for (const auto& container : pod != nullptr ? std::span(pod->containers) : std::span<const Container>()) {
+    const auto is_user = std::ranges::any_of(container.uses, [&](const auto& use) {
+      return use.claim == claim &&
+             (use.request.empty() || requests.empty() || std::ranges::count(requests, use.request) > 0);
+    });
+    if (is_user) users.push_back(&container);
+  }
+  return users;
+}
+
+// All of a claim's libraries make one grant, because a second LD_PRELOAD would replace the first.
+Result<> add_libraries(const api::ResourceClaim& claim, const api::ResourceClaim::Allocation& allocation,
+                       const api::ClaimUsers* pod, const NodeStock& stock, ClaimPlan& plan) {
+  std::vector<std::string> names;
+  Grant grant{.pool = allocation.devices.front().pool, .devices = {allocation.devices.front().device}};
+  bool is_for_all = false;
+  for (const auto& parameters : allocation.parameters) {
+    if (!parameters.problem.empty()) return failure("its config is refused: " + parameters.problem);
+    if (parameters.libraries.empty()) continue;
+    std::ranges::copy(parameters.libraries, std::back_inserter(names));
+    for (const auto& request : parameters.requests) add_once(grant.requests, request);
+    is_for_all |= parameters.requests.empty();
+  }
+  if (names.empty()) return {};
+  if (is_for_all) grant.requests.clear();
+  auto edits = network::give_libraries(names, stock.libraries, stock.facts);
+  if (!edits) return std::unexpected(edits.error());
+  grant.edits = std::move(*edits);
+
+  const auto users = users_of(pod, claim.meta.name, grant.requests);
+  if (pod != nullptr && users.empty()) {
+    plan.events.push_back(
+        {"ClaimNotUsed", "Prepare",
+         fmt::format("No container lists claim {} in resources.claims, so none gets its libraries", claim.meta.name),
+         true});
+  }
+  if (const auto preload = grant.edits.env.find(network::preload_variable); preload != grant.edits.env.end()) {
+    const auto own = network::keep_own_preload(users, pod == nullptr || claim.owner.uid != pod->meta.uid);
+    if (!own.value.empty()) preload->second += ":" + own.value;
+    if (!own.warning.empty()) plan.events.push_back({"PreloadReplaced", "Prepare", own.warning, true});
+    if (!own.notice.empty()) plan.events.push_back({"PreloadSet", "Prepare", own.notice, false});
+    for (const auto* user : users) plan.preloaded_in.push_back(user->name);
+  }
+  plan.prepared.grants.push_back(std::move(grant));
+  return {};
+}
+
+void check_attachments(const api::ClaimUsers& pod, std::span<const api::NetworkNeed> networks, ClaimPlan& plan) {
+  std::vector<std::string> lacking;
+  for (const auto& need : networks) {
+    if (!need.name.empty() && std::ranges::count(pod.networks, need.name) == 0) add_once(lacking, need.name);
+  }
+  if (lacking.empty()) return;
+  plan.events.push_back({"NetworkNotAttached", "Prepare",
+                         fmt::format("A claim only places the pod. To attach {}, name it in the annotation "
+                                     "k8s.v1.cni.cncf.io/networks too",
+                                     join(lacking, ", ")),
+                         true});
+}
+
+}  // namespace
+
+kubelet::CdiDevices PreparedClaim::cdi_devices() const {
+  kubelet::CdiDevices entries;
+  for (std::size_t i = 0; i < grants.size(); ++i) {
+    if (needs_cdi_entry(grants[i].edits)) entries.emplace(cdi_name(*this, i), grants[i].edits);
+  }
+  return entries;
+}
+
+std::vector<kubelet::PreparedDevice> PreparedClaim::answer() const {
+  std::vector<kubelet::PreparedDevice> answer;
+  for (std::size_t i = 0; i < grants.size(); ++i) {
+    const Grant& grant = grants[i];
+    auto names = grant.edits.cdi_devices;
+    if (needs_cdi_entry(grant.edits)) names.push_back(fmt::format("{}={}", claim_cdi_kind, cdi_name(*this, i)));
+    for (const auto& device : grant.devices)
+      answer.push_back({grant.requests, grant.pool, device, std::exchange(names, {})});
+  }
+  return answer;
+}
+
+void refresh_devices(PreparedClaim& claim, std::span<OfferedResource* const> resources) {
+  for (auto& grant : claim.grants) {
+    const auto offered =
+        std::ranges::find(resources, grant.resource, [](const auto* resource) { return resource->config().name; });
+    if (offered == resources.end()) continue;
+    kubelet::DeviceIds listed;
+    for (const auto& other : claim.grants) {
+      if (&other == &grant || (claim.joins_variables && other.resource == grant.resource))
+        std::ranges::copy(other.ids, std::back_inserter(listed));
+    }
+    auto own = devices::allocate((*offered)->config(), (*offered)->devices(), grant.ids);
+    auto joined = devices::allocate((*offered)->config(), (*offered)->devices(), listed);
+    if (!own || !joined) continue;
+    grant.edits = std::move(*own);
+    grant.edits.env = std::move(joined->env);
+  }
+}
+
+Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUsers* pod,
+                             std::span<const api::NetworkNeed> networks, const NodeStock& stock) {
+  if (!claim.allocation || claim.allocation->devices.empty()) return failure("none of our devices is allocated to it");
+  const auto& allocation = *claim.allocation;
+  ClaimPlan plan{.prepared = {.claim = {claim.meta.in_namespace, claim.meta.name, claim.meta.uid}}};
+  for (const auto& device : allocation.devices) {
+    if (auto added = add_device(device, stock, plan.prepared.grants); !added) return std::unexpected(added.error());
+  }
+  if (auto added = add_libraries(claim, allocation, pod, stock, plan); !added) return std::unexpected(added.error());
+  if (pod != nullptr) check_attachments(*pod, networks, plan);
+
+  plan.prepared.joins_variables = std::ranges::all_of(users_of(pod, claim.meta.name, {}), [&](const Container* user) {
+    return std::ranges::any_of(user->uses,
+                               [&](const auto& use) { return use.claim == claim.meta.name && use.request.empty(); });
+  });
+  refresh_devices(plan.prepared, stock.resources);
+  return plan;
+}
+
+}  // namespace nodesteward::agent

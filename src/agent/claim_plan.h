@@ -1,0 +1,64 @@
+// Decide: what the containers of a claim are given. Pure.
+//
+// Tenants can write claims by hand. So nothing in a claim is ever taken as a path or a variable: it can only choose
+// among the devices that the scheduler allocated, and the libraries that the admin listed.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/claim_users.h"
+#include "devices/offered_resource.h"
+#include "kube/events.h"
+#include "kubelet/dra_plugin.h"
+#include "network/config.h"
+
+namespace nodesteward::agent {
+
+// What the containers that name one of `requests` get: a request's devices of one resource, a slot, or the libraries.
+struct Grant {
+  std::vector<std::string> requests{};
+  std::string pool{};
+  std::vector<std::string> devices{};  // Their names in the pool.
+  std::string resource{};              // Empty for a slot and for libraries.
+  kubelet::DeviceIds ids{};
+  kubelet::ContainerEdits edits{};
+  bool operator==(const Grant&) const = default;
+};
+
+struct PreparedClaim {
+  kubelet::ClaimRef claim{};
+  // Every container has the whole claim, so the variables of a resource list the devices of all its requests.
+  bool joins_variables = false;
+  std::vector<Grant> grants{};
+
+  kubelet::CdiDevices cdi_devices() const;
+  std::vector<kubelet::PreparedDevice> answer() const;
+  bool operator==(const PreparedClaim&) const = default;
+};
+inline constexpr std::string_view claim_cdi_kind = "dra.nodesteward.dev/claim";
+
+struct NodeStock {
+  std::string node;
+  std::vector<devices::OfferedResource*> resources;  // Those of DRA.
+  std::span<const network::Library> libraries;
+  api::NodeFacts facts;
+};
+
+struct ClaimPlan {
+  PreparedClaim prepared{};
+  std::vector<kube::Event> events{};        // For the pod.
+  std::vector<std::string> preloaded_in{};  // Containers.
+};
+
+// `pod` is null if it could not be read. `networks` are those of the claim's profile.
+Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUsers* pod,
+                             std::span<const api::NetworkNeed> networks, const NodeStock& stock);
+
+// Looks the devices up again, since a link may lead to another node after a reboot or a plug. One that is not offered
+// now keeps what it had.
+void refresh_devices(PreparedClaim& claim, std::span<devices::OfferedResource* const> resources);
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,51 @@
+// Answers the kubelet's calls to prepare and unprepare claims.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "agent/claim_fetch.h"
+#include "agent/claim_store.h"
+
+namespace nodesteward::agent {
+
+class ClaimServer : Pinned {
+ public:
+  struct Sources {
+    std::function<NodeStock()> stock;
+    // Null for a claim that is not from a profile, or whose revision has gone.
+    std::function<std::shared_ptr<const api::Revision>(const api::ResourceClaim&)> revision_of;
+    Callback on_change;  // Of the store's claims.
+  };
+
+  // Without a `client` it serves only the claims that are prepared already.
+  ClaimServer(kube::Client* client, const std::string& node_name, ClaimStore& store, Sources sources);
+
+  // As in kubelet::DraBackend.
+  std::shared_ptr<void> prepare(const std::vector<kubelet::ClaimRef>& claims,
+                                const std::function<void(const kubelet::PrepareResults&)>& done);
+  Result<> unprepare(const kubelet::ClaimRef& claim);
+
+  // Brings the prepared claims' files up to date with the devices.
+  void refresh(std::span<devices::OfferedResource* const> resources);
+  // A kubelet that has lost its state never unprepares them.
+  void forget_deleted_claims();
+
+  std::uint64_t errors() const { return errors_; }
+
+ private:
+  using Refusals = std::map<std::string, std::string>;  // By UID.
+
+  Refusals prepare_new(const std::vector<FetchedClaim>& claims);
+  kubelet::PrepareResults answer(const std::vector<kubelet::ClaimRef>& claims, const Refusals& refusals);
+
+  kube::Client* client_;
+  ClaimStore& store_;
+  Sources sources_;
+  std::optional<kube::EventRecorder> events_;
+  std::optional<ClaimFetch> sweep_;
+  std::uint64_t errors_ = 0;
+};
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,168 @@
+#include "agent/claim_store.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "api/dra.h"
+#include "api/encoding.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "kubelet/resource_names.h"
+
+namespace nodesteward::agent {
+namespace {
+
+using api::Json;
+
+constexpr int record_version = 1;
+constexpr std::size_t max_record_bytes = std::size_t{16} * 1024 * 1024;
+// Nothing tells us when a full or read-only directory can be written again.
+constexpr std::chrono::seconds retry_delay{2};
+
+// It becomes part of file names.
+bool is_uid(std::string_view uid) { return is_word(uid, "-") && uid.size() <= 128; }
+
+Result<> remove_file(const std::string& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) return system_failure("remove", path);
+  return {};
+}
+
+}  // namespace
+
+std::string encode_record(const PreparedClaim& claim) {
+  Json grants = Json::array();
+  for (const auto& grant : claim.grants) {
+    grants.push_back({{"requests", grant.requests},
+                      {"pool", grant.pool},
+                      {"devices", grant.devices},
+                      {"resource", grant.resource},
+                      {"ids", grant.ids},
+                      {"cdiDevices", grant.edits.cdi_devices},
+                      {"cdi", Json::parse(kubelet::encode_cdi_spec(claim_cdi_kind, {{"edits", grant.edits}}))}});
+  }
+  return json_text(Json{{"version", record_version},
+                        {"namespace", claim.claim.in_namespace},
+                        {"name", claim.claim.name},
+                        {"uid", claim.claim.uid},
+                        {"joinsVariables", claim.joins_variables},
+                        {"grants", std::move(grants)}}) +
+         "\n";
+}
+
+Result<PreparedClaim> decode_record(const std::string& text) {
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("version") != record_version) return failure("a newer release wrote it");
+    PreparedClaim claim{{json.at("namespace"), json.at("name"), json.at("uid")}, json.at("joinsVariables")};
+    for (const auto& entry : json.at("grants")) {
+      Grant grant{entry.at("requests"), entry.at("pool"), entry.at("devices"),
+                  entry.at("resource"), entry.at("ids"),  kubelet::decode_cdi_spec(entry.at("cdi").dump())["edits"]};
+      entry.at("cdiDevices").get_to(grant.edits.cdi_devices);
+      claim.grants.push_back(std::move(grant));
+    }
+    return claim;
+  } catch (const Json::exception&) {
+    return failure("it is damaged");
+  }
+}
+
+ClaimStore::ClaimStore(EventLoop& loop, const std::string& kubelet_directory, std::string cdi_directory)
+    : directory_(fmt::format("{}/plugins/{}/claims", kubelet_directory, api::dra_driver)),
+      cdi_directory_(std::move(cdi_directory)),
+      retry_(loop, [this] { restore_cdi_files(); }),
+      watcher_(loop, [this] { restore_cdi_files(); }) {
+  load();
+}
+
+std::string ClaimStore::record_path(const std::string& uid) const { return join_path(directory_, uid + ".json"); }
+
+std::string ClaimStore::cdi_path(const std::string& uid) const {
+  return fmt::format("{}/{}claim_{}.json", cdi_directory_, kubelet::file_stem_prefix, uid);
+}
+
+bool ClaimStore::exists() const { return identify_file(directory_).has_value(); }
+
+void ClaimStore::load() {
+  claims_.clear();
+  for (const auto& name : host::HostView("/").list(directory_, "*.json")) {
+    const auto path = join_path(directory_, name);
+    const auto text = read_file(path, max_record_bytes);
+    auto claim = text ? decode_record(*text) : std::unexpected(text.error());
+    if (claim && (!is_uid(claim->claim.uid) || record_path(claim->claim.uid) != path))
+      claim = failure("it is another claim's");
+    if (claim) {
+      claims_[claim->claim.uid] = *claim;
+    } else {
+      log::warn("{} is passed over, and its claim will be prepared anew: {}", path, claim.error().message);
+    }
+  }
+}
+
+void ClaimStore::take_over() {
+  if (const auto made = make_directories(directory_); !made) log::warn("cannot {}", made.error().message);
+  load();
+  restore_cdi_files();
+}
+
+std::map<std::string, devices::Held> ClaimStore::held_devices() const {
+  std::map<std::string, devices::Held> held;
+  for (const auto& [uid, prepared] : claims_) {
+    for (const auto& grant : prepared.grants) {
+      for (const auto& id : grant.ids) held[grant.resource][id] = "claim " + prepared.claim.key();
+    }
+  }
+  return held;
+}
+
+Result<> ClaimStore::write_cdi_file(const PreparedClaim& claim) const {
+  const auto entries = claim.cdi_devices();
+  if (entries.empty()) return {};
+  return ensure_file(cdi_path(claim.claim.uid), kubelet::encode_cdi_spec(claim_cdi_kind, entries), 0644);
+}
+
+void ClaimStore::restore_cdi_files() {
+  std::string error;
+  for (const auto& [uid, claim] : claims_) {
+    if (const auto written = write_cdi_file(claim); !written && error.empty()) error = written.error().message;
+  }
+  if (std::exchange(last_error_, error) != error && !error.empty()) log::warn("cannot {}; will keep trying", error);
+  if (!error.empty()) retry_.start(retry_delay);
+  watch_cdi_files();
+}
+
+void ClaimStore::watch_cdi_files() {
+  // By pattern, so that the watch stays the same as claims come and go.
+  host::HostView view("/");
+  if (!claims_.empty()) view.glob(cdi_path("*"));
+  watcher_.follow(view.trail());
+}
+
+// The record comes first and goes last, so no crash leaves a CDI file that nothing would remove.
+Result<> ClaimStore::save(const PreparedClaim& claim) {
+  const auto& uid = claim.claim.uid;
+  if (!is_uid(uid)) return failure(quote(uid) + " is not a UID");
+  auto written = ensure_file(record_path(uid), encode_record(claim), 0600);
+  if (written) {
+    claims_[uid] = claim;
+    watch_cdi_files();
+    written = write_cdi_file(claim);
+    if (!written) retry_.start(retry_delay);
+  }
+  return written ? written : failure("cannot " + written.error().message);
+}
+
+Result<> ClaimStore::remove(const std::string& uid) {
+  if (!is_uid(uid)) return {};
+  for (const auto& path : {cdi_path(uid), record_path(uid)}) {
+    if (const auto removed = remove_file(path); !removed) return failure("cannot " + removed.error().message);
+  }
+  claims_.erase(uid);
+  return {};
+}
+
+}  // namespace nodesteward::agent

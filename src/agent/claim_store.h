@@ -1,0 +1,50 @@
+// Act: the claims that are prepared on this node, each as a record and a CDI file.
+//
+// The records lie beside the kubelet's own state, so they last through a reboot, as /var/run does not. With them a
+// repeated Prepare gives the same answer, with the API server down and whatever was edited since.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agent/claim_plan.h"
+#include "host/path_watcher.h"
+
+namespace nodesteward::agent {
+
+std::string encode_record(const PreparedClaim& claim);
+Result<PreparedClaim> decode_record(const std::string& text);
+
+class ClaimStore : Pinned {
+ public:
+  // Reads the records, and writes nothing until take_over() is called.
+  ClaimStore(EventLoop& loop, const std::string& kubelet_directory, std::string cdi_directory);
+
+  // Whether an agent has ever been the driver on this node.
+  bool exists() const;
+  // Reads the records again, and from now on puts back any CDI file that is lost.
+  void take_over();
+
+  const std::map<std::string, PreparedClaim>& claims() const { return claims_; }  // By UID.
+  std::map<std::string, devices::Held> held_devices() const;
+
+  Result<> save(const PreparedClaim& claim);
+  Result<> remove(const std::string& uid);
+
+ private:
+  void load();
+  void restore_cdi_files();
+  void watch_cdi_files();
+  Result<> write_cdi_file(const PreparedClaim& claim) const;
+  std::string record_path(const std::string& uid) const;
+  std::string cdi_path(const std::string& uid) const;
+
+  std::string directory_;
+  std::string cdi_directory_;
+  std::map<std::string, PreparedClaim> claims_;
+  std::string last_error_;
+  Timer retry_;
+  host::PathWatcher watcher_;
+};
+
+}  // namespace nodesteward::agent

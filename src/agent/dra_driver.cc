@@ -1,0 +1,215 @@
+#include "agent/dra_driver.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/dra.h"
+#include "base/paths.h"
+#include "devices/attributes.h"
+#include "placement/profile_fit.h"
+
+namespace nodesteward::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Profiles and links change in bursts, and each new set of flags is a write.
+constexpr Duration gather_changes = 20ms;
+// The kubelet looks for new plugins once a second.
+constexpr Duration registration_patience = 10s;
+constexpr const char* switched_off = "it runs with --no-dra, or without the API server";
+
+}  // namespace
+
+DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob& devices, Options options,
+                     Callback on_change)
+    : loop_(loop),
+      hub_(hub),
+      devices_(devices),
+      options_(std::move(options)),
+      on_change_(std::move(on_change)),
+      update_(loop, [this] { update(); }),
+      patience_(loop, on_change_),
+      store_(loop, options_.kubelet_directory, options_.cdi_directory),
+      server_(options_.client, options_.node_name, store_,
+              {[this] { return stock(); }, [this](const auto& claim) { return revision_of(claim); },
+               [this] {
+                 devices_.set_claimed(store_.held_devices());
+                 on_change_();
+               }}),
+      handover_(loop, options_.kubelet_directory, devices, [this] {
+        devices_changed_ = true;
+        update_soon();
+      }) {
+  devices_.set_claimed(store_.held_devices());
+  if (options_.client == nullptr) return;
+  profiles_.emplace(*options_.client, kube::Follow::changes, [this] { update_soon(); })
+      .observe([this](const auto* before, const auto* after) {
+        if (before == nullptr || after == nullptr || before->status.revisions != after->status.revisions) update_soon();
+      });
+}
+
+void DraDriver::on_devices_scanned() {
+  devices_changed_ = true;
+  if (options_.client != nullptr) handover_.check_new_resources();
+  if (plugin_ && plugin_->is_serving()) server_.refresh(devices_.dra_resources());
+  update_soon();
+}
+
+void DraDriver::on_serving() {
+  store_.take_over();
+  server_.refresh(devices_.dra_resources());
+  devices_.set_claimed(store_.held_devices());
+}
+
+void DraDriver::on_registration() {
+  if (plugin_ && plugin_->registered() && options_.client != nullptr) {
+    handover_.look_again();
+    server_.forget_deleted_claims();
+  }
+  patience_.start(registration_patience);
+  update_soon();
+}
+
+void DraDriver::update_soon() {
+  if (!update_.running()) update_.start(gather_changes);
+}
+
+bool DraDriver::is_needed() const {
+  if (!profiles_) return !store_.claims().empty();
+  return profiles_->size() > 0 || !devices_.dra_resources().empty() || !options_.network->libraries().empty() ||
+         store_.exists();
+}
+
+void DraDriver::wake_up() {
+  patience_.start(registration_patience);
+  plugin_.emplace(loop_, hub_, join_path(options_.kubelet_directory, "plugins_registry"), *this);
+  if (options_.client == nullptr) return;
+  slices_.emplace(*options_.client, options_.node_name, on_change_);
+  node_
+      .emplace(
+          *options_.client, kube::Follow::changes, [this] { update_soon(); }, "metadata.name=" + options_.node_name)
+      .observe([this](const auto* /*before*/, const auto* /*after*/) { update_soon(); });
+}
+
+void DraDriver::update() {
+  // A slice or an answer from before the first scans would lack what is there.
+  if (!devices_.has_scanned() || (options_.client != nullptr && !options_.network->has_scanned())) return;
+  if (!plugin_ && is_needed()) wake_up();
+  if (plugin_ && slices_ && node_ && profiles_) {
+    const auto node = node_->find(options_.node_name);
+    options_.network->set_profiles(profiles_->all());
+    if (node) options_.network->set_annotation(node->meta.annotations[network::link_subnets_annotation]);
+    auto& pools = slices_->pools();
+    if (std::exchange(devices_changed_, false)) update_device_pools(pools);
+    if (node) update_slots(pools, *node);
+    // A pod that is placed on a node without a driver would only be stuck there.
+    slices_->publish(node && plugin_->registered() ? &node->meta : nullptr);
+  }
+  on_change_();
+}
+
+void DraDriver::update_device_pools(WantedPools& pools) {
+  std::erase_if(pools, [&](const auto& pool) { return pool.first != api::slot_pool(options_.node_name); });
+  for (const auto* resource : devices_.dra_resources()) {
+    const auto& name = resource->config().name;
+    auto& pool = pools[api::resource_pool(options_.node_name, name)];
+    if (resource->withheld()) pool = cut_into_slices(devices::slice_devices(name, resource->devices()));
+  }
+}
+
+void DraDriver::update_slots(WantedPools& pools, const api::Node& node) {
+  auto& pool = pools[api::slot_pool(options_.node_name)];
+  if (!profiles_ || !profiles_->synced()) return;
+  const auto facts = host_facts();
+  // Two revisions have one flag only for a moment, when leaders change. Then both must fit.
+  std::map<std::int64_t, bool> verdicts;
+  fitting_profiles_ = 0;
+  for (const auto& profile : profiles_->all()) {
+    for (const auto& revision : profile->status.revisions) {
+      const bool fits = placement::profile_fits(revision, node, &facts);
+      verdicts.try_emplace(revision.flag, true).first->second &= fits;
+      if (fits && !revision.superseded_at) ++fitting_profiles_;
+    }
+  }
+  std::string flags = "0";
+  for (const auto& [flag, fits] : verdicts) {
+    if (fits) api::set_flag(flags, flag);
+  }
+  const bool is_used = profiles_->size() > 0 || !options_.network->libraries().empty();
+  const std::pair slots(
+      flags, is_used ? std::min<std::int64_t>(node.allocatable.get("pods"), devices::max_dra_devices_per_resource) : 0);
+  if (std::exchange(slots_, slots) == slots) return;
+  std::vector<api::SliceDevice> list;
+  list.reserve(static_cast<std::size_t>(slots.second));
+  for (std::int64_t i = 0; i < slots.second; ++i)
+    list.push_back({fmt::format("slot-{}", i), {{std::string(api::fits_attribute), flags}}});
+  pool = cut_into_slices(list);
+}
+
+api::NodeFacts DraDriver::host_facts() const {
+  api::NodeFacts facts{.devices = devices_.report()};
+  if (options_.network != nullptr) options_.network->describe(facts);
+  return facts;
+}
+
+api::NodeFacts DraDriver::facts() const {
+  auto facts = host_facts();
+  facts.dra_problem = problem();
+  return facts;
+}
+
+std::string DraDriver::problem() const {
+  if (!profiles_) return switched_off;
+  for (const kube::Reflector* cache :
+       std::initializer_list<const kube::Reflector*>{&*profiles_, node_ ? &*node_ : nullptr}) {
+    if (cache == nullptr || cache->synced()) continue;
+    if (const auto& error = cache->problem())
+      return fmt::format("cannot list {}: {}", cache->kind().plural, error->message);
+  }
+  if (plugin_ && !plugin_->registered() && !patience_.running())
+    return "its DRA driver is not registered: " + plugin_->waiting_for();
+  return slices_ ? slices_->problem() : "";
+}
+
+std::vector<std::string> DraDriver::reasons_not_ready() const {
+  // Only what the admin configured counts, so that a tenant's profile cannot hold up a rollout of the agents.
+  const auto resources = devices_.dra_resources();
+  if (resources.empty()) return {};
+  std::string reason = problem();
+  if (reason.empty() && !(plugin_ && plugin_->registered())) reason = plugin_ ? plugin_->waiting_for() : "starting";
+  if (reason.empty() &&
+      !std::ranges::all_of(resources, [](const auto* resource) { return resource->withheld().has_value(); }))
+    reason = handover_.problem().empty() ? "starting" : handover_.problem();
+  if (reason.empty()) return {};
+  return {fmt::format("{} is not offered through DRA: {}", resources.front()->config().name, reason)};
+}
+
+NodeStock DraDriver::stock() const {
+  return {options_.node_name, devices_.dra_resources(), options_.network->libraries(), host_facts()};
+}
+
+std::shared_ptr<const api::Revision> DraDriver::revision_of(const api::ResourceClaim& claim) const {
+  const auto* parameters = claim.spec.from_profile();
+  if (parameters == nullptr || !profiles_) return nullptr;
+  const auto profile = profiles_->find(claim.meta.in_namespace + "/" + parameters->profile);
+  if (!profile) return nullptr;
+  return {profile, profile->status.find_revision(parameters->revision)};
+}
+
+void DraDriver::write_metrics(Metrics& metrics) const {
+  metrics.gauge("nodesteward_dra_registered", "1 once the kubelet has registered the DRA driver.", {},
+                plugin_ && plugin_->registered() ? 1 : 0);
+  metrics.gauge("nodesteward_dra_prepared_claims", "Claims that are prepared on this node.", {},
+                static_cast<double>(store_.claims().size()));
+  metrics.counter("nodesteward_dra_prepare_errors_total", "Times that a claim was refused or could not be prepared.",
+                  {}, static_cast<double>(server_.errors()));
+  metrics.counter("nodesteward_dra_slice_writes_total", "ResourceSlices that were created, changed or deleted.", {},
+                  slices_ ? static_cast<double>(slices_->writes()) : 0);
+  metrics.gauge("nodesteward_profiles_fitting", "ClaimProfiles that this node fits.", {},
+                static_cast<double>(fitting_profiles_));
+}
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,77 @@
+// The one DRA driver: joins the devices and network jobs to the kubelet and the API server.
+//
+// It stays dormant, with one watch on ClaimProfiles, until there is a profile, a library or a resource of DRA, or it
+// finds that it was this node's driver before.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/claim_server.h"
+#include "agent/handover.h"
+#include "agent/slice_publisher.h"
+#include "network/network_job.h"
+
+namespace nodesteward::agent {
+
+class DraDriver final : public kubelet::DraBackend {
+ public:
+  struct Options {
+    std::string node_name;
+    std::string kubelet_directory;
+    std::string cdi_directory;
+    kube::Client* client = nullptr;          // Without one it only sees the prepared claims to their end.
+    network::NetworkJob* network = nullptr;  // There is one if there is a client.
+  };
+
+  // `on_change` is called when facts() may have changed.
+  DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob& devices, Options options, Callback on_change);
+
+  void on_devices_scanned();
+  void on_network_scanned() { update_soon(); }
+
+  api::NodeFacts facts() const;
+  std::vector<std::string> reasons_not_ready() const;
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  std::shared_ptr<void> prepare(std::vector<kubelet::ClaimRef> claims,
+                                std::function<void(const kubelet::PrepareResults&)> done) override {
+    return server_.prepare(claims, done);
+  }
+  Result<> unprepare(const kubelet::ClaimRef& claim) override { return server_.unprepare(claim); }
+  void on_serving() override;
+  void on_registration() override;
+
+  void update_soon();
+  void update();
+  bool is_needed() const;
+  void wake_up();
+  void update_device_pools(WantedPools& pools);
+  void update_slots(WantedPools& pools, const api::Node& node);
+  api::NodeFacts host_facts() const;
+  std::string problem() const;
+  NodeStock stock() const;
+  std::shared_ptr<const api::Revision> revision_of(const api::ResourceClaim& claim) const;
+
+  EventLoop& loop_;
+  kubelet::GrpcHub& hub_;
+  devices::DeviceJob& devices_;
+  Options options_;
+  Callback on_change_;
+  Timer update_;
+  Timer patience_;  // While it runs, not being registered is no problem yet.
+  ClaimStore store_;
+  ClaimServer server_;
+  Handover handover_;
+  std::optional<kube::Cache<api::ClaimProfile>> profiles_;
+  std::optional<kube::Cache<api::Node>> node_;
+  std::optional<SlicePublisher> slices_;
+  std::optional<kubelet::DraPlugin> plugin_;
+  bool devices_changed_ = true;
+  std::pair<std::string, std::int64_t> slots_;  // Their flags, and how many there are.
+  std::size_t fitting_profiles_ = 0;
+};
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,78 @@
+#include "agent/handover.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+
+namespace nodesteward::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The kubelet has no watch for this. It is asked only while something is withheld or unsure.
+constexpr Duration look_interval = 3s;
+constexpr Duration retry_delay = 500ms;
+// A kubelet that has just started lists no pods yet, and one that is admitting a pod does not list its devices yet.
+constexpr int looks_to_be_sure = 3;
+
+}  // namespace
+
+Handover::Handover(EventLoop& loop, const std::string& kubelet_directory, devices::DeviceJob& devices,
+                   Callback on_change)
+    : devices_(devices),
+      on_change_(std::move(on_change)),
+      kubelet_(loop, kubelet_directory),
+      timer_(loop, [this] { look(); }) {}
+
+void Handover::check_new_resources() {
+  if (std::ranges::any_of(devices_.dra_resources(), [](const auto* resource) { return !resource->withheld(); }))
+    look_again();
+}
+
+void Handover::look_again() {
+  looks_left_ = looks_to_be_sure;
+  if (!kubelet_.busy()) timer_.start(0ms);
+}
+
+void Handover::look() {
+  if (devices_.dra_resources().empty()) {
+    if (!std::exchange(problem_, "").empty()) on_change_();
+    return;
+  }
+  kubelet_.list([this, asked_at = Clock::now()](const Result<kubelet::PluginHoldings>& holdings) {
+    const auto problem =
+        holdings ? "" : "cannot ask the kubelet which devices its pods hold: " + holdings.error().message;
+    const bool is_news = std::exchange(problem_, problem) != problem;
+    if (holdings) {
+      apply(*holdings, asked_at);
+    } else {
+      if (is_news) log::warn("{}; will keep trying", problem);
+      timer_.start(retry_delay);
+    }
+    if (is_news) on_change_();
+  });
+}
+
+void Handover::apply(const kubelet::PluginHoldings& holdings, Time asked_at) {
+  looks_left_ = std::max(looks_left_ - 1, 0);
+  auto previous = std::exchange(previous_, holdings);
+  bool changed = false;
+  for (auto* resource : devices_.dra_resources()) {
+    // Until then its device plugin may still have been allocating.
+    if (resource->created() > asked_at) {
+      timer_.start(0ms);
+      continue;
+    }
+    // A device is freed only when two answers in a row lack it.
+    const auto& name = resource->config().name;
+    devices::Held held = previous_[name];
+    if (resource->withheld()) held.merge(previous[name]);
+    if ((looks_left_ > 0 || !held.empty()) && !timer_.running()) timer_.start(look_interval);
+    changed |= resource->withheld() != held;
+    resource->withhold(std::move(held));
+  }
+  if (changed) on_change_();
+}
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,34 @@
+// Keeps DRA from offering a device that a pod got through the device plugin, before its resource changed API.
+#pragma once
+
+#include <string>
+
+#include "devices/device_job.h"
+#include "kubelet/pod_resources.h"
+
+namespace nodesteward::agent {
+
+class Handover : Pinned {
+ public:
+  Handover(EventLoop& loop, const std::string& kubelet_directory, devices::DeviceJob& devices, Callback on_change);
+
+  // Call after each scan. A resource that is new to DRA offers nothing until the kubelet has answered.
+  void check_new_resources();
+  // Call when there is a new kubelet.
+  void look_again();
+  const std::string& problem() const { return problem_; }
+
+ private:
+  void look();
+  void apply(const kubelet::PluginHoldings& holdings, Time asked_at);
+
+  devices::DeviceJob& devices_;
+  Callback on_change_;
+  kubelet::PodResources kubelet_;
+  Timer timer_;
+  kubelet::PluginHoldings previous_;
+  int looks_left_ = 0;
+  std::string problem_;
+};
+
+}  // namespace nodesteward::agent

@@ -1,0 +1,56 @@
+// Act: keeps this node's ResourceSlices as they are wanted. A starting kubelet deletes them all, so they are watched.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/resource_slice.h"
+#include "kube/cache.h"
+#include "kube/work_queue.h"
+
+namespace nodesteward::agent {
+
+struct WantedSlice {
+  std::vector<api::SliceDevice> devices;
+  std::string digest;
+};
+// A pool that is not known yet is left as it is stored.
+using WantedPools = std::map<std::string, std::optional<std::vector<WantedSlice>>>;
+
+std::vector<WantedSlice> cut_into_slices(std::span<const api::SliceDevice> devices);
+
+// Decide: the writes that are needed, in their order. Pure.
+std::vector<kube::Request> plan_slices(const WantedPools& wanted, const api::Objects<api::ResourceSlice>& stored,
+                                       const api::Meta& node);
+
+class SlicePublisher : Pinned {
+ public:
+  SlicePublisher(kube::Client& client, const std::string& node_name, Callback on_problem);
+
+  // Changes take effect at the next call of publish().
+  WantedPools& pools() { return pools_; }
+  // Nothing is written while `node` is null.
+  void publish(const api::Meta* node);
+
+  // Why the slices are not as they should be; empty if nothing is known to be wrong.
+  std::string problem() const;
+  std::uint64_t writes() const { return writes_; }
+
+ private:
+  void reconcile(const kube::WorkQueue::Done& done);
+  void write_next(const kube::WorkQueue::Done& done);
+
+  Callback on_problem_;
+  WantedPools pools_;
+  std::optional<api::Meta> node_;
+  kube::Cache<api::ResourceSlice> stored_;
+  kube::Caller caller_;
+  kube::WorkQueue queue_;
+  std::vector<kube::Request> planned_;  // The next one last.
+  std::string write_error_;
+  std::uint64_t writes_ = 0;
+};
+
+}  // namespace nodesteward::agent

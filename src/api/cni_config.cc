@@ -1,0 +1,198 @@
+// What each CNI plugin and IPAM needs of a node. Keys match without regard to case, as they do for the plugins.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/networks.h"
+#include "base/json_tree.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace nodesteward::api {
+namespace {
+
+using Link = NetworkNeed::Link;
+using Family = PoolPattern::Family;
+
+constexpr std::size_t longest_link_name = 15;
+constexpr std::size_t max_subnets = 64;
+
+std::string text_of(const Field& field) { return field.text().value_or(""); }
+std::int64_t read_vlan(const Field& field) { return field.integer(0, 4094).value_or(0); }
+std::int64_t read_mtu(const Field& field) { return field.integer(0, 1U << 20U).value_or(0); }
+
+class ConfigReader {
+ public:
+  ConfigReader(const std::string& name, std::string_view resource)
+      : config_{.need = {.name = name, .resource = std::string(resource)}} {}
+
+  void read_cni(std::string_view json, const std::string& field_name) {
+    if (trim(json).empty()) {
+      need_.link = Link::unknown;
+      return;
+    }
+    Diagnostics syntax;
+    const auto documents = parse_json(json, "", syntax);
+    const Field top(documents.empty() ? nullptr : documents.front(), {.source = "", .field = field_name}, diagnostics_);
+    if (documents.size() != 1 || documents.front()->kind != YamlNode::Kind::mapping) {
+      top.error(syntax.entries().empty() ? "is not one JSON object" : syntax.entries().front().message);
+      return;
+    }
+    const auto plugins = text_of(top["type"]).empty() ? top["plugins"].items() : std::vector{top};
+    if (plugins.empty()) top.error("has neither a type nor plugins");
+    Field ifacer = top["-"];
+    for (const auto& plugin : plugins) {
+      const auto type = text_of(plugin.require("type"));
+      // Later plugins tune the interface that the first one made, or stack on it inside the pod.
+      if (type == "ifacer") ifacer = plugin;
+      if (type != "ifacer" && need_.plugin.empty()) read_plugin(type, plugin);
+      if (need_.addresses.empty() && !config_.uses_pools) read_ipam(plugin["ipam"]);
+    }
+    if (ifacer) read_ifacer(ifacer);
+  }
+
+  void read_spider(const YamlPointer& node) {
+    const Field spec(node, {.source = "", .field = "spec"}, diagnostics_);
+    const auto type = spec["cniType"].text().value_or("custom");
+    if (type == "custom") {
+      read_cni(text_of(spec["customCNI"]), "spec.customCNI");
+      return;
+    }
+    const Field block = spec.require(type == "ib-sriov" ? "ibsriov" : type);
+    need_.plugin = type;
+    if (type == "sriov" || type == "ib-sriov") {
+      need_.link = Link::resource;
+      need_.resource = text_of(block.require("resourceName"));
+      need_.vlan = read_vlan(block["vlanID"]);
+    } else if (type == "ovs") {
+      read_plugin(type, block);
+      if (!text_of(block["deviceID"]).empty()) need_.resource = "ovs-cni.network.kubevirt.io/" + need_.master;
+    } else {
+      need_.link = Link::named;
+      need_.mtu = read_mtu(block["mtu"]);
+      read_made_links(block.require("master"), block);
+      // The vlan plugin makes its own link, in the pod.
+      need_.makes_links = !need_.bond_members.empty() || (need_.vlan > 0 && type != "vlan");
+      check_vlan_name(block["vlanID"]);
+    }
+    if (spec["disableIPAM"].boolean() != true) read_pools(block["ippools"]["ipv4"], block["ippools"]["ipv6"]);
+  }
+
+  NetworkConfig take() {
+    config_.problem = diagnostics_.first_error();
+    return std::move(config_);
+  }
+
+ private:
+  void read_plugin(const std::string& type, const Field& plugin) {
+    need_.plugin = type;
+    if (plugin["linkInContainer"].boolean() == true) return;
+    if (type == "macvlan" || type == "ipvlan" || type == "vlan" || type == "ipoib") {
+      need_.master = text_of(type.ends_with("vlan") && type != "vlan" ? plugin["master"] : plugin.require("master"));
+      need_.link = need_.master.empty() ? Link::default_route : Link::named;
+      need_.vlan = type == "vlan" ? read_vlan(plugin["vlanId"]) : 0;
+      need_.mtu = read_mtu(plugin["mtu"]);
+      need_.routed = type == "ipvlan" && text_of(plugin["mode"]).starts_with("l3");
+    } else if (type == "ovs") {
+      need_.master = text_of(plugin["bridge"]);
+      need_.link = need_.master.empty() ? Link::none : Link::present;
+      need_.vlan = read_vlan(plugin["vlan"]);
+    } else if (type == "sriov" || type == "ib-sriov" || type == "host-device") {
+      need_.vlan = read_vlan(plugin["vlan"]);
+      read_device(plugin);
+    }
+  }
+
+  void read_device(const Field& plugin) {
+    for (const auto* key : {"device", "hwaddr", "pciBusID"}) {
+      if (need_.master.empty()) need_.master = text_of(plugin[key]);
+    }
+    if (const auto path = text_of(plugin["kernelpath"]); need_.master.empty()) need_.master = base_name(path);
+    need_.link = !need_.resource.empty() ? Link::resource : need_.master.empty() ? Link::unknown : Link::present;
+  }
+
+  void read_made_links(const Field& interfaces, const Field& settings) {
+    const auto names = interfaces.texts();
+    if (names.empty()) interfaces.error("names no interface");
+    need_.master = names.size() == 1 ? names.front() : text_of(settings["bond"].require("name"));
+    if (names.size() > 1) need_.bond_members = names;
+    if (const auto vlan = read_vlan(settings["vlanID"]); vlan > 0) need_.vlan = vlan;
+  }
+
+  // The main plugin names the link that ifacer makes, and the node needs only what that is made from.
+  void read_ifacer(const Field& ifacer) {
+    if (need_.link != Link::named) return;
+    const NetworkNeed alone = need_;
+    read_made_links(ifacer["interfaces"], ifacer);
+    need_.makes_links = true;
+    check_vlan_name(ifacer["vlanID"]);
+    if (alone.master != need_.master && alone.master != fmt::format("{}.{}", need_.master, need_.vlan)) need_ = alone;
+  }
+
+  void check_vlan_name(const Field& place) const {
+    const auto name = fmt::format("{}.{}", need_.master, need_.vlan);
+    if (need_.makes_links && need_.vlan > 0 && need_.plugin != "vlan" && name.size() > longest_link_name)
+      place.error(fmt::format("the link {} cannot be made: a name has at most {} bytes", name, longest_link_name));
+  }
+
+  void read_pools(const Field& v4, const Field& v6) {
+    config_.uses_pools = true;
+    for (const auto& name : v4.texts()) config_.pools.push_back({name, Family::v4});
+    for (const auto& name : v6.texts()) config_.pools.push_back({name, Family::v6});
+  }
+
+  // The pod needs an address from one of these.
+  void add_alternatives(const std::vector<Field>& fields) {
+    std::vector<AddressSource> sources;
+    for (const auto& field : fields) {
+      const auto text = text_of(field);
+      if (text.empty()) continue;
+      // whereabouts also takes FIRST-LAST/length.
+      const auto prefix = IpPrefix::parse(split(text, '-').back());
+      if (!prefix) field.error(quote(text) + " is not a subnet such as 10.6.0.0/16");
+      if (++subnets_ == max_subnets + 1) field.error(fmt::format("is past the limit of {} subnets", max_subnets));
+      if (prefix && subnets_ <= max_subnets) sources.push_back({.name = need_.name, .subnet = prefix->subnet()});
+    }
+    if (!sources.empty()) need_.addresses.push_back(std::move(sources));
+  }
+
+  void read_ipam(const Field& ipam) {
+    const auto type = text_of(ipam["type"]);
+    if (type == "spiderpool") {
+      read_pools(ipam["default_ipv4_ippool"], ipam["default_ipv6_ippool"]);
+    } else if (type == "host-local") {
+      add_alternatives({ipam["subnet"]});
+      for (const auto& set : ipam["ranges"].items()) {
+        std::vector<Field> subnets;
+        for (const auto& range : set.items()) subnets.push_back(range.require("subnet"));
+        add_alternatives(subnets);
+      }
+    } else if (type == "static") {
+      for (const auto& entry : ipam["addresses"].items()) add_alternatives({entry.require("address")});
+    } else if (type == "whereabouts") {
+      add_alternatives({ipam["range"]});
+      for (const auto& entry : ipam["ipRanges"].items()) add_alternatives({entry.require("range")});
+    }
+  }
+
+  Diagnostics diagnostics_;
+  NetworkConfig config_;
+  NetworkNeed& need_ = config_.need;
+  std::size_t subnets_ = 0;
+};
+
+}  // namespace
+
+NetworkConfig read_cni_config(const std::string& name, std::string_view json, std::string_view resource) {
+  ConfigReader reader(name, resource);
+  reader.read_cni(json, "spec.config");
+  return reader.take();
+}
+
+NetworkConfig read_spider_config(const std::string& name, const YamlPointer& spec, std::string_view resource) {
+  ConfigReader reader(name, resource);
+  reader.read_spider(spec);
+  return reader.take();
+}
+
+}  // namespace nodesteward::api

@@ -1,0 +1,65 @@
+// What a node has for claims, as its agent sees it and its NodeReport tells it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/value.h"
+#include "base/ip.h"
+
+namespace nodesteward::api {
+
+struct Interface {
+  std::string name{};
+  bool up = false;  // Switched on, and with a carrier.
+  bool admin_down = false;
+  bool default_route = false;  // The one link that a CNI plugin takes when it is given no master.
+  std::vector<IpPrefix> addresses{};
+  std::string kind{};  // "vlan", "bond", "bridge"; empty for most hardware.
+  std::int64_t mtu = 0;
+  std::string mac{};
+  std::vector<std::string> alt_names{};
+  std::string parent{};
+  std::int64_t vlan = 0;
+  std::string member_of{};
+  std::string pci_address{};
+  std::int64_t vfs = 0;
+  std::int64_t max_vfs = 0;
+  std::vector<std::string> rdma{};
+  bool operator==(const Interface&) const = default;
+};
+
+// The admin's word on which subnets a link is on, by the link's name.
+using DeclaredLinks = std::map<std::string, std::vector<IpPrefix>>;
+
+struct ResourceReport {
+  static constexpr std::size_t max_unhealthy = 32;
+
+  std::string resource{};
+  std::size_t total = 0;
+  std::size_t healthy = 0;
+  std::vector<std::pair<std::string, std::string>> unhealthy{};  // Names and reasons. Readers leave it empty.
+  bool is_dra = false;
+  std::vector<std::string> parents{};  // The interfaces that its virtual functions belong to.
+  bool operator==(const ResourceReport&) const = default;
+};
+
+struct NodeFacts {
+  static NodeFacts decode(const Value& status);
+
+  std::optional<std::vector<Interface>> interfaces{};  // Nothing if the agent cannot tell, or is too old to.
+  DeclaredLinks declared{};
+  std::vector<std::string> libraries{};
+  std::map<std::string, std::string> missing_libraries{};  // With the reasons.
+  std::vector<ResourceReport> devices{};
+  std::string dra_problem{};  // Why the node can serve no claim.
+
+  const ResourceReport* find_resource(std::string_view name) const;
+  bool operator==(const NodeFacts&) const = default;
+};
+
+IpPrefix decode_prefix(const Value& value);
+
+}  // namespace nodesteward::api

@@ -1,0 +1,29 @@
+#include "devices/device_info.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+
+namespace nodesteward::devices {
+
+DeviceInfoFiles::DeviceInfoFiles(const std::string& directory, std::string resource) {
+  std::ranges::replace(resource, '/', '-');
+  prefix_ = join_path(directory, resource + "-");
+}
+
+void DeviceInfoFiles::sync(const Devices& devices) {
+  std::string error;
+  for (const auto& [id, hardware] : devices) {
+    const auto& content = hardware->traits.device_info;
+    if (content.empty()) continue;
+    if (const auto written = ensure_file(prefix_ + id + "-device.json", content, 0444); !written && error.empty())
+      error = written.error().message;
+  }
+  if (std::exchange(last_error_, error) != error && !error.empty())
+    log::warn("cannot {}; Multus will have no device information (see --device-info-dir)", error);
+}
+
+}  // namespace nodesteward::devices

@@ -1,0 +1,16 @@
+// Reads the config files of sriov-network-device-plugin and k8s-rdma-shared-dev-plugin as they are.
+#pragma once
+
+#include <optional>
+
+#include "devices/config_reader.h"
+
+namespace nodesteward::devices {
+
+// Both return nothing if the entry has no usable name. Any other fault is only reported.
+// An entry of `resourceList`.
+std::optional<ResourceConfig> read_sriov_resource(const Field& field, const ResourceDefaults& defaults);
+// An entry of `configList`.
+std::optional<ResourceConfig> read_shared_rdma_resource(const Field& field, const ResourceDefaults& defaults);
+
+}  // namespace nodesteward::devices

@@ -1,0 +1,49 @@
+#include "explain/verdicts.h"
+
+#include "cordon/marks.h"
+#include "placement/fitter.h"
+#include "placement/profile_fit.h"
+
+namespace nodesteward::explain {
+
+std::vector<NodeVerdict> explain_pod(const api::Snapshot& snapshot, const api::Pod& pod) {
+  placement::Cluster cluster(snapshot);
+  cluster.move(pod, std::nullopt);
+  const placement::Fitter fitter(cluster, pod);
+  std::vector<NodeVerdict> verdicts;
+  for (placement::NodeIndex index = 0; index < cluster.size(); ++index) {
+    const api::Node& node = cluster.node(index);
+    const auto verdict = fitter.explain(index);
+    auto& reasons =
+        verdicts.emplace_back(NodeVerdict{node.meta.name, verdict.fit(), verdict.reasons(), verdict.notes()}).reasons;
+    if (cordon::is_our_cordon(node)) reasons.front() += " as idle, by policy " + cordon::read_marks(node).cordoned_by;
+  }
+  return verdicts;
+}
+
+std::vector<NodeVerdict> explain_profile(const api::Snapshot& snapshot, const api::ClaimProfile& profile) {
+  std::vector<NodeVerdict> verdicts;
+  for (const auto& node : snapshot.nodes) {
+    const auto* report = find_by_key(snapshot.reports, node->meta.name);
+    placement::Verdict verdict(true);
+    placement::check_profile(profile.status.revisions.front(), *node, report != nullptr ? &report->facts : nullptr,
+                             verdict);
+    verdicts.push_back({node->meta.name, verdict.fit(),
+                        verdict.fit() == placement::Fit::yes ? verdict.notes() : verdict.reasons(), verdict.notes()});
+  }
+  return verdicts;
+}
+
+void doubt_silent_nodes(const api::Snapshot& snapshot, WallTime now, std::vector<NodeVerdict>& verdicts) {
+  constexpr std::chrono::minutes silent_after{3};
+  for (auto& verdict : verdicts) {
+    const auto* report = find_by_key(snapshot.reports, verdict.node);
+    if (verdict.fit == placement::Fit::no || report == nullptr || now - report->observed_at < silent_after) continue;
+    verdict.fit = placement::Fit::unknown;
+    verdict.reasons.insert(verdict.reasons.begin(),
+                           fmt::format("its NodeReport is from {}, and without its agent a node serves no claims",
+                                       format_time(report->observed_at)));
+  }
+}
+
+}  // namespace nodesteward::explain

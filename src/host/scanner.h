@@ -1,0 +1,53 @@
+// Observe, without end: looks at the host again whenever the result could have changed.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/worker.h"
+#include "host/kernel_events.h"
+#include "host/path_watcher.h"
+
+namespace nodesteward::host {
+
+class Scanner : Pinned {
+ public:
+  // Runs off the loop, because reading a broken device's files can block. So it must own all that it uses. What it
+  // returns then runs on the loop.
+  using Pass = std::function<Callback(HostView&)>;
+
+  Scanner(EventLoop& loop, std::string host_root);
+
+  // The pass runs now, after each of these events, when a file that it looked for changes, and at the interval.
+  void set_pass(Pass pass, std::span<const KernelEvents> events, Duration interval);
+  void request_scan();
+
+  std::uint64_t scans() const { return scans_; }
+  // How long the scan that is now running has taken; zero if there is none.
+  Clock::duration busy_for(Time now) const { return worker_.busy() ? now - started_ : Clock::duration(); }
+
+ private:
+  void scan();
+  void finish(const HostView& view);
+
+  EventLoop& loop_;
+  std::string host_root_;
+  Pass pass_;
+  Duration interval_{};
+  Worker worker_;
+  Timer timer_;
+  PathWatcher paths_;
+  std::vector<std::unique_ptr<ReadWatch>> kernel_watches_;
+  std::set<std::string> problems_;
+  bool requested_ = false;
+  Time started_;
+  Time rested_at_;
+  std::uint64_t scans_ = 0;
+};
+
+}  // namespace nodesteward::host

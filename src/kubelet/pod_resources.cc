@@ -1,0 +1,55 @@
+#include "kubelet/pod_resources.h"
+
+#include "api/value.h"
+#include "base/paths.h"
+#include "kubelet/unix_socket.h"
+
+namespace nodesteward::kubelet {
+namespace {
+
+void add_devices(const api::Value& container, const std::string& pod, PluginHoldings& holdings) {
+  for (api::Fields devices(container); devices.next();) {
+    if (!devices.is(2, "devices")) continue;
+    auto& held = holdings[devices.at(1, "resource_name").text()];
+    for (api::Fields field(devices.value()); field.next();) {
+      if (field.is(2, "device_ids")) held[field.text()] = pod;
+    }
+  }
+}
+
+}  // namespace
+
+Result<PluginHoldings> decode_holdings(const std::string& response) {
+  PluginHoldings holdings;
+  try {
+    for (api::Fields pod{api::Value(response)}; pod.next();) {
+      if (!pod.is(1, "pod_resources")) continue;
+      const auto key = pod.at(2, "namespace").text() + "/" + pod.at(1, "name").text();
+      for (api::Fields field(pod.value()); field.next();) {
+        if (field.is(3, "containers")) add_devices(field, key, holdings);
+      }
+    }
+  } catch (const api::DecodeError& error) {
+    return failure(error.what());
+  }
+  return holdings;
+}
+
+PodResources::PodResources(EventLoop& loop, const std::string& kubelet_directory)
+    : loop_(loop), socket_(join_path(kubelet_directory, "pod-resources/kubelet.sock")) {}
+
+void PodResources::list(const std::function<void(const Result<PluginHoldings>&)>& done) {
+  call_.reset();
+  auto connection = connect_unix(socket_);
+  if (!connection) {
+    done(std::unexpected(connection.error()));
+    return;
+  }
+  call_.emplace(loop_, std::move(*connection), "/v1.PodResourcesLister/List", "", std::chrono::seconds(10),
+                [this, done](const Result<std::string>& reply) {
+                  call_.reset();
+                  done(reply ? decode_holdings(*reply) : std::unexpected(reply.error()));
+                });
+}
+
+}  // namespace nodesteward::kubelet

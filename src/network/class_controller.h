@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "kube/runtime.h"
+
+namespace nodesteward::network {
+
+// Keeps a DeviceClass for each resource that some agent offers through DRA, and one for the slots. Agents cannot do
+// that themselves: no node should be able to change what the whole cluster's claims mean.
+class ClassController final : public kube::Controller {
+ public:
+  explicit ClassController(kube::Runtime& runtime);
+
+ private:
+  struct Offer {
+    std::string resource;
+    std::size_t nodes = 0;
+  };
+
+  void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
+  void on_activated() override;
+  void on_report(const api::NodeReport* before, const api::NodeReport* after);
+  // Empty if the class is not wanted.
+  std::string selector_for(const std::string& name) const;
+
+  kube::Cache<api::DeviceClass>& classes_;
+  kube::Cache<api::ClaimProfile>& profiles_;
+  std::map<std::string, Offer> offers_;  // By class.
+  std::size_t nodes_with_libraries_ = 0;
+};
+
+}  // namespace nodesteward::network

@@ -1,0 +1,60 @@
+#include "network/flag_book.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "api/dra.h"
+
+namespace nodesteward::network {
+
+void FlagBook::record(const api::ClaimProfile& profile) {
+  const auto key = profile.meta.key();
+  for (const auto& revision : profile.status.revisions) {
+    if (!find(key, revision.id)) holders_.try_emplace(revision.flag, key, revision.id);
+  }
+}
+
+bool FlagBook::release(const std::string& profile, std::span<const api::Revision> kept, Time now) {
+  return 0 < std::erase_if(holders_, [&](const auto& entry) {
+           const auto& [owner, revision] = entry.second;
+           const bool goes = owner == profile && std::ranges::count(kept, revision, &api::Revision::id) == 0;
+           if (goes) freed_at_[entry.first] = now;
+           return goes;
+         });
+}
+
+std::optional<std::int64_t> FlagBook::find(const std::string& profile, const std::string& revision) const {
+  for (const auto& [flag, holder] : holders_) {
+    if (holder.first == profile && holder.second == revision) return flag;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> FlagBook::assign(const std::string& profile, const std::string& revision,
+                                             const Awaited& awaited, Time now) {
+  if (const auto held = find(profile, revision)) return held;
+  std::set<std::string_view> profiles{profile};
+  for (const auto& [flag, holder] : holders_) profiles.insert(holder.first);
+  if (profiles.size() > api::max_profiles || std::ssize(holders_) == api::max_flags) return std::nullopt;
+
+  // First the flag that this revision's own claims wait for, as after the profile was deleted and applied again. Last
+  // those that others wait for: tenants can write claims, so that must not take a flag out of use. Low flags keep the
+  // slots short.
+  const Holder holder{profile, revision};
+  const auto rank = [&](std::int64_t flag) {
+    const auto waiter = awaited.find(flag);
+    const auto freed = freed_at_.find(flag);
+    const bool is_own = waiter != awaited.end() && waiter->second == holder;
+    return std::tuple(holders_.contains(flag), !is_own, waiter != awaited.end(),
+                      freed != freed_at_.end() && now - freed->second < rest ? freed->second : Time::min());
+  };
+  std::int64_t best = 0;
+  for (std::int64_t flag = 1; flag < api::max_flags; ++flag) {
+    if (rank(flag) < rank(best)) best = flag;
+  }
+  holders_.emplace(best, holder);
+  return best;
+}
+
+}  // namespace nodesteward::network

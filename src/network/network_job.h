@@ -1,0 +1,52 @@
+// The network job's part on a node: keeps its links and libraries known, by event.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/claim_profile.h"
+#include "api/snapshot.h"
+#include "host/scanner.h"
+#include "network/survey.h"
+
+namespace nodesteward::network {
+
+class NetworkJob : Pinned {
+ public:
+  // `on_change` is called when what describe() adds may have changed.
+  NetworkJob(EventLoop& loop, std::string host_root, Duration rescan_interval, Callback on_change);
+
+  void configure(Config config);
+  void refresh() { scanner_.request_scan(); }
+  // The value of the node's link-subnets annotation. A bad one is logged, and declares nothing.
+  void set_annotation(std::string_view text);
+  void set_profiles(const api::Objects<api::ClaimProfile>& profiles);
+
+  bool has_scanned() const { return scanner_.scans() > 0; }
+  // As of the last scan.
+  const std::vector<Library>& libraries() const { return config_.libraries; }
+  void describe(api::NodeFacts& facts) const;
+
+ private:
+  struct Survey {
+    Result<std::vector<SurveyedLink>> links;
+    std::map<std::string, std::string> missing_libraries;
+  };
+
+  void apply(Config config, Survey survey);
+
+  Duration rescan_interval_;
+  Callback on_change_;
+  Config config_;
+  std::string annotation_;
+  api::DeclaredLinks annotated_;
+  std::set<std::string> masters_;
+  std::optional<std::vector<SurveyedLink>> links_;
+  std::map<std::string, std::string> missing_libraries_;
+  std::string last_error_;
+  host::Scanner scanner_;
+};
+
+}  // namespace nodesteward::network

@@ -1,0 +1,203 @@
+#include "network/profile_controller.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/paths.h"
+#include "placement/profile_fit.h"
+
+namespace nodesteward::network {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Calls `on_change` when an object comes or goes, or `differ` says that it has changed.
+template <class T, class Differ>
+void observe_changes(kube::Caches& caches, Differ differ, const Callback& on_change) {
+  caches.of<T>().observe([differ, on_change](const T* before, const T* after) {
+    if (before == nullptr || after == nullptr || differ(*before, *after)) on_change();
+  });
+}
+
+api::Objects<api::ClaimProfile> oldest_first(api::Objects<api::ClaimProfile> profiles) {
+  std::ranges::stable_sort(profiles, {}, [](const auto& profile) { return profile->meta.created; });
+  return profiles;
+}
+
+// Those that are served stay so, and of the others the oldest come first.
+bool is_within_limit(const api::ClaimProfile& profile, const api::Objects<api::ClaimProfile>& all) {
+  const auto ahead = std::ranges::count_if(all, [&](const auto& other) {
+    return !other->status.revisions.empty() || (other->problem.empty() && other->meta.created < profile.meta.created);
+  });
+  return static_cast<std::size_t>(ahead) < api::max_profiles;
+}
+
+const api::Condition* ready_condition(const api::ProfileStatus& status) {
+  const auto found = std::ranges::find(status.conditions, "Ready", &api::Condition::type);
+  return found == status.conditions.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+ProfileController::ProfileController(kube::Runtime& runtime, std::vector<std::string> shared_namespaces)
+    : Controller(runtime, "claim profiles"),
+      shared_namespaces_(std::move(shared_namespaces)),
+      profiles_(runtime.caches().of<api::ClaimProfile>()),
+      templates_(runtime.caches().of<api::ClaimTemplate>()),
+      recount_(runtime.loop(), [this] { add_all(); }) {
+  runtime.caches().start_for_claims();
+  profiles_.observe([this](const auto* before, const auto* after) { on_profile(before, after); });
+  templates_.observe([this](const auto* before, const auto* after) {
+    const auto key = (after != nullptr ? after : before)->meta.key();
+    if (profiles_.find(key)) queue().add(key);
+  });
+  runtime.caches().of<api::ResourceClaim>().observe(
+      [this](const auto* before, const auto* after) { on_claim(after != nullptr ? after : before, after != nullptr); });
+  watch_networks();
+  watch_nodes();
+}
+
+void ProfileController::watch_networks() {
+  auto& caches = runtime().caches();
+  const Callback changed = [this] { recount_.start(0ms); };
+  const auto in_config = [](const auto& a, const auto& b) { return a.config != b.config; };
+  observe_changes<api::NetworkAttachment>(caches, in_config, changed);
+  observe_changes<api::SpiderMultusConfig>(caches, in_config, changed);
+  observe_changes<api::IpPool>(
+      caches, [](const auto& a, const auto& b) { return a.rules != b.rules; }, changed);
+  caches.of<api::Namespace>().observe([this](const auto* /*before*/, const auto* after) {
+    for (const auto& profile : profiles_.all()) {
+      if (after != nullptr && profile->meta.in_namespace == after->meta.name) queue().add(profile->meta.key());
+    }
+  });
+}
+
+void ProfileController::watch_nodes() {
+  auto& caches = runtime().caches();
+  // Only the counts depend on nodes, and every agent hears of each new count. So the more nodes, the more patience.
+  const Callback changed = [this, &nodes = caches.of<api::Node>()] {
+    if (!recount_.running()) recount_.start(200ms + (4ms * nodes.size()));
+  };
+  observe_changes<api::Node>(
+      caches, [](const auto& a, const auto& b) { return !placement::fit_alike(a, b); }, changed);
+  observe_changes<api::NodeReport>(
+      caches, [](const auto& a, const auto& b) { return a.facts != b.facts; }, changed);
+}
+
+void ProfileController::on_activated() {
+  flags_ = {};
+  for (const auto& profile : oldest_first(profiles_.all())) flags_.record(*profile);
+  add_all();
+}
+
+void ProfileController::on_profile(const api::ClaimProfile* before, const api::ClaimProfile* after) {
+  if (after == nullptr) {
+    flags_.release(before->meta.key(), {}, Clock::now());
+    add_those_without_flags();
+    return;
+  }
+  flags_.record(*after);
+  queue().add(after->meta.key());
+}
+
+void ProfileController::on_claim(const api::ResourceClaim* claim, bool has_come) {
+  const auto* parameters = claim->spec.from_profile();
+  if (parameters == nullptr) return;
+  if (has_come && !claim->allocation) {
+    pending_[claim->meta.key()] = *parameters;
+  } else if (pending_.erase(claim->meta.key()) > 0) {
+    const auto profile = profiles_.find(claim->meta.in_namespace + "/" + parameters->profile);
+    if (profile && profile->status.revisions.size() > 1) queue().add(profile->meta.key());
+  }
+}
+
+void ProfileController::add_all() {
+  for (const auto& profile : profiles_.all()) queue().add(profile->meta.key());
+}
+
+void ProfileController::add_those_without_flags() {
+  for (const auto& profile : profiles_.all()) {
+    const auto* ready = ready_condition(profile->status);
+    if (ready == nullptr || ready->reason == "TooManyProfiles") queue().add(profile->meta.key());
+  }
+}
+
+// A network that is merely not listed yet must not be reported missing, and stop its pods.
+bool ProfileController::has_listed_all() {
+  auto& caches = runtime().caches();
+  return profiles_.synced() && templates_.synced() && caches.of<api::ResourceClaim>().synced() &&
+         caches.of<api::NetworkAttachment>().synced() && caches.of<api::SpiderMultusConfig>().synced() &&
+         caches.of<api::IpPool>().synced() && caches.of<api::Namespace>().synced();
+}
+
+ProfilePlan ProfileController::plan(const api::ClaimProfile& profile, const api::ClaimTemplate* stored_template) {
+  auto& caches = runtime().caches();
+  auto catalog = caches.networks();
+  catalog.shared_namespaces = shared_namespaces_;
+  const auto nodes = caches.of<api::Node>().all();
+  const auto reports = caches.of<api::NodeReport>().all();
+  ProfileInputs inputs{profile, catalog, nodes, reports, stored_template, templates_.served()};
+  inputs.now = wall_now();
+
+  const auto key = profile.meta.key();
+  FlagBook::Awaited awaited;
+  for (const auto& [claim, parameters] : pending_) {
+    auto owner = parent_path(claim) + "/" + parameters.profile;
+    if (owner == key) inputs.awaited_revisions.insert(parameters.revision);
+    if (owner == key || !awaited.contains(parameters.flag))
+      awaited[parameters.flag] = {std::move(owner), parameters.revision};
+  }
+  inputs.flag_for = [&](const std::string& id, bool is_current) -> std::optional<std::int64_t> {
+    if (profile.status.revisions.empty() && !is_within_limit(profile, profiles_.all())) return flags_.find(key, id);
+    return is_current ? flags_.assign(key, id, awaited, Clock::now()) : flags_.find(key, id);
+  };
+  return plan_profile(inputs);
+}
+
+void ProfileController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
+  const auto profile = profiles_.find(key);
+  if (!profile || profile->meta.deleting || !has_listed_all()) {
+    done(profile && !profile->meta.deleting ? std::optional(200ms) : std::nullopt);
+    return;
+  }
+  const auto& meta = profile->meta;
+  const auto stored = templates_.find(key);
+  const auto [status, action] = plan(*profile, stored.get());
+
+  // The status comes first: it is the record of the flag that the template will name. Each write brings us back.
+  if (status != profile->status) {
+    const auto* ready = ready_condition(status);
+    const auto* before = ready_condition(profile->status);
+    if (before == nullptr || before->message != ready->message) log::info("profile {}: {}", key, ready->message);
+    write(kube::replace(api::ClaimProfile::kind.path(meta.name, meta.in_namespace) + "/status",
+                        api::encode_profile_status(*profile, status)),
+          std::move(done));
+    return;
+  }
+  if (flags_.release(key, status.revisions, Clock::now())) add_those_without_flags();
+  constexpr auto& kind = api::ClaimTemplate::kind;
+  if (action == TemplateAction::create) {
+    write(kube::create(kind.path("", meta.in_namespace), api::encode_template(*profile, status.revisions.front())),
+          std::move(done));
+  } else if (action == TemplateAction::remove) {
+    write(kube::remove(kind.path(meta.name, meta.in_namespace), stored->meta.uid), std::move(done));
+  } else {
+    // No event tells that a grace has run out, or that an upgraded cluster serves DRA.
+    const bool waits = !templates_.served() || std::ranges::any_of(status.revisions, [](const auto& revision) {
+      return revision.superseded_at && wall_now() - *revision.superseded_at < revision_grace + 1s;
+    });
+    done(waits ? std::optional(10s) : std::nullopt);
+  }
+}
+
+void ProfileController::write_metrics(Metrics& metrics) const {
+  if (!is_active()) return;
+  const auto ready = std::ranges::count_if(profiles_.all(), [](const auto& profile) {
+    const auto* condition = ready_condition(profile->status);
+    return condition != nullptr && condition->holds;
+  });
+  for (const auto& [label, count] : {std::pair("true", ready), {"false", std::ssize(profiles_) - ready}})
+    metrics.gauge("nodesteward_profiles", "ClaimProfiles.", {{"ready", label}}, static_cast<double>(count));
+}
+
+}  // namespace nodesteward::network

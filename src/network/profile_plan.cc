@@ -1,0 +1,137 @@
+#include "network/profile_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "placement/profile_fit.h"
+#include "placement/resolution.h"
+
+namespace nodesteward::network {
+namespace {
+
+using api::Condition;
+using api::Revision;
+
+constexpr std::size_t longest_problem = 1000;
+constexpr std::size_t max_nodes_explained = 100;
+
+// Cut at a space, so that no character is split and the stored text equals ours.
+std::string shortened(const std::string& text) {
+  if (text.size() <= longest_problem) return text;
+  return text.substr(0, std::min(text.rfind(' ', longest_problem), longest_problem)) + " ...";
+}
+
+// Returns the reason of its problem, if it has one.
+std::string resolve_into(Revision& revision, const ProfileInputs& inputs) {
+  auto resolution = placement::resolve(revision.spec, inputs.profile.meta.in_namespace, inputs.catalog);
+  revision.problem = shortened(resolution.problem);
+  revision.networks = std::move(resolution.networks);
+  return resolution.reason;
+}
+
+// Returns the Ready condition as far as the spec decides it.
+Condition add_current_revision(const ProfileInputs& inputs, std::vector<Revision>& revisions) {
+  const auto& profile = inputs.profile;
+  if (!profile.problem.empty()) return {"Ready", false, "InvalidSpec", shortened(profile.problem)};
+  const auto id = profile.spec.id();
+  const auto flag = inputs.flag_for(id, true);
+  if (!flag) {
+    return {"Ready", false, "TooManyProfiles",
+            fmt::format("A cluster can have {} profiles, and a few earlier versions of them; delete one",
+                        api::max_profiles)};
+  }
+  Revision& revision = revisions.emplace_back(Revision{.id = id, .flag = *flag, .spec = profile.spec});
+  const auto reason = resolve_into(revision, inputs);
+  if (!reason.empty()) return {"Ready", false, reason, revision.problem};
+  return {"Ready", true, "Resolved", fmt::format("Pods can name the ResourceClaimTemplate {}", profile.meta.name)};
+}
+
+void add_old_revisions(const ProfileInputs& inputs, std::vector<Revision>& revisions) {
+  const auto* in_template = inputs.stored_template != nullptr ? inputs.stored_template->spec.from_profile() : nullptr;
+  std::vector<Revision> kept;
+  for (Revision revision : inputs.profile.status.revisions) {
+    if (!revisions.empty() && revision.id == revisions.front().id) continue;
+    const auto since = revision.superseded_at.value_or(std::chrono::floor<std::chrono::seconds>(inputs.now));
+    revision.superseded_at = since;
+    if (inputs.awaited_revisions.contains(revision.id) || inputs.now - since < revision_grace ||
+        (in_template != nullptr && in_template->revision == revision.id))
+      kept.push_back(std::move(revision));
+  }
+  std::ranges::stable_partition(kept, [&](const auto& old) { return inputs.awaited_revisions.contains(old.id); });
+  kept.resize(std::min(kept.size(), max_old_revisions));
+  for (auto& revision : kept) {
+    if (inputs.flag_for(revision.id, false) != revision.flag) continue;
+    resolve_into(revision, inputs);
+    revisions.push_back(std::move(revision));
+  }
+}
+
+Condition count_nodes(const ProfileInputs& inputs, const Revision* revision, api::ProfileStatus& status) {
+  status.total_nodes = std::ssize(inputs.nodes);
+  if (revision == nullptr) return {"Schedulable", false, "NoNodeFits", "The profile is not ready"};
+  const auto facts_of = [&](const api::Node& node) {
+    const auto* report = find_by_key(inputs.reports, node.meta.name);
+    return report != nullptr ? &report->facts : nullptr;
+  };
+  status.fitting_nodes = std::ranges::count_if(
+      inputs.nodes, [&](const auto& node) { return placement::profile_fits(*revision, *node, facts_of(*node)); });
+  const auto count = fmt::format("{} of {} nodes fit", status.fitting_nodes, status.total_nodes);
+  if (status.fitting_nodes > 0) return {"Schedulable", true, "NodesFit", count};
+
+  std::map<std::string, std::size_t> reasons;
+  for (const auto& node : std::span(inputs.nodes).first(std::min(inputs.nodes.size(), max_nodes_explained))) {
+    placement::Verdict verdict(true);
+    placement::check_profile(*revision, *node, facts_of(*node), verdict);
+    ++reasons[verdict.reasons().front()];
+  }
+  const auto commonest = std::ranges::max_element(reasons, {}, [](const auto& entry) { return entry.second; });
+  return {"Schedulable", false, "NoNodeFits",
+          commonest == reasons.end() ? count : shortened(fmt::format("{}; most often: {}", count, commonest->first))};
+}
+
+// Also one that an earlier profile of this name left, or that was restored from a backup without its owner.
+bool is_ours(const api::ClaimTemplate& stored) {
+  return stored.meta.is_managed_by_us() && stored.spec.from_profile() != nullptr;
+}
+
+TemplateAction plan_template(const ProfileInputs& inputs, const Revision* revision) {
+  const auto* stored = inputs.stored_template;
+  if (stored == nullptr) return revision != nullptr ? TemplateAction::create : TemplateAction::keep;
+  const auto* held = stored->spec.from_profile();
+  const bool is_current = revision != nullptr && stored->owner.uid == inputs.profile.meta.uid &&
+                          held->revision == revision->id && held->flag == revision->flag;
+  return is_current || stored->meta.deleting ? TemplateAction::keep : TemplateAction::remove;
+}
+
+}  // namespace
+
+ProfilePlan plan_profile(const ProfileInputs& inputs) {
+  ProfilePlan plan{.status = {.observed_generation = inputs.profile.meta.generation}};
+  auto& status = plan.status;
+  Condition ready = add_current_revision(inputs, status.revisions);
+  const bool has_current = !status.revisions.empty();
+  add_old_revisions(inputs, status.revisions);
+  const Revision* current = has_current ? &status.revisions.front() : nullptr;
+
+  if (!inputs.dra_is_served) {
+    ready = {"Ready", false, "DRANotServed",
+             "This cluster does not serve resource.k8s.io/v1; it needs Kubernetes 1.34"};
+  } else if (inputs.stored_template != nullptr && !is_ours(*inputs.stored_template)) {
+    ready = {"Ready", false, "TemplateConflict",
+             "A ResourceClaimTemplate of this name exists that is not this profile's; rename one of them"};
+  } else {
+    plan.template_action = plan_template(inputs, current);
+  }
+
+  status.conditions = {std::move(ready), count_nodes(inputs, current, status)};
+  for (auto& condition : status.conditions) {
+    const auto& before = inputs.profile.status.conditions;
+    const auto old = std::ranges::find(before, condition.type, &Condition::type);
+    condition.since = old != before.end() && old->holds == condition.holds ? old->since : inputs.now;
+  }
+  return plan;
+}
+
+}  // namespace nodesteward::network

@@ -1,0 +1,39 @@
+// Decide: a profile's status, and what becomes of its template. Pure.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "api/snapshot.h"
+
+namespace nodesteward::network {
+
+// A pod that was created just before an edit may not have its claim yet.
+inline constexpr std::chrono::minutes revision_grace{1};
+inline constexpr std::size_t max_old_revisions = 4;
+
+struct ProfileInputs {
+  const api::ClaimProfile& profile;
+  const api::NetworkCatalog& catalog;
+  const api::Objects<api::Node>& nodes;
+  const api::Objects<api::NodeReport>& reports;
+  const api::ClaimTemplate* stored_template = nullptr;
+  bool dra_is_served = true;
+  std::set<std::string> awaited_revisions{};  // Those that claims wait for.
+  // A revision's flag. Only the current one is given a new one. Nothing if there is none to be had.
+  std::function<std::optional<std::int64_t>(const std::string& id, bool is_current)> flag_for{};
+  WallTime now{};
+};
+
+enum class TemplateAction { keep, create, remove };
+
+struct ProfilePlan {
+  api::ProfileStatus status{};
+  TemplateAction template_action = TemplateAction::keep;  // A template cannot be changed, only made anew.
+};
+
+ProfilePlan plan_profile(const ProfileInputs& inputs);
+
+}  // namespace nodesteward::network

@@ -1,0 +1,61 @@
+#include "network/spider_controller.h"
+
+#include "base/log.h"
+
+namespace nodesteward::network {
+
+using namespace std::chrono_literals;
+using api::ClaimProfile;
+using api::SpiderClaimParameter;
+
+SpiderController::SpiderController(kube::Runtime& runtime)
+    : Controller(runtime, "SpiderClaimParameters"),
+      sources_(runtime.caches().of<SpiderClaimParameter>()),
+      profiles_(runtime.caches().of<ClaimProfile>()) {
+  const auto on_change = [this](const auto* before, const auto* after) {
+    const auto key = (after != nullptr ? after : before)->meta.key();
+    if (sources_.find(key)) queue().add(key);
+  };
+  sources_.observe(on_change);
+  profiles_.observe(on_change);
+}
+
+void SpiderController::on_activated() {
+  for (const auto& source : sources_.all()) queue().add(source->meta.key());
+}
+
+void SpiderController::warn(const SpiderClaimParameter& source, std::string reason, std::string note) {
+  log::warn("SpiderClaimParameter {}: {}", source.meta.key(), note);
+  runtime().events().record(SpiderClaimParameter::kind, source.meta,
+                            {std::move(reason), "Serve", std::move(note), true});
+}
+
+void SpiderController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
+  const auto source = sources_.find(key);
+  const auto profile = profiles_.find(key);
+  if (!source || source->meta.deleting) {
+    done(std::nullopt);
+    return;
+  }
+  const auto& meta = source->meta;
+  if (!profiles_.synced() || !profiles_.served()) {
+    done(1s);
+  } else if (profile && profile->owner.kind != SpiderClaimParameter::kind.name) {
+    warn(*source, "ProfileConflict", "It is not served, because a ClaimProfile of this name exists");
+    done(std::nullopt);
+  } else if (!source->problem.empty()) {
+    warn(*source, "InvalidSpec", "It is not served as it now is: " + source->problem);
+    done(std::nullopt);
+  } else if (!profile) {
+    write(kube::create(ClaimProfile::kind.path("", meta.in_namespace), api::encode_profile_for(*source, "")),
+          std::move(done));
+  } else if (profile->spec != source->spec || profile->owner.uid != meta.uid) {
+    write(kube::replace(ClaimProfile::kind.path(meta.name, meta.in_namespace),
+                        api::encode_profile_for(*source, profile->meta.version)),
+          std::move(done));
+  } else {
+    done(std::nullopt);
+  }
+}
+
+}  // namespace nodesteward::network

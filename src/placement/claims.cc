@@ -1,0 +1,154 @@
+#include "placement/claims.h"
+
+#include <algorithm>
+#include <set>
+
+#include "api/dra.h"
+#include "base/text.h"
+#include "placement/profile_fit.h"
+
+namespace nodesteward::placement {
+namespace {
+
+// What one of a pod's claims asks for, from the best source that the snapshot has.
+struct Wish {
+  const api::ResourceClaim* claim = nullptr;
+  std::vector<api::DeviceRequest> requests{};
+  std::string profile{};  // Empty for a claim that is not a profile's.
+  const api::Revision* revision = nullptr;
+  bool has_constraints = false;
+  bool is_known = false;
+};
+
+Wish wish_of(const api::Snapshot& snapshot, const api::Pod& pod, const api::PodClaim& entry, bool as_new) {
+  const auto key = [&](const std::string& name) { return pod.meta.in_namespace + "/" + name; };
+  Wish wish;
+  if (!as_new || entry.from_template.empty()) wish.claim = find_by_key(snapshot.resource_claims, key(entry.claim));
+  const auto* source = find_by_key(snapshot.templates, key(entry.from_template));
+  if (const auto* spec = wish.claim != nullptr ? &wish.claim->spec : source != nullptr ? &source->spec : nullptr) {
+    wish.requests = spec->requests;
+    wish.has_constraints = spec->has_constraints;
+    wish.is_known = true;
+    if (const auto* parameters = spec->from_profile()) {
+      wish.profile = parameters->profile;
+      const auto* profile = find_by_key(snapshot.profiles, key(wish.profile));
+      wish.revision = profile != nullptr ? profile->status.find_revision(parameters->revision) : nullptr;
+    }
+    return wish;
+  }
+  const auto* profile = find_by_key(snapshot.profiles, key(entry.from_template));
+  if (profile == nullptr || profile->status.revisions.empty() || profile->status.revisions.front().superseded_at)
+    return wish;
+  wish = {.profile = profile->meta.name, .revision = &profile->status.revisions.front(), .is_known = true};
+  for (const auto& [resource, count] : wish.revision->spec.resources)
+    wish.requests.push_back({api::device_class_of(resource), count});
+  return wish;
+}
+
+bool is_our_class(std::string_view name) {
+  return name.ends_with(api::dra_driver) && name.substr(0, name.size() - api::dra_driver.size()).ends_with('.');
+}
+
+std::int64_t count_taken(const Cluster& cluster, NodeIndex index, const std::string& resource) {
+  const auto pool = api::resource_pool(cluster.node(index).meta.name, resource);
+  const auto device_class = api::device_class_of(resource);
+  std::set<const api::ResourceClaim*> seen;
+  std::int64_t taken = 0;
+  for (const auto* pod : cluster.pods_on(index)) {
+    const bool is_here = pod->node == cluster.node(index).meta.name;
+    for (const auto& entry : pod->claims) {
+      const Wish wish = wish_of(cluster.snapshot(), *pod, entry, !is_here && !pod->node.empty());
+      if (wish.claim != nullptr && !seen.insert(wish.claim).second) continue;
+      if (wish.claim != nullptr && wish.claim->allocation) {
+        taken += std::ranges::count(wish.claim->allocation->devices, pool, &api::AllocatedDevice::pool);
+        continue;
+      }
+      for (const auto& request : wish.requests) taken += request.device_class == device_class ? request.count : 0;
+    }
+  }
+  return taken;
+}
+
+bool is_allocated_on(const api::ResourceClaim& claim, const std::string& node) {
+  const auto own = api::slot_pool(node);
+  return claim.allocation && std::ranges::all_of(claim.allocation->devices, [&](const auto& device) {
+           return split(device.pool, '/').front() == own;
+         });
+}
+
+}  // namespace
+
+bool claims_devices(const api::Snapshot& snapshot, const api::Pod& pod) {
+  return std::ranges::any_of(pod.claims, [&](const api::PodClaim& entry) {
+    const Wish wish = wish_of(snapshot, pod, entry, false);
+    // A claim that outlives the pod ties it to the node.
+    return !wish.is_known || entry.from_template.empty() || std::ranges::any_of(wish.requests, [](const auto& request) {
+      return request.device_class != api::slot_class;
+    });
+  });
+}
+
+ClaimRules::ClaimRules(const Cluster& cluster, const api::Pod& pod) : cluster_(cluster), pod_(pod) {
+  for (const auto& entry : pod.claims) add(entry);
+}
+
+void ClaimRules::add(const api::PodClaim& entry) {
+  const Wish wish = wish_of(cluster_.snapshot(), pod_, entry, !pod_.node.empty());
+  const bool is_ours =
+      std::ranges::all_of(wish.requests, [](const auto& request) { return is_our_class(request.device_class); });
+  if (!wish.is_known || !is_ours) doubts_.emplace_back("the pod has resource claims, which their drivers decide");
+  if (wish.claim != nullptr && wish.claim->allocation) {
+    pinned_.push_back(wish.claim);
+    return;
+  }
+  if (wish.revision != nullptr) {
+    revisions_.push_back(wish.revision);
+  } else if (!wish.profile.empty() && cluster_.snapshot().profiles.empty()) {
+    doubts_.push_back(fmt::format("its claim is from ClaimProfile {}, which was not found", wish.profile));
+  } else if (!wish.profile.empty()) {
+    refusals_.push_back(fmt::format(
+        "its claim is from a version of ClaimProfile {} that no longer exists; create the pod again", wish.profile));
+  }
+  bool is_exact = !wish.has_constraints;
+  for (const auto& request : wish.requests) {
+    if (!is_our_class(request.device_class) || (request.device_class == api::slot_class && !wish.profile.empty()))
+      continue;
+    is_exact &= request.is_plain && !request.has_selectors && request.device_class != api::slot_class;
+    if (request.is_plain && request.device_class != api::slot_class) devices_[request.device_class] += request.count;
+  }
+  if (!is_exact) doubts_.push_back(fmt::format("its claim {} has terms that only the scheduler evaluates", entry.name));
+}
+
+void ClaimRules::check(NodeIndex index, Verdict& verdict) const {
+  if (pod_.claims.empty()) return;
+  const api::Node& node = cluster_.node(index);
+  const auto* report = find_by_key(cluster_.snapshot().reports, node.meta.name);
+  const auto* facts = report != nullptr ? &report->facts : nullptr;
+  for (const auto& reason : refusals_) verdict.refuse("{}", reason);
+  for (const auto* claim : pinned_) {
+    if (!is_allocated_on(*claim, node.meta.name))
+      verdict.refuse("its claim {} holds devices of another node", claim->meta.name);
+  }
+  for (const auto* revision : revisions_) check_profile(*revision, node, facts, verdict);
+  if (!verdict.is_settled()) check_free_devices(index, facts, verdict);
+  for (const auto& reason : doubts_) verdict.doubt("{}", reason);
+}
+
+void ClaimRules::check_free_devices(NodeIndex index, const api::NodeFacts* facts, Verdict& verdict) const {
+  for (const auto& [device_class, needed] : devices_) {
+    const api::ResourceReport* offered = nullptr;
+    for (const auto& resource : facts != nullptr ? std::span(facts->devices) : std::span<const api::ResourceReport>()) {
+      if (resource.is_dra && api::device_class_of(resource.resource) == device_class) offered = &resource;
+    }
+    if (offered == nullptr) {
+      // A profile's own check has said so already.
+      if (revisions_.empty() || verdict.fit() != Fit::no) verdict.refuse("it has no device of class {}", device_class);
+      continue;
+    }
+    const auto free = static_cast<std::int64_t>(offered->healthy) - count_taken(cluster_, index, offered->resource);
+    if (free < needed)
+      verdict.refuse("it has {} {} free, and the pod claims {}", std::max(free, 0L), offered->resource, needed);
+  }
+}
+
+}  // namespace nodesteward::placement

@@ -1,0 +1,36 @@
+// A pod's resource claims. Those of our driver are judged; of any other we know only that we cannot tell.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "placement/cluster.h"
+#include "placement/verdict.h"
+
+namespace nodesteward::placement {
+
+// False if all its claims are known to hold only slots, which every node has.
+bool claims_devices(const api::Snapshot& snapshot, const api::Pod& pod);
+
+class ClaimRules {
+ public:
+  // A pod that has a node is judged as its replacement would be, with new claims from today's templates.
+  ClaimRules(const Cluster& cluster, const api::Pod& pod);
+
+  void check(NodeIndex index, Verdict& verdict) const;
+
+ private:
+  void add(const api::PodClaim& entry);
+  void check_free_devices(NodeIndex index, const api::NodeFacts* facts, Verdict& verdict) const;
+
+  const Cluster& cluster_;
+  const api::Pod& pod_;
+  std::vector<const api::Revision*> revisions_;
+  std::map<std::string, std::int64_t> devices_;  // How many, by class.
+  std::vector<const api::ResourceClaim*> pinned_;
+  std::vector<std::string> refusals_;
+  std::vector<std::string> doubts_;
+};
+
+}  // namespace nodesteward::placement

@@ -1,0 +1,26 @@
+// Whether a node has the link that a network attaches to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/claim_profile.h"
+#include "api/node_facts.h"
+#include "placement/verdict.h"
+
+namespace nodesteward::placement {
+
+// A stretch of network that a pod would be on, with all that tells which subnets it carries.
+struct Segment {
+  std::string name{};
+  const api::Interface* link = nullptr;  // Null for a VLAN or bond that the host does not have.
+  const std::vector<IpPrefix>* declared = nullptr;
+};
+
+// Checks the masters, and returns their segments: none if the network has no master, or it is not known which it has.
+// Returns nothing if they were refused.
+std::optional<std::vector<Segment>> check_masters(const api::NetworkNeed& need, const api::NodeFacts& facts,
+                                                  Verdict& verdict);
+
+}  // namespace nodesteward::placement

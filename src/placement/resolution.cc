@@ -1,0 +1,207 @@
+#include "placement/resolution.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace nodesteward::placement {
+namespace {
+
+using api::IpPool;
+using api::NetworkConfig;
+using api::PoolPattern;
+using Pools = std::vector<const IpPool*>;
+
+// Every agent holds every profile's status.
+constexpr std::size_t max_pools_per_network = 256;
+
+bool matches(const PoolPattern& wanted, const IpPool& pool) {
+  const bool is_v6 = pool.rules.source.subnet.is_v6;
+  const bool in_family =
+      wanted.family == PoolPattern::Family::any || (wanted.family == PoolPattern::Family::v6) == is_v6;
+  return is_glob(wanted.pattern)
+             ? in_family && is_valid_glob(wanted.pattern) && glob_matches(wanted.pattern, pool.meta.name)
+             : wanted.pattern == pool.meta.name;
+}
+
+// A bare name means Spiderpool's own namespace, which could be any.
+bool lists_network(const IpPool& pool, const std::string& network) {
+  return std::ranges::any_of(pool.rules.networks,
+                             [&](const auto& name) { return name == network || name == base_name(network); });
+}
+
+bool belongs_to(const IpPool& pool, const NetworkConfig& network) {
+  return lists_network(pool, network.need.name) ||
+         std::ranges::any_of(network.pools, [&](const auto& wanted) { return matches(wanted, pool); });
+}
+
+class Resolver {
+ public:
+  Resolver(const std::string& in_namespace, const api::NetworkCatalog& catalog)
+      : namespace_(in_namespace), catalog_(catalog), known_namespace_(find_by_key(catalog.namespaces, in_namespace)) {}
+
+  Resolution run(const api::ProfileSpec& spec) {
+    static const NetworkConfig any_link{.need = {.link = api::NetworkNeed::Link::any}};
+    for (const auto& name : spec.networks) add_network(api::qualified_name(name, namespace_));
+    if (spec.networks.empty() && !spec.ip_pools.empty()) networks_.push_back(&any_link);
+
+    std::vector<PoolPattern> patterns;
+    patterns.reserve(spec.ip_pools.size());
+    for (const auto& name : spec.ip_pools) patterns.push_back({name});
+    const Pools listed = find_pools(patterns);
+    const bool some_use_pools = std::ranges::any_of(networks_, &NetworkConfig::uses_pools);
+    for (const auto* network : networks_) {
+      Pools pools = network->uses_pools || !some_use_pools ? share_of(listed, *network) : Pools();
+      if (pools.empty() && network->uses_pools) pools = default_pools(*network);
+      auto& need = result_.networks.emplace_back(network->need);
+      if (!pools.empty()) set_pools(need, pools);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void report(const char* reason, const std::string& problem) {
+    if (result_.problem.contains(problem)) return;
+    if (result_.reason.empty()) result_.reason = reason;
+    result_.problem += (result_.problem.empty() ? "" : "; ") + problem;
+  }
+
+  const NetworkConfig* find_network(const std::string& key) const {
+    if (const auto* attachment = find_by_key(catalog_.attachments, key)) return &attachment->config;
+    for (const auto& spider : catalog_.spider_configs) {
+      if (spider->meta.key() != key && spider->config.need.name != key) continue;
+      const auto* rendered = find_by_key(catalog_.attachments, spider->config.need.name);
+      return rendered != nullptr ? &rendered->config : &spider->config;
+    }
+    return nullptr;
+  }
+
+  void add_network(const std::string& key) {
+    // First, so that a tenant cannot even learn which networks another has.
+    const auto owner = parent_path(key);
+    if (owner != namespace_ && std::ranges::count(catalog_.shared_namespaces, owner) == 0) {
+      report("NetworkNotShared",
+             fmt::format("network {} is in a namespace that the admin has not shared (see --shared-namespaces)", key));
+    } else if (const auto* network = find_network(key); network == nullptr) {
+      report("NetworkNotFound",
+             fmt::format("network {} does not exist as a NetworkAttachmentDefinition or SpiderMultusConfig", key));
+    } else if (!network->problem.empty()) {
+      report("NetworkMalformed", fmt::format("network {} is malformed: {}", key, network->problem));
+    } else {
+      networks_.push_back(network);
+    }
+  }
+
+  // As in Spiderpool, a plain name must exist, and a pattern need not match if another does.
+  Pools find_pools(const std::vector<PoolPattern>& patterns) {
+    Pools pools;
+    for (const auto& pool : catalog_.pools) {
+      if (std::ranges::any_of(patterns, [&](const auto& wanted) { return matches(wanted, *pool); }))
+        pools.push_back(pool.get());
+    }
+    for (const auto& [pattern, family] : patterns) {
+      if (is_glob(pattern) ? pools.empty() : find_by_key(catalog_.pools, pattern) == nullptr)
+        report("PoolNotFound", fmt::format("pool {} does not exist as a SpiderIPPool", pattern));
+    }
+    return pools;
+  }
+
+  // In each family a network gets the pools that are its own, or else those that are no other's.
+  Pools share_of(const Pools& listed, const NetworkConfig& network) const {
+    Pools share;
+    for (const bool is_v6 : {false, true}) {
+      Pools own;
+      Pools free;
+      for (const auto* pool : listed) {
+        if (pool->rules.source.subnet.is_v6 != is_v6) continue;
+        if (belongs_to(*pool, network)) own.push_back(pool);
+        if (std::ranges::none_of(networks_, [&](const auto* other) { return belongs_to(*pool, *other); }))
+          free.push_back(pool);
+      }
+      std::ranges::copy(own.empty() ? free : own, std::back_inserter(share));
+    }
+    return share;
+  }
+
+  // In Spiderpool's order.
+  Pools default_pools(const NetworkConfig& network) {
+    if (known_namespace_ != nullptr && !known_namespace_->default_pools.empty())
+      return find_pools(known_namespace_->default_pools);
+    if (!network.pools.empty()) return find_pools(network.pools);
+    Pools pools;
+    for (const auto& pool : catalog_.pools) {
+      if (pool->rules.is_default) pools.push_back(pool.get());
+    }
+    return pools;
+  }
+
+  bool allows_namespace(const api::PoolRules& rules) const {
+    if (!rules.namespaces.empty()) return std::ranges::count(rules.namespaces, namespace_) > 0;
+    // A dump may leave namespaces out. The API server gives each this label.
+    return rules.namespace_selector.matches(known_namespace_ != nullptr
+                                                ? known_namespace_->meta.labels
+                                                : api::Labels{{"kubernetes.io/metadata.name", namespace_}});
+  }
+
+  void set_pools(api::NetworkNeed& need, const Pools& pools) {
+    need.addresses.clear();
+    if (pools.size() > max_pools_per_network) {
+      report("InvalidSpec",
+             fmt::format("a network has {} pools; the limit is {}", pools.size(), max_pools_per_network));
+      return;
+    }
+    need.addresses.resize(2);
+    for (const auto* pool : pools) {
+      const auto& rules = pool->rules;
+      if (!rules.problem.empty()) {
+        report("PoolMalformed", fmt::format("pool {} is malformed: {}", pool->meta.name, rules.problem));
+        continue;
+      }
+      auto& source = need.addresses[rules.source.subnet.is_v6 ? 1 : 0].emplace_back(rules.source);
+      if (!need.name.empty() && !rules.networks.empty() && !lists_network(*pool, need.name))
+        source.barred = "is not allowed for network " + need.name;
+      if (!allows_namespace(rules)) source.barred = "is not allowed in namespace " + namespace_;
+    }
+    std::erase_if(need.addresses, [](const auto& family) { return family.empty(); });
+  }
+
+  const std::string& namespace_;
+  const api::NetworkCatalog& catalog_;
+  const api::Namespace* known_namespace_;
+  std::vector<const NetworkConfig*> networks_;
+  Resolution result_;
+};
+
+}  // namespace
+
+Resolution resolve(const api::ProfileSpec& spec, const std::string& in_namespace, const api::NetworkCatalog& catalog) {
+  return Resolver(in_namespace, catalog).run(spec);
+}
+
+void resolve_remaining_profiles(api::Snapshot& snapshot) {
+  auto profiles = snapshot.profiles;
+  for (const auto& source : snapshot.spider_claims) {
+    if (find_by_key(snapshot.profiles, source->meta.key()) != nullptr) continue;
+    profiles.push_back(std::make_shared<api::ClaimProfile>(
+        api::ClaimProfile{.meta = source->meta, .spec = source->spec, .problem = source->problem}));
+  }
+  for (auto& profile : profiles) {
+    const auto id = profile->spec.id();
+    if (!profile->status.revisions.empty() && profile->status.revisions.front().id == id) continue;
+    auto copy = std::make_shared<api::ClaimProfile>(*profile);
+    auto resolution = resolve(copy->spec, copy->meta.in_namespace, snapshot.networks);
+    copy->status.revisions.insert(copy->status.revisions.begin(),
+                                  {.id = id,
+                                   .spec = copy->spec,
+                                   .problem = copy->problem.empty() ? resolution.problem : copy->problem,
+                                   .networks = std::move(resolution.networks)});
+    profile = std::move(copy);
+  }
+  std::ranges::sort(profiles, {}, [](const auto& profile) { return profile->meta.key(); });
+  snapshot.profiles = std::move(profiles);
+}
+
+}  // namespace nodesteward::placement
