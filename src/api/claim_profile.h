@@ -45,7 +45,7 @@ struct NetworkNeed {
     any,            // Some link on the subnet: a pool without a network.
     resource,       // The physical functions of `resource`.
     present,        // `master` by name, MAC or PCI address, up or not.
-    unknown,        // The config is a file on each node.
+    unknown,        // The config is a file on each node, or the plugin is one that we do not know.
   };
   static constexpr std::array<std::string_view, 7> link_names{"none",     "named",   "defaultRoute", "any",
                                                               "resource", "present", "unknown"};

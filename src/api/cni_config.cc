@@ -21,6 +21,12 @@ std::string text_of(const Field& field) { return field.text().value_or(""); }
 std::int64_t read_vlan(const Field& field) { return field.integer(0, 4094).value_or(0); }
 std::int64_t read_mtu(const Field& field) { return field.integer(0, 1U << 20U).value_or(0); }
 
+bool only_adjusts(std::string_view plugin) {
+  constexpr std::array<std::string_view, 10> names{"ifacer",    "coordinator", "tuning", "rdma", "portmap",
+                                                   "bandwidth", "firewall",    "sbr",    "vrf",  "route-override"};
+  return std::ranges::count(names, plugin) > 0;
+}
+
 class ConfigReader {
  public:
   ConfigReader(const std::string& name, std::string_view resource)
@@ -43,9 +49,9 @@ class ConfigReader {
     Field ifacer = top["-"];
     for (const auto& plugin : plugins) {
       const auto type = text_of(plugin.require("type"));
-      // Later plugins tune the interface that the first one made, or stack on it inside the pod.
+      // A second plugin that makes an interface stacks it on the first, inside the pod.
       if (type == "ifacer") ifacer = plugin;
-      if (type != "ifacer" && need_.plugin.empty()) read_plugin(type, plugin);
+      if (!only_adjusts(type) && need_.plugin.empty()) read_plugin(type, plugin);
       if (need_.addresses.empty() && !config_.uses_pools) read_ipam(plugin["ipam"]);
     }
     if (ifacer) read_ifacer(ifacer);
@@ -100,6 +106,8 @@ class ConfigReader {
     } else if (type == "sriov" || type == "ib-sriov" || type == "host-device") {
       need_.vlan = read_vlan(plugin["vlan"]);
       read_device(plugin);
+    } else if (type != "bridge" && type != "ptp" && type != "dummy" && type != "tap" && type != "loopback") {
+      need_.link = Link::unknown;
     }
   }
 

@@ -60,7 +60,8 @@ NodeFacts NodeFacts::decode(const Value& status) {
     if (field.is(0, "missingLibraries")) facts.missing_libraries[field["name"].text()] = field["reason"].view();
     if (field.is(0, "devices")) facts.devices.push_back(decode_resource(field));
   }
-  if (!interfaces.empty()) facts.interfaces = std::move(interfaces);
+  if (const auto list = status.whole("interfaces"); list && list->kind == YamlNode::Kind::sequence)
+    facts.interfaces = std::move(interfaces);
   return facts;
 }
 

@@ -47,6 +47,7 @@ Json encode_facts(const NodeFacts& facts) {
   Json json = {{"interfaces", nullptr},       {"declaredLinks", nullptr}, {"libraries", facts.libraries},
                {"missingLibraries", nullptr}, {"draProblem", nullptr},    {"devices", Json::array()}};
   if (facts.interfaces) {
+    json["interfaces"] = Json::array();
     for (const auto& link : *facts.interfaces) json["interfaces"].push_back(encode_interface(link));
   }
   for (const auto& [name, subnets] : facts.declared)

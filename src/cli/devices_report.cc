@@ -10,6 +10,7 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "devices/allocation.h"
 #include "devices/attributes.h"
 
 namespace nodesteward::cli {
@@ -52,8 +53,8 @@ Json to_json(const std::string& resource, const devices::Device& device) {
                {"cdiDevices", hardware.edits.cdi_devices}};
   for (const auto& [name, value] : devices::attributes_of(resource, hardware))
     json["attributes"][name] = std::visit([](const auto& held) { return Json(held); }, value);
-  for (const auto& [key, text] : {std::pair("info", hardware.traits.info), {"deviceInfo", hardware.traits.device_info}})
-    json[key] = text.empty() ? Json() : Json::parse(text);
+  for (const auto& [name, value] : devices::sriov_variables(resource, {&device, 1})) json["env"][name] = value;
+  json["deviceInfo"] = hardware.traits.device_info.empty() ? Json() : Json::parse(hardware.traits.device_info);
   for (const auto& node : hardware.edits.nodes) {
     json["nodes"].push_back(
         {{"hostPath", node.host_path}, {"containerPath", node.container_path}, {"permissions", node.permissions}});

@@ -61,20 +61,28 @@ std::size_t count_hardware(const std::vector<const Device*>& devices) {
   return hardware.size();
 }
 
-// As sriov-network-device-plugin names it: a '-' stays.
-std::string sriov_variable(const std::string& resource) {
-  std::string name = "PCIDEVICE_" + to_upper(resource);
-  std::ranges::replace_if(
-      name, [](char c) { return c == '.' || c == '/'; }, '_');
-  return name;
-}
-
 }  // namespace
 
 std::array<std::string, 2> id_variables(const std::string& resource) {
   std::string for_shells = "VISIBLE_DEVICES_";
   for (const char c : to_upper(resource)) for_shells += is_alphanumeric(c) ? c : '_';
   return {"VISIBLE_DEVICES/" + resource, for_shells};
+}
+
+std::map<std::string, std::string> sriov_variables(const std::string& resource, std::span<const Device> devices) {
+  std::vector<std::string> ids;
+  std::vector<std::string> infos;
+  for (const auto& [id, hardware] : devices) {
+    if (hardware->traits.info.empty()) return {};
+    ids.push_back(id);
+    infos.push_back(fmt::format("\"{}\":{}", id, hardware->traits.info));
+  }
+  if (ids.empty()) return {};
+  // A '-' stays, as it does there.
+  std::string name = "PCIDEVICE_" + to_upper(resource);
+  std::ranges::replace_if(
+      name, [](char c) { return c == '.' || c == '/'; }, '_');
+  return {{name, join(ids, ",")}, {name + "_INFO", "{" + join(infos, ",") + "}"}};
 }
 
 kubelet::ContainerEdits cdi_part(const Hardware& hardware) {
@@ -87,14 +95,14 @@ Result<kubelet::ContainerEdits> allocate(const ResourceConfig& resource, const D
   kubelet::ContainerEdits result;
   std::map<std::string, std::vector<std::string>> values;
   std::vector<std::string> ordered_ids;
-  std::vector<std::string> infos;
+  Devices given;
   IdSet wanted(ids.begin(), ids.end());
   for (const auto& [id, hardware] : devices) {
     if (wanted.erase(id) == 0) continue;
     ordered_ids.push_back(id);
     append(result.cdi_devices, hardware->edits.cdi_devices);
     for (const auto& [name, value] : hardware->edits.env) values[name].push_back(value);
-    if (!hardware->traits.info.empty()) infos.push_back(fmt::format("\"{}\":{}", id, hardware->traits.info));
+    given.push_back({id, hardware});
     // A claim has a CDI file of its own, which takes these as they are.
     if (!resource.cdi || resource.api == Api::dra) {
       append(result.nodes, hardware->edits.nodes);
@@ -114,10 +122,7 @@ Result<kubelet::ContainerEdits> allocate(const ResourceConfig& resource, const D
     result.env[name] = join(list, ",");
   }
   for (const auto& name : id_variables(resource.name)) result.env[name] = join(ordered_ids, ",");
-  if (!infos.empty()) {
-    result.env[sriov_variable(resource.name)] = join(ordered_ids, ",");
-    result.env[sriov_variable(resource.name) + "_INFO"] = "{" + join(infos, ",") + "}";
-  }
+  result.env.merge(sriov_variables(resource.name, given));
   std::erase_if(result.env,
                 [](const auto& entry) { return entry.first.size() + entry.second.size() > max_variable_bytes; });
   return result;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <span>
 #include <string>
 
 #include "base/error.h"
@@ -14,6 +16,9 @@ namespace nodesteward::devices {
 
 // "VISIBLE_DEVICES/example.com/npu", and "VISIBLE_DEVICES_EXAMPLE_COM_NPU" for shells. Both list the container's IDs.
 std::array<std::string, 2> id_variables(const std::string& resource);
+
+// Those of sriov-network-device-plugin, for these devices of a container. None if they are not from its config.
+std::map<std::string, std::string> sriov_variables(const std::string& resource, std::span<const Device> devices);
 
 // Fails only on an unknown ID. A device that has just turned unhealthy is still given: an error would fail the pod
 // for good, while a container that cannot start is tried again.

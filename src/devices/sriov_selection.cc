@@ -142,7 +142,7 @@ std::vector<Selected> Selector::select_sriov(const std::string& resource, const 
 std::vector<Selected> Selector::select_shared_rdma(const FunctionSelector& selector, std::vector<std::string>& notes) {
   Selected selected{.name = "rdma", .numbers_shares = true};
   for (const auto& function : network_functions()) {
-    if (!matches(selector, function)) continue;
+    if (!matches(selector, function) || function.rdma.is_in_pod) continue;
     if (std::ranges::any_of(std::array{"uverbs", "umad", "rdma_cm"},
                             [&](const auto* kind) { return function.rdma.node(kind).empty(); })) {
       notes.push_back(function.id + " is left out: it lacks one of the RDMA nodes uverbs, umad and rdma_cm");

@@ -26,10 +26,11 @@ RdmaIndex::RdmaIndex(HostView& host) : host_(host) {
 }
 
 RdmaDevices RdmaIndex::devices_of(const std::string& directory) const {
-  RdmaDevices devices{host_.list(join_path(directory, "infiniband")), {}};
+  RdmaDevices devices{host_.list(join_path(directory, "infiniband")), {}, false};
   // A device that has moved into a pod's namespace is hidden there, but its verbs device still names it.
   const auto verbs = join_path(directory, "infiniband_verbs");
   for (const auto& entry : devices.names.empty() ? host_.list(verbs) : std::vector<std::string>()) {
+    devices.is_in_pod = true;
     if (auto name = host_.attribute(join_path(verbs, entry), "ibdev")) devices.names.push_back(std::move(*name));
   }
   for (const auto& name : devices.names) {

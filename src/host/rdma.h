@@ -12,6 +12,7 @@ namespace nodesteward::host {
 struct RdmaDevices {
   std::vector<std::string> names;  // "mlx5_3".
   std::vector<std::string> nodes;  // "/dev/infiniband/uverbs3", and the shared rdma_cm.
+  bool is_in_pod = false;
 
   // The node whose name starts like this, or nothing.
   std::string node(std::string_view kind) const;

@@ -142,6 +142,11 @@ class MasterCheck {
 
 }  // namespace
 
+std::string describe_unknown_master(const api::NetworkNeed& need) {
+  return fmt::format("which link {} would use cannot be known ({})", need.name,
+                     need.plugin.empty() ? "its config is a file on each node" : "its plugin is " + need.plugin);
+}
+
 Segments check_masters(const api::NetworkNeed& need, const api::NodeFacts& facts, Verdict& verdict) {
   return MasterCheck(need, facts, verdict).run();
 }

@@ -18,6 +18,9 @@ struct Segment {
   const std::vector<IpPrefix>* declared = nullptr;
 };
 
+// For a network whose master is not known.
+std::string describe_unknown_master(const api::NetworkNeed& need);
+
 // Checks the masters, and returns their segments: none if the network has no master, or it is not known which it has.
 // Returns nothing if they were refused.
 std::optional<std::vector<Segment>> check_masters(const api::NetworkNeed& need, const api::NodeFacts& facts,

@@ -42,8 +42,8 @@ void check_network(const api::NetworkNeed& need, const api::ProfileSpec& spec, c
   if (!need.resource.empty() && !spec.resources.contains(need.resource))
     check_unclaimed_device(need, node, facts, verdict);
   if (need.link == Link::unknown && need.addresses.empty()) {
-    if (spec.strict) verdict.refuse("which link {} would use cannot be known, and the profile is strict", need.name);
-    verdict.note("which link {} would use cannot be known", need.name);
+    if (spec.strict) verdict.refuse("{}, and the profile is strict", describe_unknown_master(need));
+    verdict.note("{}", describe_unknown_master(need));
   }
   if (!facts.interfaces && need.link != Link::none && need.link != Link::unknown) {
     verdict.refuse("its NodeReport lists no interfaces; see its agent's version and log");

@@ -189,12 +189,14 @@ void resolve_remaining_profiles(api::Snapshot& snapshot) {
         api::ClaimProfile{.meta = source->meta, .spec = source->spec, .problem = source->problem}));
   }
   for (auto& profile : profiles) {
-    const auto id = profile->spec.id();
-    if (!profile->status.revisions.empty() && profile->status.revisions.front().id == id) continue;
+    const auto& status = profile->status;
+    if (status.observed_generation == profile->meta.generation && !status.revisions.empty() &&
+        status.revisions.front().spec == profile->spec)
+      continue;
     auto copy = std::make_shared<api::ClaimProfile>(*profile);
     auto resolution = resolve(copy->spec, copy->meta.in_namespace, snapshot.networks);
     copy->status.revisions.insert(copy->status.revisions.begin(),
-                                  {.id = id,
+                                  {.id = copy->spec.id(),
                                    .spec = copy->spec,
                                    .problem = copy->problem.empty() ? resolution.problem : copy->problem,
                                    .networks = std::move(resolution.networks)});

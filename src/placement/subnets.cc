@@ -94,8 +94,7 @@ std::string describe_segment(const Finding& finding) {
 std::string describe_unknown(const api::NetworkNeed& need, const Finding& finding) {
   const auto& [source, evidence, segment] = finding;
   const auto subnet = source->subnet.text();
-  if (segment == nullptr)
-    return fmt::format("which link {} would use cannot be known; {} needs {}", need.name, source->name, subnet);
+  if (segment == nullptr) return fmt::format("{}; {} needs {}", describe_unknown_master(need), source->name, subnet);
   const auto lack = segment->link != nullptr ? fmt::format("has no IPv{} address", source->subnet.is_v6 ? 6 : 4)
                     : need.makes_links       ? "is made at the first pod"
                                              : "is a VLAN that the host is not on";
