@@ -12,7 +12,7 @@
 namespace nodesteward::api {
 namespace {
 
-constexpr std::string_view digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
+constexpr std::string_view digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_.";
 constexpr std::size_t longest_label = 63;
 
 // Lower-case letters, digits and inner dashes, and never empty.
@@ -90,8 +90,8 @@ std::string cel_for_flag(std::int64_t flag) {
   for (std::size_t value = 0; value < digits.size(); ++value) {
     if (((value >> static_cast<unsigned>(flag % 6)) & 1U) != 0) with_flag += digits[value];
   }
-  return fmt::format(R"(cel.bind(fits, {0}.{1}, fits.size() > {2} && "{3}".contains(fits.charAt({2}))))", attributes(),
-                     fits_attribute, flag / 6, with_flag);
+  // The API server's estimate of a string function's cost is unbounded unless the attribute is its subject.
+  return fmt::format(R"({}.{}.matches("^.{{{}}}[{}]"))", attributes(), fits_attribute, flag / 6, with_flag);
 }
 
 std::string cel_for_slots() { return cel_having(fits_attribute); }

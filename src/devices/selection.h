@@ -51,6 +51,8 @@ class Selector {
   std::vector<Selected> select_shared_rdma(const FunctionSelector& selector, std::vector<std::string>& notes);
   const std::vector<host::PciFunction>& pci_functions();
   const std::vector<host::NetworkFunction>& network_functions();
+  bool runs_ddp_profile(const FunctionSelector& selector, const host::NetworkFunction& function,
+                        std::vector<std::string>& notes);
   bool take(const std::string& thing, const std::string& resource, std::vector<std::string>& notes);
 
   host::HostView& host_;
@@ -60,6 +62,7 @@ class Selector {
   std::optional<kubelet::CdiCatalog> cdi_;
   std::vector<std::pair<const kubelet::CdiDefinition*, std::string>> cdi_taken_;  // With the resource.
   std::map<std::string, std::string> owners_;
+  std::map<std::string, std::string> ddp_profiles_;  // By PCI address.
 };
 
 }  // namespace nodesteward::devices

@@ -30,8 +30,8 @@ struct FunctionSelector {
   std::vector<std::string> link_types{};
   std::vector<std::string> acpi_indexes{};
   std::vector<std::string> partition_keys{};
+  std::vector<std::string> ddp_profiles{};
   std::string vdpa_type{};
-  bool needs_ddp_profile = false;
   bool is_rdma = false;
   bool needs_vhost_net = false;
   bool operator==(const FunctionSelector&) const = default;

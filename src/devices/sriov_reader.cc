@@ -61,9 +61,7 @@ void read_net_device_keys(const Field& field, FunctionSelector& selector) {
     selector.vdpa_type = vdpa.choice({"virtio", "vhost"}) == 0 ? "virtio" : "vhost";
     if (selector.is_rdma) vdpa.error("cannot be combined with isRdma");
   }
-  selector.needs_ddp_profile = !field["ddpProfiles"].texts().empty();
-  if (selector.needs_ddp_profile)
-    field["ddpProfiles"].report(Severity::warning, "is not supported, so this selector matches nothing; use pfNames");
+  selector.ddp_profiles = field["ddpProfiles"].texts();
 }
 
 FunctionSelector read_selector(const Field& field, Type type) {

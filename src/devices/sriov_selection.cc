@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "devices/attributes.h"
 #include "devices/selection.h"
+#include "host/devlink.h"
 
 namespace nodesteward::devices {
 namespace {
@@ -37,10 +38,9 @@ Type type_of(const NetworkFunction& function) {
 }
 
 bool matches(const FunctionSelector& selector, const NetworkFunction& function) {
-  return selector.type == type_of(function) && !selector.needs_ddp_profile &&
-         is_among(selector.vendors, function.pci.vendor) && is_among(selector.devices, function.pci.device) &&
-         is_among(selector.drivers, function.pci.driver) && is_among(selector.addresses, function.id) &&
-         is_among(selector.interfaces, function.interface) &&
+  return selector.type == type_of(function) && is_among(selector.vendors, function.pci.vendor) &&
+         is_among(selector.devices, function.pci.device) && is_among(selector.drivers, function.pci.driver) &&
+         is_among(selector.addresses, function.id) && is_among(selector.interfaces, function.interface) &&
          is_among(selector.parent_names, function.parent_interface, function.index) &&
          is_among(selector.parent_addresses, function.parent_address, function.index) &&
          is_among(selector.link_types, function.link_type) && is_among(selector.acpi_indexes, function.acpi_index) &&
@@ -122,12 +122,24 @@ const std::vector<NetworkFunction>& Selector::network_functions() {
   return *functions_;
 }
 
+bool Selector::runs_ddp_profile(const FunctionSelector& selector, const NetworkFunction& function,
+                                std::vector<std::string>& notes) {
+  if (selector.ddp_profiles.empty()) return true;
+  const auto& card = function.parent_address.empty() ? function.id : function.parent_address;
+  const auto [profile, is_new] = ddp_profiles_.try_emplace(card);
+  if (is_new) profile->second = host::ddp_profile_of(card);
+  if (is_new && profile->second.empty())
+    notes.push_back(fmt::format("ddpProfiles cannot match {}: devlink names no profile for it; use pfNames", card));
+  return is_among(selector.ddp_profiles, profile->second);
+}
+
 std::vector<Selected> Selector::select_sriov(const std::string& resource, const SriovGroup& group,
                                              std::vector<std::string>& notes) {
   std::vector<Selected> selection;
   for (const auto& function : network_functions()) {
-    const auto selector =
-        std::ranges::find_if(group.selectors, [&](const auto& candidate) { return matches(candidate, function); });
+    const auto selector = std::ranges::find_if(group.selectors, [&](const auto& candidate) {
+      return matches(candidate, function) && runs_ddp_profile(candidate, function, notes);
+    });
     if (selector == group.selectors.end() || (function.has_vfs && selector->type == Type::net_device)) continue;
     if (function.has_default_route && selector->type == Type::net_device) {
       notes.push_back(fmt::format("{} is left out: {} has the default route", function.id, function.interface));

@@ -7,53 +7,19 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 
 #include "base/text.h"
-#include "base/unique_fd.h"
+#include "host/netlink.h"
 
 namespace nodesteward::host {
 namespace {
 
+using netlink::after;
+using netlink::Attributes;
+using netlink::read_as;
+using netlink::read_text;
+
 constexpr int max_dump_tries = 10;
-constexpr std::size_t buffer_bytes = std::size_t{32} * 1024;
-
-// What is missing reads as zeros.
-template <class T>
-T read_as(std::string_view bytes) {
-  T value{};
-  if (!bytes.empty()) std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
-  return value;
-}
-
-std::string_view after(std::string_view bytes, std::size_t length) {
-  return bytes.substr(std::min<std::size_t>(NLMSG_ALIGN(length), bytes.size()));
-}
-
-std::string read_text(std::string_view bytes) { return printable(bytes.substr(0, bytes.find('\0'))); }
-
-class Attributes {
- public:
-  explicit Attributes(std::string_view bytes) {
-    for (auto head = read_as<rtattr>(bytes); head.rta_len >= sizeof head && head.rta_len <= bytes.size();
-         head = read_as<rtattr>(bytes)) {
-      values_.emplace_back(head.rta_type & NLA_TYPE_MASK, bytes.substr(sizeof head, head.rta_len - sizeof head));
-      bytes = after(bytes, head.rta_len);
-    }
-  }
-
-  // Empty if there is none.
-  std::string_view operator[](int type) const {
-    const auto found = std::ranges::find(values_, type, &Entry::first);
-    return found == values_.end() ? std::string_view() : found->second;
-  }
-  const auto& all() const { return values_; }
-
- private:
-  using Entry = std::pair<int, std::string_view>;
-  std::vector<Entry> values_;
-};
 
 std::string format_mac(std::string_view bytes) {
   std::string text;
@@ -66,36 +32,6 @@ bool is_default_route(std::string_view body) {
   const auto route = read_as<rtmsg>(body);
   return (route.rtm_family == AF_INET || route.rtm_family == AF_INET6) && route.rtm_dst_len == 0 &&
          route.rtm_table == RT_TABLE_MAIN && route.rtm_type == RTN_UNICAST;
-}
-
-// False if the table changed while it was read.
-Result<bool> dump(int socket, std::uint16_t type, LinkTable& table) {
-  struct {
-    nlmsghdr head;
-    ifinfomsg any_family;
-  } request{};
-  request.head = {sizeof request, type, NLM_F_REQUEST | NLM_F_DUMP, type, 0};
-  if (::send(socket, &request, sizeof request, 0) < 0) return system_failure("ask the kernel for", "its links");
-  std::string buffer(buffer_bytes, '\0');
-  bool is_whole = true;
-  while (true) {
-    const ssize_t length = ::recv(socket, buffer.data(), buffer.size(), 0);
-    if (length < 0 && errno == EINTR) continue;
-    if (length < 0) return system_failure("read", "the kernel's links");
-    for (std::string_view rest(buffer.data(), static_cast<std::size_t>(length)); !rest.empty();) {
-      const auto head = read_as<nlmsghdr>(rest);
-      if (head.nlmsg_len < sizeof head || head.nlmsg_len > rest.size())
-        return failure("read the kernel's links: a message is cut short");
-      is_whole &= (head.nlmsg_flags & NLM_F_DUMP_INTR) == 0;
-      if (head.nlmsg_type == NLMSG_DONE || head.nlmsg_type == NLMSG_ERROR) {
-        errno = -read_as<int>(after(rest, sizeof head));
-        if (errno > 0) return system_failure("list", "the kernel's links");
-        return is_whole;
-      }
-      table.add(rest.substr(0, head.nlmsg_len));
-      rest = after(rest, head.nlmsg_len);
-    }
-  }
 }
 
 }  // namespace
@@ -122,10 +58,8 @@ void LinkTable::add_link(std::string_view body) {
   link.up = !link.admin_down && (is_bridge || (head.ifi_flags & IFF_RUNNING) != 0);
   if (!is_bridge) link.mac = format_mac(attributes[IFLA_ADDRESS]);
   if (link.kind == "vlan") link.vlan = read_as<std::uint16_t>(Attributes(info[IFLA_INFO_DATA])[IFLA_VLAN_ID]);
-  const Attributes properties(attributes[IFLA_PROP_LIST]);
-  for (const auto& [type, value] : properties.all()) {
-    if (type == IFLA_ALT_IFNAME) link.alt_names.push_back(read_text(value));
-  }
+  for (const auto name : Attributes(attributes[IFLA_PROP_LIST]).all(IFLA_ALT_IFNAME))
+    link.alt_names.push_back(read_text(name));
   // For a veth it is the peer, and in another namespace the number means another link.
   const bool has_parent = link.kind != "veth" && attributes[IFLA_LINK_NETNSID].empty();
   links_[head.ifi_index] = {std::move(link), has_parent ? read_as<int>(attributes[IFLA_LINK]) : 0,
@@ -170,13 +104,12 @@ std::vector<api::Interface> LinkTable::interfaces() const {
 }
 
 Result<std::vector<api::Interface>> list_links() {
-  const UniqueFd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
-  if (!socket) return system_failure("open", "a netlink socket");
   for (int tries = 0; tries < max_dump_tries; ++tries) {
     LinkTable table;
     bool is_whole = true;
     for (const std::uint16_t type : {RTM_GETLINK, RTM_GETADDR, RTM_GETROUTE}) {
-      const auto dumped = dump(socket.get(), type, table);
+      const auto dumped = netlink::ask({NETLINK_ROUTE, type, true, netlink::bytes_of(ifinfomsg{})},
+                                       [&](std::string_view message) { table.add(message); });
       if (!dumped) return std::unexpected(dumped.error());
       is_whole &= *dumped || type == RTM_GETROUTE;
     }

@@ -168,5 +168,27 @@ TEST(Config, AnErrorStillShowsAfterManyWarnings) {
   EXPECT_THAT(outcome.findings.back(), StartsWith("f:201: devices: must be a list"));
 }
 
+TEST(Config, RefusesBadLibrariesLinksAndAttributes) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"libraries: [{name: a}]", "f:1: libraries[0].hostPath: is required"},
+      {"libraries: [{name: /a, hostPath: /a}]", "f:1: libraries[0].name: \"/a\" is not a name"},
+      {"libraries: [{name: a, hostPath: a.so}]", "f:1: libraries[0].hostPath: \"a.so\" must be a path below /"},
+      {"libraries: [{name: a, hostPath: /a/..}]", "f:1: libraries[0].hostPath: \"/a/..\" must be a path below /"},
+      {"libraries: [{name: a, hostPath: '/a:b'}]", "f:1: libraries[0].containerPath: cannot be preloaded"},
+      {"libraries: [{name: a, hostPath: /a, env: {LD_PRELOAD: x}}]", "f:1: libraries[0].env.LD_PRELOAD: is made from"},
+      {"libraries: [{name: a, hostPath: /a}, {name: a, hostPath: /b}]", "f:1: libraries[1].name: duplicate library a"},
+      {"links: [{name: eth1, subnets: [10.6.0.0]}]", "f:1: links[0].subnets[0]: \"10.6.0.0\" is not a subnet"},
+      {"api: cdi", "f:1: api: must be one of device-plugin, dra"},
+      {"devices: [{name: x, count: 1, attributes: {a-b: 1}}]", "f:1: devices[0].attributes.a-b: is not an attribute's"},
+      {"devices: [{name: x, count: 1, attributes: {fits: _}}]", "f:1: devices[0].attributes.fits: is set by"},
+      {"devices: [{name: x, count: 1, attributes: {resource: y}}]", "f:1: devices[0].attributes.resource: is set by"},
+  };
+  for (const auto& [text, finding] : cases) {
+    const auto outcome = parse({text});
+    EXPECT_FALSE(outcome.config) << text;
+    EXPECT_THAT(outcome.findings, testing::Contains(StartsWith(finding)));
+  }
+}
+
 }  // namespace
 }  // namespace nodesteward::agent

@@ -1,0 +1,56 @@
+// Asking the kernel over netlink, and reading its answers without trusting their lengths.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace nodesteward::host::netlink {
+
+// What is missing reads as zeros.
+template <class T>
+T read_as(std::string_view bytes) {
+  T value{};
+  if (!bytes.empty()) std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  return value;
+}
+
+template <class T>
+std::string bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+// What follows a header of this length, and its padding.
+std::string_view after(std::string_view bytes, std::size_t length);
+std::string read_text(std::string_view bytes);
+std::string attribute(std::uint16_t type, std::string_view value);
+
+class Attributes {
+ public:
+  explicit Attributes(std::string_view bytes);
+
+  // The first of this type. Empty if there is none.
+  std::string_view operator[](int type) const;
+  std::vector<std::string_view> all(int type) const;
+
+ private:
+  std::vector<std::pair<int, std::string_view>> values_;
+};
+
+struct Question {
+  int protocol = 0;
+  std::uint16_t type = 0;
+  bool is_dump = false;
+  std::string body{};
+};
+
+// Gives each whole message of the answer to `visit`. False if a table changed while it was dumped.
+Result<bool> ask(const Question& question, const std::function<void(std::string_view message)>& visit);
+
+}  // namespace nodesteward::host::netlink
