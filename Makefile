@@ -54,6 +54,7 @@ bench: build ## Run the benchmarks; PEER= is the path of generic-device-plugin's
 	@scripts/setup cluster test
 	@$(if $(PEER),$(PYTHON) bench/devices.py $(PEER),echo "The devices benchmark is left out: it needs PEER=.")
 	@$(PYTHON) bench/reopen.py
+	@$(PYTHON) bench/claims.py
 
 clean: ## Remove build/
 	rm -rf build

@@ -1,0 +1,216 @@
+"""One network, one node, and whether the two fit: a row for each plugin, form of IPAM and rule of a pool."""
+
+import json
+from dataclasses import dataclass
+
+from claim_tools import host_local, link, macvlan, manifest, multus_config, network, offered, pool, spiderpool
+
+S10, S20, S6, S7 = "10.6.0.0/16", "10.7.0.0/16", "fd00:6::/64", "fd00:7::/64"
+A10, A20, A6, A7 = "10.6.1.1/16", "10.7.1.1/16", "fd00:6::1/64", "fd00:7::1/64"
+YES, NO, UNKNOWN = "yes", "no", "unless strict"
+VF = "example.com/vf"
+
+
+def node(name, *links, allocatable=None, **status):
+    """A Ready node and its report."""
+    resources = {"cpu": "4", "memory": "8Gi", "pods": "110", **(allocatable or {})}
+    ready = {"allocatable": resources, "conditions": [{"type": "Ready", "status": "True"}]}
+    return [
+        manifest("Node", name, {"labels": {"kubernetes.io/hostname": name, "zone": "east"}}, status=ready),
+        manifest("NodeReport", name, status={"observedAt": "2026-06-01T12:00:00Z", "interfaces": [*links], **status}),
+    ]
+
+
+@dataclass
+class Case:
+    objects: list
+    links: list
+    fit: str
+    words: str
+    spec: dict
+    status: dict
+
+
+def case(objects, links, fit, words="", spec=None, **status):
+    """The network is default/net. pool-10, pool-20 and pool-6 exist, unless `objects` has others of those names."""
+    pools = [pool("pool-10", S10), pool("pool-20", S20), pool("pool-6", S6)]
+    return Case([*pools, *objects], links, fit, words, spec or {}, status)
+
+
+def plugin(kind, resource=None, **config):
+    return [network("net", {"type": kind, "ipam": spiderpool(["pool-10"]), **config}, resource)]
+
+
+def chain(*plugins):
+    return [network("net", {"plugins": list(plugins)})]
+
+
+def ipam(kind, **config):
+    return [macvlan("net", "eth1", {"type": kind, **config})]
+
+
+def spider(kind, **block):
+    return [multus_config("net", kind, ippools={"ipv4": ["pool-10"]}, **block)]
+
+
+def pools(*ipv4, ipv6=()):
+    return [macvlan("net", "eth1", spiderpool(ipv4, ipv6))]
+
+
+def ruled(status=None, **rules):
+    return [*pools("pool-10"), pool("pool-10", S10, **rules) | {"status": status or {}}]
+
+
+def declared(name, *subnets):
+    return [{"name": name, "subnets": list(subnets)}]
+
+
+ON_10, ON_20, BARE = [link("eth1", A10)], [link("eth1", A20)], [link("eth1")]
+MACVLAN = plugin("macvlan", master="eth1")
+MAIN = {"type": "macvlan", "master": "eth1", "ipam": spiderpool(["pool-10"])}
+WRONG = f"eth1 is on {S20}; pool-10 needs {S10}"
+
+LINKS = {
+    "on the subnet": case(MACVLAN, ON_10, YES, f"eth1 is on {S10}, as pool-10 needs"),
+    "eth0 is on it, eth1 is not": case(MACVLAN, [link("eth0", A10), *ON_20], NO, WRONG),
+    "eth0 is on it, eth1 is missing": case(MACVLAN, [link("eth0", A10)], NO, "eth1 does not exist"),
+    "down": case(MACVLAN, [link("eth1", A10, up=False)], NO, "eth1 is down"),
+    "a second address": case(MACVLAN, [link("eth1", A20, A10)], YES),
+    "a narrower prefix": case(MACVLAN, [link("eth1", "10.6.1.1/24")], YES),
+    "a wider prefix": case(MACVLAN, [link("eth1", "10.1.1.1/8")], YES),
+    "no address": case(MACVLAN, BARE, UNKNOWN, "cannot be known"),
+    "only the other family": case(MACVLAN, [link("eth1", A6)], UNKNOWN, "cannot be known"),
+    "declared": case(MACVLAN, BARE, YES, "eth1 is declared to be on", declaredLinks=declared("eth1", S10)),
+    "declared beside an address": case(MACVLAN, ON_20, YES, "declared", declaredLinks=declared("eth1", S10)),
+    "declared otherwise": case(MACVLAN, BARE, NO, S20, declaredLinks=declared("eth1", S20)),
+    "declared but missing": case(MACVLAN, [], NO, "eth1 does not exist", declaredLinks=declared("eth1", S10)),
+    "an alternative name": case(MACVLAN, [link("enp1s0", A10, altNames=["eth1"])], YES),
+    "a bridge's port": case(MACVLAN, [link("eth1", memberOf="br0"), link("br0", A10, kind="bridge")], NO, "br0"),
+    "an MTU at the master's": case(plugin("macvlan", master="eth1", mtu=1500), [link("eth1", A10, mtu=1500)], YES),
+    "an MTU above it": case(plugin("macvlan", master="eth1", mtu=9000), [link("eth1", A10, mtu=1500)], NO, "9000"),
+}
+
+IFACER = {"type": "ifacer", "interfaces": ["eth1"], "vlanID": 7}
+TAGGED = chain(IFACER, MAIN | {"master": "eth1.7"}, {"type": "coordinator"})
+VLAN = {"kind": "vlan", "parent": "eth1", "vlan": 7}
+BOND = {"name": "bond0", "mode": 1}
+BONDED = chain({"type": "ifacer", "interfaces": ["eth1", "eth2"], "bond": BOND}, MAIN | {"master": "bond0"})
+MEMBERS = [link("eth1", memberOf="bond0"), link("eth2", memberOf="bond0")]
+SRIOV, WITH_VF = plugin("sriov", VF), {"resources": {VF: 1}}
+VFS = [offered(VF, 4, parents=["eth1"])]
+CLASSIC_VFS = [offered(VF, 4, "device-plugin", parents=["eth1"])]
+
+PLUGINS = {
+    "no master: the default route": case(plugin("macvlan"), [link("eth0", A10, defaultRoute=True), *ON_20], YES),
+    "no master: another link": case(plugin("macvlan"), [link("eth0", A20, defaultRoute=True), *ON_10], NO, "eth0"),
+    "no master and no route": case(plugin("macvlan"), ON_10, NO, "default route"),
+    "the master is in the pod": case(plugin("macvlan", master="eth9", linkInContainer=True), [], YES),
+    "keys in another case": case(plugin("macvlan", Master="eth1"), ON_20, NO, WRONG),
+    "ipvlan": case(plugin("ipvlan", master="eth1"), ON_20, NO, WRONG),
+    "ipvlan L3 is routed": case(plugin("ipvlan", master="eth1", mode="l3"), ON_20, YES, "routed"),
+    "vlan: the parent's subnet is untagged": case(plugin("vlan", master="eth1", vlanId=7), ON_20, UNKNOWN),
+    "vlan: no parent": case(plugin("vlan", master="eth2", vlanId=7), ON_10, NO, "eth2 does not exist"),
+    "bridge is made on demand": case(plugin("bridge", bridge="br9", ipam=host_local(S10)), [], YES),
+    "host-device": case(plugin("host-device", device="eth1", ipam={}), BARE, YES),
+    "host-device is missing": case(plugin("host-device", device="eth2", ipam={}), BARE, NO, "eth2"),
+    "the main plugin is not first": case(chain({"type": "tuning"}, MAIN), ON_20, NO, WRONG),
+    "type beats plugins": case(plugin("macvlan", master="eth1", plugins=[MAIN | {"master": "eth9"}]), ON_10, YES),
+    "a plugin that we do not know": case(plugin("acme", ipam={}), [], UNKNOWN, "acme"),
+    "the config is on the nodes": case([network("net", "")], [], UNKNOWN, "cannot be known"),
+    "VLAN not made yet": case(TAGGED, ON_20, UNKNOWN, "eth1.7"),
+    "VLAN not made yet, parent on the subnet": case(TAGGED, ON_10, UNKNOWN, "eth1.7"),
+    "VLAN not made yet, declared": case(TAGGED, BARE, YES, "declared", declaredLinks=declared("eth1.7", S10)),
+    "VLAN without a parent": case(TAGGED, [link("eth0", A10)], NO, "eth1 does not exist"),
+    "VLAN on the subnet": case(TAGGED, [*ON_20, link("eth1.7", A10, **VLAN)], YES, "eth1.7"),
+    "VLAN on another": case(TAGGED, [*ON_10, link("eth1.7", A20, **VLAN)], NO, "eth1.7"),
+    "VLAN that nothing makes": case(plugin("macvlan", master="eth1.7"), ON_10, NO, "eth1.7 does not exist"),
+    "bond not made yet": case(BONDED, [link("eth1"), link("eth2")], UNKNOWN, "bond0"),
+    "bond lacks a member": case(BONDED, BARE, NO, "eth2 does not exist"),
+    "bond on the subnet": case(BONDED, [*MEMBERS, link("bond0", A10, kind="bond")], YES, "bond0"),
+    "bond on another": case(BONDED, [*MEMBERS, link("bond0", A20, kind="bond")], NO, "bond0"),
+    "VF through DRA": case(SRIOV, ON_10, YES, "eth1", WITH_VF, devices=VFS),
+    "VF of a PF on another subnet": case(SRIOV, ON_20, NO, WRONG, WITH_VF, devices=VFS),
+    "VF of a PF without an address": case(SRIOV, BARE, UNKNOWN, "cannot be known", WITH_VF, devices=VFS),
+    "VF that the profile does not ask for": case(SRIOV, ON_10, NO, VF, devices=VFS),
+    "VF through a device plugin": case(SRIOV, ON_10, YES, devices=CLASSIC_VFS, allocatable={VF: "4"}),
+    "no VF": case(SRIOV, ON_10, NO, VF),
+    "Spiderpool: macvlan": case(spider("macvlan", master=["eth1"]), ON_20, NO, WRONG),
+    "Spiderpool: VLAN 0 is untagged": case(spider("ipvlan", master=["eth1"], vlanID=0), ON_20, NO, WRONG),
+    "Spiderpool: VLAN": case(spider("macvlan", master=["eth1"], vlanID=7), ON_20, UNKNOWN, "eth1.7"),
+    "Spiderpool: VLAN on a bond": case(
+        spider("macvlan", master=["eth1", "eth2"], bond=BOND, vlanID=7),
+        [link("eth1"), link("eth2")],
+        UNKNOWN,
+        "bond0.7",
+    ),
+    "Spiderpool: vlan": case(spider("vlan", master=["eth2"], vlanID=7), ON_10, NO, "eth2 does not exist"),
+    "Spiderpool: ipoib": case(spider("ipoib", master="eth1"), ON_20, NO, WRONG),
+    "Spiderpool: sriov": case(spider("sriov", resourceName=VF), ON_20, NO, WRONG, WITH_VF, devices=VFS),
+    "Spiderpool: ib-sriov": case(spider("ib-sriov", resourceName=VF), ON_10, NO, VF),
+    "Spiderpool: ovs": case(spider("ovs", bridge="br1"), ON_10, NO, "br1"),
+    "Spiderpool: custom": case(
+        [manifest("SpiderMultusConfig", "net", spec={"customCNI": json.dumps(MAIN)})], ON_20, NO, WRONG
+    ),
+}
+
+EITHER = [[{"subnet": S10}, {"subnet": S20}]]
+DUAL = [macvlan("net", "eth1", host_local(S10, S6))]
+
+ADDRESSES = {
+    "host-local subnet": case(ipam("host-local", subnet=S10), ON_10, YES, S10),
+    "host-local subnet, another": case(ipam("host-local", subnet=S10), ON_20, NO, S10),
+    "host-local alternatives": case(ipam("host-local", ranges=EITHER), ON_20, YES),
+    "host-local needs each range": case([macvlan("net", "eth1", host_local(S10, S20))], ON_20, NO, S10),
+    "static": case(ipam("static", addresses=[{"address": "10.6.3.4/16"}]), ON_10, YES, S10),
+    "static, another": case(ipam("static", addresses=[{"address": "10.6.3.4/16"}]), ON_20, NO, S10),
+    "whereabouts with host bits": case(ipam("whereabouts", range="10.6.3.4/16"), ON_10, YES, S10),
+    "whereabouts first to last": case(ipam("whereabouts", range="10.6.0.5-10.6.0.9/16"), ON_20, NO, S10),
+    "whereabouts ipRanges": case(ipam("whereabouts", range=S20, ipRanges=[{"range": S10}]), ON_20, NO, S10),
+    "dhcp: the link alone": case(ipam("dhcp"), ON_20, YES),
+    "dhcp: no link": case(ipam("dhcp"), [], NO, "eth1 does not exist"),
+    "no IPAM": case([macvlan("net", "eth1", {})], BARE, YES),
+    "IPv6": case(pools(ipv6=["pool-6"]), [link("eth1", A20, A6)], YES, S6),
+    "IPv6, another": case(pools(ipv6=["pool-6"]), [link("eth1", A7)], NO, f"eth1 is on {S7}; pool-6 needs {S6}"),
+    "IPv6, link-local alone": case(pools(ipv6=["pool-6"]), [link("eth1", "fe80::1/64")], UNKNOWN),
+    "dual stack": case(DUAL, [link("eth1", A10, A6)], YES),
+    "dual stack, IPv6 wrong": case(DUAL, [link("eth1", A10, A7)], NO, S6),
+    "dual stack, IPv4 wrong": case(pools("pool-10", ipv6=["pool-6"]), [link("eth1", A20, A6)], NO, S10),
+    "dual stack, IPv6 unknown": case(DUAL, ON_10, UNKNOWN, "cannot be known"),
+}
+
+WEST, EAST = ({"matchLabels": {"zone": zone}} for zone in ("west", "east"))
+NOT_HERE, EMPTY = "pool-10 is not allowed on this node", "pool-10 has no addresses left"
+DEFAULT_20 = manifest("Namespace", "default", {"annotations": {"ipam.spidernet.io/default-ipv4-ippool": '["pool-20"]'}})
+SECOND = macvlan("second", "eth2", spiderpool(["pool-20"]))
+
+POOLS = {
+    "pools are alternatives": case(pools("pool-10", "pool-20"), ON_20, YES, "pool-20"),
+    "one pool must pass every rule": case([*ruled(disable=True), *pools("pool-10", "pool-20")], ON_10, NO),
+    "a glob": case(pools("pool-?0"), ON_20, YES, "pool-20"),
+    "the cluster's default": case([*pools(), pool("pool-10", S10, default=True)], ON_20, NO, WRONG),
+    "the namespace's default": case([*pools("pool-10"), DEFAULT_20], ON_20, YES, "pool-20"),
+    "the profile's pools win": case(pools("pool-20"), ON_20, NO, WRONG, {"ipPools": ["pool-1*"]}),
+    "each pool goes to the network that names it": case(
+        [*pools("pool-10"), SECOND],
+        [*ON_20, link("eth2", A10)],
+        NO,
+        WRONG,
+        {"networks": ["net", "second"], "ipPools": ["pool-10", "pool-20"]},
+    ),
+    "pools alone: any link": case([], [link("eth5", A10)], YES, "eth5", {"networks": [], "ipPools": ["pool-10"]}),
+    "pools alone: no link": case([], ON_20, NO, S10, {"networks": [], "ipPools": ["pool-10"]}),
+    "nodeName": case(ruled(nodeName=["other"]), ON_10, NO, NOT_HERE),
+    "nodeAffinity": case(ruled(nodeAffinity=WEST), ON_10, NO, NOT_HERE),
+    "nodeAffinity matches": case(ruled(nodeAffinity=EAST), ON_10, YES),
+    "nodeName beats nodeAffinity": case(ruled(nodeName=["n"], nodeAffinity=WEST), ON_10, YES),
+    "namespaceName": case(ruled(namespaceName=["shop"]), ON_10, NO, "namespace"),
+    "multusName": case(ruled(multusName=["default/other"]), ON_10, NO, "pool-10"),
+    "disabled": case(ruled(disable=True), ON_10, NO, "disabled"),
+    "no ips": case(ruled(ips=[]), ON_10, NO, EMPTY),
+    "all excluded": case(ruled(excludeIPs=["10.6.0.10-10.6.0.15", "10.6.0.14-10.6.0.30"]), ON_10, NO, EMPTY),
+    "one not excluded": case(ruled(excludeIPs=["10.6.0.10-10.6.0.15", "10.6.0.12-10.6.0.18"]), ON_10, YES),
+    "all allocated": case(ruled({"totalIPCount": 10, "allocatedIPCount": 10}), ON_10, NO, EMPTY),
+    "one left": case(ruled({"totalIPCount": 10, "allocatedIPCount": 9}), ON_10, YES),
+}
+
+CASES = LINKS | PLUGINS | ADDRESSES | POOLS

@@ -1,0 +1,157 @@
+"""Real shared libraries from the agent's config, preloaded into a dynamically linked program in a pod."""
+
+import re
+
+import pytest
+from claim_tools import DRIVER, SLOT_CLASS, claim_template, container, request
+from harness import wait_for
+from node_tools import Node
+
+APP = f"{Node.SCRATCH}/app"
+LIBRARIES = f"{Node.SCRATCH}/lib"
+PROGRAM = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }'
+# Each library says its name and calls the next, so the output is in the order of LD_PRELOAD.
+LIBRARY = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int puts(const char* text) {
+  printf("%s ", NAME);
+  return ((int (*)(const char*))dlsym(RTLD_NEXT, "puts"))(text);
+}"""
+# The image has no C library, so the program brings the machine's, and its loader.
+BUILD = f"""
+mkdir -p {APP} {LIBRARIES}; cd {APP}
+for name in alpha beta own; do gcc -shared -fPIC -DNAME='"'$name'"' -o {LIBRARIES}/lib$name.so ../library.c; done
+mv {LIBRARIES}/libown.so .
+gcc -o hello ../program.c
+cp $(ldd hello | grep -o '/[^ ]*') .
+gcc -o hello ../program.c -Wl,-rpath,/app,--dynamic-linker=/app/$(echo ld-*)
+"""
+CONFIG = [
+    {"name": "alpha", "hostPath": f"{LIBRARIES}/libalpha.so", "containerPath": "/usr/lib/libalpha.so"},
+    {"name": "beta", "hostPath": f"{LIBRARIES}/libbeta.so", "env": {"BETA_MODE": "fast"}},
+    {"name": "folder", "hostPath": LIBRARIES, "containerPath": "/opt/all", "preload": False},
+    {"name": "late", "hostPath": f"{LIBRARIES}/liblate.so"},
+]
+ALPHA, BETA, OWN = "/usr/lib/libalpha.so", f"{LIBRARIES}/libbeta.so", "/app/libown.so"
+
+
+@pytest.fixture
+def agent(claims, node):
+    node.write(f"{node.SCRATCH}/program.c", PROGRAM)
+    node.write(f"{node.SCRATCH}/library.c", LIBRARY)
+    node.shell(BUILD)
+    return node.start_agent("--config", node.write(f"{node.SCRATCH}/config.yaml", {"libraries": CONFIG}))
+
+
+def program(name="main", **options):
+    command = ["sh", "-c", "/app/hello; trap exit TERM; sleep infinity & wait"]
+    return container(name, command=command, volumeMounts=[{"name": "app", "mountPath": "/app"}], **options)
+
+
+def start(claims, name, template, *containers):
+    volumes = [{"name": "app", "hostPath": {"path": APP}}]
+    return claims.create_pod(name, template, "node1", containers=containers or [program()], volumes=volumes)
+
+
+def output(claims, pod, name="main"):
+    claims.wait_until_running(pod)
+    return wait_for(f"{pod}'s output", lambda: claims.cluster.kubectl("logs", pod, "--container", name)).strip()
+
+
+def test_a_program_runs_with_the_profiles_libraries_in_its_order_and_others_get_none(claims, node, agent):
+    claims.add_profile("forward", 1, libraries=["alpha", "beta"])
+    claims.add_profile("backward", 1, libraries=["beta", "folder", "alpha"])
+    claims.add_profile("empty", 1)
+    start(claims, "forward", "forward", program(), program("sidecar", uses_claim=False))
+    start(claims, "backward", "backward")
+    start(claims, "empty", "empty")
+    start(claims, "plain", None, program(uses_claim=False))
+
+    assert output(claims, "forward") == "alpha beta hello"
+    assert output(claims, "backward") == "beta alpha hello"
+    environment = node.environment_of("forward")
+    assert (re.split("[: ]", environment["LD_PRELOAD"]), environment["BETA_MODE"]) == ([ALPHA, BETA], "fast")
+    assert node.in_pod("backward", "ls /opt/all") == ["libalpha.so", "libbeta.so"]
+    for path in (ALPHA, BETA, "/opt/all/new"):
+        assert "Read-only" in node.in_pod("backward", f"touch {path} 2>&1 || true")
+
+    assert output(claims, "forward", "sidecar") == "hello"
+    for pod in ("empty", "plain"):
+        assert output(claims, pod) == "hello"
+        assert not {"LD_PRELOAD", "BETA_MODE"} & node.environment_of(pod).keys()
+        assert node.in_pod(pod, f"ls -d /app {ALPHA} {BETA} /opt/all 2>/dev/null || true") == ["/app"]
+
+
+def test_a_pods_own_preload_is_kept_or_an_event_says_that_it_is_not(claims, agent):
+    claims.add_profile("one", 1, libraries=["alpha"])
+    own = {"LD_PRELOAD": OWN}
+    start(claims, "kept", "one", program(env=own), program("same", env=own), program("apart", uses_claim=False))
+    start(claims, "differs", "one", program(env=own), program("other"))
+    claims.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "preload"}, "data": own})
+    try:
+        indirect = program()
+        reference = {"configMapKeyRef": {"name": "preload", "key": "LD_PRELOAD"}}
+        indirect["env"] = [{"name": "LD_PRELOAD", "valueFrom": reference}]
+        start(claims, "indirect", "one", indirect)
+
+        assert [output(claims, "kept", name) for name in ("main", "same")] == ["alpha own hello"] * 2
+        assert output(claims, "differs", "other") == "alpha hello"
+        for pod in ("differs", "indirect"):
+            assert output(claims, pod) == "alpha hello"
+            assert "LD_PRELOAD" in claims.wait_for_warning(pod, "PreloadReplaced")
+        assert claims.events("kept", "PreloadReplaced") == []
+    finally:
+        claims.cluster.kubectl("delete", "configmap", "preload")
+
+
+def test_an_edit_of_the_profile_reaches_new_pods_only(claims, node, agent):
+    claims.add_profile("edited", 1, libraries=["alpha"])
+    assert output(claims, start(claims, "old", "edited")) == "alpha hello"
+    claims.add_profile("edited", 1, libraries=["beta"])
+    wait_for("the new template", lambda: "beta" in str(claims.cluster.get("resourceclaimtemplate", "edited")["spec"]))
+    assert output(claims, start(claims, "new", "edited")) == "beta hello"
+
+    # After a restart the kubelet prepares the old claim again.
+    claims.cluster.script("restart-kubelet", "node1")
+    claims.cluster.kubectl("delete", "claimprofile", "edited")
+    wait_for("the kubelet to serve again", lambda: node.in_pod("old", "echo up"))
+    node.restart_container("old")
+    assert output(claims, "old") == "alpha hello"
+
+
+def test_a_pod_waits_for_a_library_that_the_host_lacks(claims, node, agent):
+    claims.add_profile("known", 1, libraries=["alpha"])
+    claims.add_profile("late", 0, libraries=["alpha", "late"])
+    pod = start(claims, "waiting", "late")
+    claims.wait_until_refused(pod)
+    status = claims.cluster.get("nodereport", "node1")["status"]
+    assert sorted(status["libraries"]) == ["alpha", "beta", "folder"]
+    assert status["missingLibraries"] == [{"name": "late", "reason": f"{LIBRARIES}/liblate.so is missing"}]
+
+    node.run("ln", f"{APP}/libown.so", f"{LIBRARIES}/liblate.so")
+    assert output(claims, pod) == "alpha own hello"
+
+
+def test_a_hand_written_claim_gets_only_what_the_admin_listed(claims, node, agent):
+    secret = node.write(f"{node.SCRATCH}/secret", "for the host alone")
+    refused = {
+        "host-path": ({"hostPath": secret}, "hostPath"),
+        "mounts": ({"libraries": ["alpha"], "mounts": [{"hostPath": secret, "containerPath": "/secret"}]}, "mounts"),
+        "unlisted": ({"libraries": ["alpha", "gamma"]}, "gamma"),
+        "path-as-name": ({"libraries": [secret]}, secret),
+        "object-as-name": ({"libraries": [{"name": "alpha", "hostPath": secret}]}, "libraries"),
+    }
+    wait_for("the slots", lambda: claims.slices("node1") and claims.cluster.get("deviceclass", SLOT_CLASS))
+    for name, (parameters, _) in {**refused, "listed": ({"libraries": ["beta"]}, "")}.items():
+        claims.apply(claim_template(name, request(SLOT_CLASS), parameters=parameters))
+        start(claims, name, name)
+
+    assert output(claims, "listed") == "beta hello"
+    for name, (_, named) in refused.items():
+        assert named in claims.wait_for_warning(name, "FailedPrepareDynamicResources")
+        assert claims.cluster.get("pod", name)["status"]["phase"] == "Pending"
+    uid = claims.claim_of("listed")["metadata"]["uid"]
+    assert node.run("ls", "/var/run/cdi").split() == [f"nodesteward-claim_{uid}.json"]
+    assert node.run("ls", f"/var/lib/kubelet/plugins/{DRIVER}/claims").split() == [f"{uid}.json"]
+    assert agent.metric("nodesteward_dra_prepare_errors_total") >= len(refused)
