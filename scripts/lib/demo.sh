@@ -52,6 +52,9 @@ has() { [[ $(kubectl get "$1" --output "jsonpath={$2}") == "$3" ]]; }
 
 await_running() { await "pod $1 to run" has "pod/$1" .status.phase Running; }
 
+# show_pods POD...: the phase and the node of each.
+show_pods() { show "kubectl get pod $* -o custom-columns=POD:.metadata.name,PHASE:.status.phase,NODE:.spec.nodeName"; }
+
 # await_offer NODE RESOURCE COUNT
 await_offer() { await "$1 to offer $3 of $2" has "node/$1" ".status.allocatable.${2//./\\.}" "$3"; }
 

@@ -1,0 +1,23 @@
+# shellcheck shell=bash disable=SC2154 # lib/demo.sh sets output.
+
+step "Switch the GPUs to DRA, while pods hold four of the six"
+show "helm upgrade nodesteward deploy/chart -n nodesteward --reuse-values --set agent.api=dra | grep STATUS"
+await "the GPUs' DeviceClass" kubectl get deviceclass gpu.huawei.com.nodesteward.dev
+for node in node1 node2; do
+  await "$node to offer its GPUs through DRA" \
+    has nodereport/$node '.status.devices[?(@.resource=="huawei.com/gpu")].api' dra
+done
+show "kubectl get deviceclasses"
+
+step "Run a pod that claims a GPU by its attributes"
+show "kubectl apply -f examples/pod-gpu-dra.yaml"
+await_running gpu-dra
+show_pods gpu gpu-dra
+expect ".*gpu +Running +node1.*gpu-dra +Running +node1"
+in_pod gpu "list_dev.sh"
+expect "gpu_[0-2]"
+held=$output
+in_pod gpu-dra "list_dev.sh"
+expect "gpu_[0-2]"
+[[ $output != "$held" ]] || die "step $steps: both pods have $held"
+passed "The pod got $output through DRA, and not $held, which the first pod still holds."
