@@ -53,6 +53,11 @@ Result<> add_device(const api::AllocatedDevice& allocated, const NodeStock& stoc
   // Unlike a device plugin's refusal, this one is tried again.
   if (!device->hardware->healthy())
     return failure(fmt::format("{} is unhealthy: {}", device->hardware->name, device->hardware->problem));
+  // The scheduler frees a device as soon as its pod is deleted, which with force is before the pod has stopped.
+  if (const auto held = stock.held.find(grant->resource);
+      !allocated.is_for_admin && held != stock.held.end() && held->second.contains(device->id))
+    return failure(fmt::format("{} is still in use by an earlier pod", device->hardware->name));
+  grant->is_for_admin = allocated.is_for_admin;
   grant->ids.push_back(device->id);
   return {};
 }
@@ -71,24 +76,30 @@ std::vector<const Container*> users_of(const api::ClaimUsers* pod, const std::st
   return users;
 }
 
+Result<> give_libraries(Grant& grant, const NodeStock& stock) {
+  auto edits = network::give_libraries(grant.libraries, stock.libraries, stock.facts);
+  if (!edits) return std::unexpected(edits.error());
+  grant.edits = std::move(*edits);
+  const auto preload = grant.edits.env.find(network::preload_variable);
+  if (preload != grant.edits.env.end() && !grant.own_preload.empty()) preload->second += ":" + grant.own_preload;
+  return {};
+}
+
 // All of a claim's libraries make one grant, because a second LD_PRELOAD would replace the first.
 Result<> add_libraries(const api::ResourceClaim& claim, const api::ResourceClaim::Allocation& allocation,
                        const api::ClaimUsers* pod, const NodeStock& stock, ClaimPlan& plan) {
-  std::vector<std::string> names;
   Grant grant{.pool = allocation.devices.front().pool, .devices = {allocation.devices.front().device}};
   bool is_for_all = false;
   for (const auto& parameters : allocation.parameters) {
     if (!parameters.problem.empty()) return failure("its config is refused: " + parameters.problem);
     if (parameters.libraries.empty()) continue;
-    std::ranges::copy(parameters.libraries, std::back_inserter(names));
+    std::ranges::copy(parameters.libraries, std::back_inserter(grant.libraries));
     for (const auto& request : parameters.requests) add_once(grant.requests, request);
     is_for_all |= parameters.requests.empty();
   }
-  if (names.empty()) return {};
+  if (grant.libraries.empty()) return {};
   if (is_for_all) grant.requests.clear();
-  auto edits = network::give_libraries(names, stock.libraries, stock.facts);
-  if (!edits) return std::unexpected(edits.error());
-  grant.edits = std::move(*edits);
+  if (auto given = give_libraries(grant, stock); !given) return given;
 
   const auto users = users_of(pod, claim.meta.name, grant.requests);
   if (pod != nullptr && users.empty()) {
@@ -97,12 +108,11 @@ Result<> add_libraries(const api::ResourceClaim& claim, const api::ResourceClaim
          fmt::format("No container lists claim {} in resources.claims, so none gets its libraries", claim.meta.name),
          true});
   }
-  if (const auto preload = grant.edits.env.find(network::preload_variable); preload != grant.edits.env.end()) {
+  if (grant.edits.env.contains(network::preload_variable)) {
     const auto own = network::keep_own_preload(users, pod == nullptr || claim.owner.uid != pod->meta.uid);
-    if (!own.value.empty()) preload->second += ":" + own.value;
+    grant.own_preload = own.value;
     if (!own.warning.empty()) plan.events.push_back({"PreloadReplaced", "Prepare", own.warning, true});
     if (!own.notice.empty()) plan.events.push_back({"PreloadSet", "Prepare", own.notice, false});
-    for (const auto* user : users) plan.preloaded_in.push_back(user->name);
   }
   plan.prepared.grants.push_back(std::move(grant));
   return {};
@@ -143,22 +153,48 @@ std::vector<kubelet::PreparedDevice> PreparedClaim::answer() const {
   return answer;
 }
 
-void refresh_devices(PreparedClaim& claim, std::span<OfferedResource* const> resources) {
+bool PreparedClaim::is_for(const api::ResourceClaim& stored) const {
+  std::set<std::pair<std::string, std::string>> own;
+  for (const auto& grant : grants) {
+    for (const auto& device : grant.devices) own.emplace(grant.pool, device);
+  }
+  return stored.allocation && own.size() == stored.allocation->devices.size() &&
+         std::ranges::all_of(stored.allocation->devices, [&](const auto& device) {
+           return own.contains({device.pool, device.device});
+         });
+}
+
+void refresh(PreparedClaim& claim, const NodeStock& stock) {
   for (auto& grant : claim.grants) {
-    const auto offered =
-        std::ranges::find(resources, grant.resource, [](const auto* resource) { return resource->config().name; });
-    if (offered == resources.end()) continue;
+    if (!grant.libraries.empty()) std::ignore = give_libraries(grant, stock);
+    const auto* offered = find_resource(stock, grant.resource);
+    if (offered == nullptr) continue;
     kubelet::DeviceIds listed;
     for (const auto& other : claim.grants) {
       if (&other == &grant || (claim.joins_variables && other.resource == grant.resource))
         std::ranges::copy(other.ids, std::back_inserter(listed));
     }
-    auto own = devices::allocate((*offered)->config(), (*offered)->devices(), grant.ids);
-    auto joined = devices::allocate((*offered)->config(), (*offered)->devices(), listed);
+    auto own = devices::allocate(offered->config(), offered->devices(), grant.ids);
+    auto joined = devices::allocate(offered->config(), offered->devices(), listed);
     if (!own || !joined) continue;
     grant.edits = std::move(*own);
     grant.edits.env = std::move(joined->env);
   }
+}
+
+Result<> check_present(const PreparedClaim& claim, const NodeStock& stock) {
+  for (const auto& grant : claim.grants) {
+    const auto* offered = find_resource(stock, grant.resource);
+    if (offered != nullptr && !devices::allocate(offered->config(), offered->devices(), grant.ids))
+      return failure(fmt::format("{} no longer has all of {}", grant.resource, join(grant.devices, ", ")));
+  }
+  return {};
+}
+
+OfferedResource* find_resource(const NodeStock& stock, const std::string& name) {
+  const auto found =
+      std::ranges::find(stock.resources, name, [](const auto* resource) { return resource->config().name; });
+  return found == stock.resources.end() ? nullptr : *found;
 }
 
 Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUsers* pod,
@@ -176,7 +212,12 @@ Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUs
     return std::ranges::any_of(user->uses,
                                [&](const auto& use) { return use.claim == claim.meta.name && use.request.empty(); });
   });
-  refresh_devices(plan.prepared, stock.resources);
+  refresh(plan.prepared, stock);
+  for (const auto& grant : plan.prepared.grants) {
+    for (const auto* user : users_of(pod, claim.meta.name, grant.requests)) {
+      for (const auto& [name, value] : grant.edits.env) plan.variables.emplace(user->name, name);
+    }
+  }
   return plan;
 }
 

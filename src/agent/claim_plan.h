@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct Grant {
   std::string resource{};              // Empty for a slot and for libraries.
   kubelet::DeviceIds ids{};
   kubelet::ContainerEdits edits{};
+  bool is_for_admin = false;  // Its devices stay free for others.
+  std::vector<std::string> libraries{};
+  std::string own_preload{};  // The pod's, which goes after ours.
   bool operator==(const Grant&) const = default;
 };
 
@@ -36,6 +40,8 @@ struct PreparedClaim {
 
   kubelet::CdiDevices cdi_devices() const;
   std::vector<kubelet::PreparedDevice> answer() const;
+  // A claim that is not a template's keeps its UID when it is allocated anew.
+  bool is_for(const api::ResourceClaim& stored) const;
   bool operator==(const PreparedClaim&) const = default;
 };
 inline constexpr std::string_view claim_cdi_kind = "dra.nodesteward.dev/claim";
@@ -45,20 +51,27 @@ struct NodeStock {
   std::vector<devices::OfferedResource*> resources;  // Those of DRA.
   std::span<const network::Library> libraries;
   api::NodeFacts facts;
+  std::map<std::string, devices::Held> held;  // By prepared claims.
 };
+
+// Null if it is not offered through DRA.
+devices::OfferedResource* find_resource(const NodeStock& stock, const std::string& name);
 
 struct ClaimPlan {
   PreparedClaim prepared{};
-  std::vector<kube::Event> events{};        // For the pod.
-  std::vector<std::string> preloaded_in{};  // Containers.
+  std::vector<kube::Event> events{};                          // For the pod.
+  std::set<std::pair<std::string, std::string>> variables{};  // Each container with each variable that it is given.
 };
 
 // `pod` is null if it could not be read. `networks` are those of the claim's profile.
 Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUsers* pod,
                              std::span<const api::NetworkNeed> networks, const NodeStock& stock);
 
-// Looks the devices up again, since a link may lead to another node after a reboot or a plug. One that is not offered
-// now keeps what it had.
-void refresh_devices(PreparedClaim& claim, std::span<devices::OfferedResource* const> resources);
+// Looks its devices and libraries up again: a link may lead to another node after a reboot or a plug, and the admin may
+// have moved a library. What is not to be had now keeps what it was given.
+void refresh(PreparedClaim& claim, const NodeStock& stock);
+
+// Fails if one of its devices has not come back after a reboot, when another may well have its node.
+Result<> check_present(const PreparedClaim& claim, const NodeStock& stock);
 
 }  // namespace nodesteward::agent

@@ -2,12 +2,27 @@
 
 #include <fmt/core.h>
 
-#include <set>
+#include <algorithm>
 
 #include "api/pod.h"
 #include "base/log.h"
+#include "network/libraries.h"
 
 namespace nodesteward::agent {
+namespace {
+
+// REQUIRES: the plan has a variable.
+kube::Event warn_of_clash(const ClaimPlan& plan) {
+  const auto preload =
+      std::ranges::find_if(plan.variables, [](const auto& entry) { return entry.second == network::preload_variable; });
+  const auto& [container, variable] = preload != plan.variables.end() ? *preload : *plan.variables.begin();
+  return {preload != plan.variables.end() ? "PreloadReplaced" : "VariableReplaced", "Prepare",
+          fmt::format("Container {} has two claims that set {}, and gets only one's value: ask for all in one claim",
+                      container, variable),
+          true};
+}
+
+}  // namespace
 
 ClaimServer::ClaimServer(kube::Client* client, const std::string& node_name, ClaimStore& store, Sources sources)
     : client_(client), store_(store), sources_(std::move(sources)) {
@@ -16,45 +31,47 @@ ClaimServer::ClaimServer(kube::Client* client, const std::string& node_name, Cla
 
 std::shared_ptr<void> ClaimServer::prepare(const std::vector<kubelet::ClaimRef>& claims,
                                            const std::function<void(const kubelet::PrepareResults&)>& done) {
-  std::vector<kubelet::ClaimRef> unknown;
-  for (const auto& claim : claims) {
-    if (!store_.claims().contains(claim.uid)) unknown.push_back(claim);
-  }
-  if (unknown.empty() || client_ == nullptr) {
+  if (claims.empty() || client_ == nullptr) {
     done(answer(claims, {}));
     return nullptr;
   }
   return std::make_shared<ClaimFetch>(
-      *client_, unknown, ClaimFetch::Pods::too,
+      *client_, claims, ClaimFetch::Pods::too,
       [this, claims, done](const auto& fetched) { done(answer(claims, prepare_new(fetched))); });
+}
+
+Result<ClaimPlan> ClaimServer::prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod) {
+  // There may be a record of an earlier allocation.
+  if (const auto removed = store_.remove(claim.meta.uid); !removed) return std::unexpected(removed.error());
+  const NodeStock stock = sources_.stock();
+  const auto revision = sources_.revision_of(claim);
+  auto plan = plan_claim(claim, pod, revision ? revision->networks : std::span<const api::NetworkNeed>(), stock);
+  if (!plan) return plan;
+  if (const auto saved = store_.save(plan->prepared); !saved) return std::unexpected(saved.error());
+  for (const auto& grant : plan->prepared.grants) {
+    if (auto* resource = find_resource(stock, grant.resource)) resource->note_allocation(grant.ids);
+  }
+  log::info("prepared claim {}", claim.meta.key());
+  return plan;
 }
 
 // One call has all the claims of one pod.
 ClaimServer::Refusals ClaimServer::prepare_new(const std::vector<FetchedClaim>& claims) {
-  const NodeStock stock = sources_.stock();
   Refusals refusals;
-  std::set<std::string> preloaded;
+  decltype(ClaimPlan::variables) variables;
   for (const auto& [wanted, claim, is_gone, known_pod] : claims) {
-    // Another pod that shares it may have been quicker.
-    if (store_.claims().contains(wanted.uid)) continue;
+    // The record also serves while the API server cannot be asked.
+    const auto stored = store_.claims().find(wanted.uid);
+    if (stored != store_.claims().end() && (!claim || stored->second.is_for(*claim))) continue;
     const auto* pod = known_pod ? &*known_pod : nullptr;
-    const auto revision = claim ? sources_.revision_of(*claim) : nullptr;
-    auto plan =
-        claim ? plan_claim(*claim, pod, revision ? revision->networks : std::span<const api::NetworkNeed>(), stock)
-              : std::unexpected(claim.error());
-    if (const auto saved = plan ? store_.save(plan->prepared) : std::unexpected(plan.error()); !saved) {
-      refusals[wanted.uid] = saved.error().message;
+    auto plan = claim ? prepare_one(*claim, pod) : std::unexpected(claim.error());
+    if (!plan) {
+      refusals[wanted.uid] = plan.error().message;
       continue;
     }
-    log::info("prepared claim {}", wanted.key());
-    for (const auto& container : plan->preloaded_in) {
-      if (preloaded.insert(container).second) continue;
-      plan->events.push_back({"PreloadReplaced", "Prepare",
-                              fmt::format("Container {} has two claims that set LD_PRELOAD, and gets only one's value: "
-                                          "list all its libraries in one profile",
-                                          container),
-                              true});
-    }
+    // What stays behind was set by an earlier claim.
+    variables.merge(plan->variables);
+    if (!plan->variables.empty()) plan->events.push_back(warn_of_clash(*plan));
     for (const auto& event : plan->events) {
       if (pod != nullptr && events_) events_->record(api::Pod::kind, pod->meta, event);
     }
@@ -71,8 +88,9 @@ kubelet::PrepareResults ClaimServer::answer(const std::vector<kubelet::ClaimRef>
     if (refusals.contains(claim.uid)) {
       ready = failure(refusals.at(claim.uid));
     } else if (stored != store_.claims().end()) {
+      ready = check_present(stored->second, sources_.stock());
       // The CDI file may have been lost with /var/run.
-      ready = store_.save(PreparedClaim(stored->second));
+      if (ready) ready = store_.save(PreparedClaim(stored->second));
     }
     if (ready) {
       results.emplace_back(stored->second.answer());
@@ -94,10 +112,12 @@ Result<> ClaimServer::unprepare(const kubelet::ClaimRef& claim) {
   return removed;
 }
 
-void ClaimServer::refresh(std::span<devices::OfferedResource* const> resources) {
+void ClaimServer::refresh() {
+  if (store_.claims().empty()) return;
+  const NodeStock stock = sources_.stock();
   for (const auto& [uid, stored] : store_.claims()) {
     PreparedClaim claim = stored;
-    refresh_devices(claim, resources);
+    agent::refresh(claim, stock);
     if (const auto saved = claim == stored ? Result<>() : store_.save(claim); !saved)
       log::warn("claim {}: {}", claim.claim.key(), saved.error().message);
   }
@@ -107,11 +127,16 @@ void ClaimServer::forget_deleted_claims() {
   std::vector<kubelet::ClaimRef> claims;
   for (const auto& [uid, prepared] : store_.claims()) claims.push_back(prepared.claim);
   if (claims.empty() || client_ == nullptr) return;
-  sweep_.emplace(*client_, claims, ClaimFetch::Pods::not_needed, [this](const std::vector<FetchedClaim>& fetched) {
-    for (const auto& entry : fetched) {
-      if (entry.is_gone) std::ignore = unprepare(entry.wanted);
-    }
-  });
+  sweep_.emplace(*client_, claims, ClaimFetch::Pods::not_needed,
+                 [this, asked = store_.claims()](const std::vector<FetchedClaim>& fetched) {
+                   for (const auto& entry : fetched) {
+                     const auto stored = store_.claims().find(entry.wanted.uid);
+                     // It may have been prepared anew since we asked.
+                     if (stored != store_.claims().end() && stored->second == asked.at(entry.wanted.uid) &&
+                         (entry.is_gone || (entry.claim && !stored->second.is_for(*entry.claim))))
+                       std::ignore = unprepare(entry.wanted);
+                   }
+                 });
 }
 
 }  // namespace nodesteward::agent

@@ -27,9 +27,9 @@ class ClaimServer : Pinned {
                                 const std::function<void(const kubelet::PrepareResults&)>& done);
   Result<> unprepare(const kubelet::ClaimRef& claim);
 
-  // Brings the prepared claims' files up to date with the devices.
-  void refresh(std::span<devices::OfferedResource* const> resources);
-  // A kubelet that has lost its state never unprepares them.
+  // Brings the prepared claims' files up to date with the devices and libraries.
+  void refresh();
+  // A kubelet that has lost its state never unprepares a claim that was deleted, or allocated anew.
   void forget_deleted_claims();
 
   std::uint64_t errors() const { return errors_; }
@@ -38,6 +38,7 @@ class ClaimServer : Pinned {
   using Refusals = std::map<std::string, std::string>;  // By UID.
 
   Refusals prepare_new(const std::vector<FetchedClaim>& claims);
+  Result<ClaimPlan> prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod);
   kubelet::PrepareResults answer(const std::vector<kubelet::ClaimRef>& claims, const Refusals& refusals);
 
   kube::Client* client_;

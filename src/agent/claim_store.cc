@@ -42,6 +42,9 @@ std::string encode_record(const PreparedClaim& claim) {
                       {"devices", grant.devices},
                       {"resource", grant.resource},
                       {"ids", grant.ids},
+                      {"adminAccess", grant.is_for_admin},
+                      {"libraries", grant.libraries},
+                      {"ownPreload", grant.own_preload},
                       {"cdiDevices", grant.edits.cdi_devices},
                       {"cdi", Json::parse(kubelet::encode_cdi_spec(claim_cdi_kind, {{"edits", grant.edits}}))}});
   }
@@ -60,8 +63,10 @@ Result<PreparedClaim> decode_record(const std::string& text) {
     if (json.at("version") != record_version) return failure("a newer release wrote it");
     PreparedClaim claim{{json.at("namespace"), json.at("name"), json.at("uid")}, json.at("joinsVariables")};
     for (const auto& entry : json.at("grants")) {
-      Grant grant{entry.at("requests"), entry.at("pool"), entry.at("devices"),
-                  entry.at("resource"), entry.at("ids"),  kubelet::decode_cdi_spec(entry.at("cdi").dump())["edits"]};
+      Grant grant{
+          entry.at("requests"),    entry.at("pool"),      entry.at("devices"),
+          entry.at("resource"),    entry.at("ids"),       kubelet::decode_cdi_spec(entry.at("cdi").dump())["edits"],
+          entry.at("adminAccess"), entry.at("libraries"), entry.at("ownPreload")};
       entry.at("cdiDevices").get_to(grant.edits.cdi_devices);
       claim.grants.push_back(std::move(grant));
     }
@@ -113,6 +118,7 @@ std::map<std::string, devices::Held> ClaimStore::held_devices() const {
   std::map<std::string, devices::Held> held;
   for (const auto& [uid, prepared] : claims_) {
     for (const auto& grant : prepared.grants) {
+      if (grant.is_for_admin) continue;
       for (const auto& id : grant.ids) held[grant.resource][id] = "claim " + prepared.claim.key();
     }
   }

@@ -1,7 +1,7 @@
 // Act: the claims that are prepared on this node, each as a record and a CDI file.
 //
 // The records lie beside the kubelet's own state, so they last through a reboot, as /var/run does not. With them a
-// repeated Prepare gives the same answer, with the API server down and whatever was edited since.
+// repeated Prepare gives the same answer, whatever was edited since.
 #pragma once
 
 #include <map>

@@ -37,7 +37,7 @@ DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob&
               {[this] { return stock(); }, [this](const auto& claim) { return revision_of(claim); },
                [this] {
                  devices_.set_claimed(store_.held_devices());
-                 on_change_();
+                 update_soon();
                }}),
       handover_(loop, options_.kubelet_directory, devices, [this] {
         devices_changed_ = true;
@@ -54,13 +54,18 @@ DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob&
 void DraDriver::on_devices_scanned() {
   devices_changed_ = true;
   if (options_.client != nullptr) handover_.check_new_resources();
-  if (plugin_ && plugin_->is_serving()) server_.refresh(devices_.dra_resources());
+  if (plugin_ && plugin_->is_serving()) server_.refresh();
+  update_soon();
+}
+
+void DraDriver::on_network_scanned() {
+  if (plugin_ && plugin_->is_serving()) server_.refresh();
   update_soon();
 }
 
 void DraDriver::on_serving() {
   store_.take_over();
-  server_.refresh(devices_.dra_resources());
+  server_.refresh();
   devices_.set_claimed(store_.held_devices());
 }
 
@@ -98,6 +103,8 @@ void DraDriver::update() {
   // A slice or an answer from before the first scans would lack what is there.
   if (!devices_.has_scanned() || (options_.client != nullptr && !options_.network->has_scanned())) return;
   if (!plugin_ && is_needed()) wake_up();
+  // The kubelet then removes our slices.
+  if (options_.client == nullptr && !is_needed()) plugin_.reset();
   if (plugin_ && slices_ && node_ && profiles_) {
     const auto node = node_->find(options_.node_name);
     options_.network->set_profiles(profiles_->all());
@@ -123,7 +130,17 @@ void DraDriver::update_device_pools(WantedPools& pools) {
 void DraDriver::update_slots(WantedPools& pools, const api::Node& node) {
   auto& pool = pools[api::slot_pool(options_.node_name)];
   if (!profiles_ || !profiles_->synced()) return;
-  const auto facts = host_facts();
+  // The scheduler tries every order of a node's free devices with every slot before it gives up, which takes seconds
+  // when a claim wants one more than there are. So here only the free ones count.
+  auto facts = host_facts();
+  auto held = store_.held_devices();
+  for (const auto* resource : devices_.dra_resources()) {
+    const auto& taken = held[resource->config().name];
+    std::ranges::find(facts.devices, resource->config().name, &api::ResourceReport::resource)->healthy =
+        std::ranges::count_if(resource->devices(), [&](const auto& device) {
+          return device.hardware->healthy() && !taken.contains(device.id);
+        });
+  }
   // Two revisions have one flag only for a moment, when leaders change. Then both must fit.
   std::map<std::int64_t, bool> verdicts;
   fitting_profiles_ = 0;
@@ -188,7 +205,9 @@ std::vector<std::string> DraDriver::reasons_not_ready() const {
 }
 
 NodeStock DraDriver::stock() const {
-  return {options_.node_name, devices_.dra_resources(), options_.network->libraries(), host_facts()};
+  NodeStock stock{options_.node_name, devices_.dra_resources(), {}, host_facts(), store_.held_devices()};
+  if (options_.network != nullptr) stock.libraries = options_.network->libraries();
+  return stock;
 }
 
 std::shared_ptr<const api::Revision> DraDriver::revision_of(const api::ResourceClaim& claim) const {
@@ -208,7 +227,7 @@ void DraDriver::write_metrics(Metrics& metrics) const {
                   {}, static_cast<double>(server_.errors()));
   metrics.counter("nodesteward_dra_slice_writes_total", "ResourceSlices that were created, changed or deleted.", {},
                   slices_ ? static_cast<double>(slices_->writes()) : 0);
-  metrics.gauge("nodesteward_profiles_fitting", "ClaimProfiles that this node fits.", {},
+  metrics.gauge("nodesteward_profiles_fitting", "ClaimProfiles that this node could take a pod of now.", {},
                 static_cast<double>(fitting_profiles_));
 }
 

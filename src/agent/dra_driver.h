@@ -29,7 +29,7 @@ class DraDriver final : public kubelet::DraBackend {
   DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob& devices, Options options, Callback on_change);
 
   void on_devices_scanned();
-  void on_network_scanned() { update_soon(); }
+  void on_network_scanned();
 
   api::NodeFacts facts() const;
   std::vector<std::string> reasons_not_ready() const;

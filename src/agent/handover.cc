@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 // The kubelet has no watch for this. It is asked only while something is withheld or unsure.
 constexpr Duration look_interval = 3s;
 constexpr Duration retry_delay = 500ms;
-// A kubelet that has just started lists no pods yet, and one that is admitting a pod does not list its devices yet.
-constexpr int looks_to_be_sure = 3;
+// A kubelet that is admitting a pod does not list its devices yet.
+constexpr int looks_to_be_sure = 2;
 
 }  // namespace
 
@@ -55,8 +55,8 @@ void Handover::look() {
 }
 
 void Handover::apply(const kubelet::PluginHoldings& holdings, Time asked_at) {
-  looks_left_ = std::max(looks_left_ - 1, 0);
-  auto previous = std::exchange(previous_, holdings);
+  const bool is_complete = !kubelet_.has_just_started();
+  looks_left_ = is_complete ? std::max(looks_left_ - 1, 0) : 1;
   bool changed = false;
   for (auto* resource : devices_.dra_resources()) {
     // Until then its device plugin may still have been allocating.
@@ -64,15 +64,16 @@ void Handover::apply(const kubelet::PluginHoldings& holdings, Time asked_at) {
       timer_.start(0ms);
       continue;
     }
-    // A device is freed only when two answers in a row lack it.
-    const auto& name = resource->config().name;
-    devices::Held held = previous_[name];
-    if (resource->withheld()) held.merge(previous[name]);
+    const auto found = holdings.find(resource->config().name);
+    devices::Held held = found != holdings.end() ? found->second : devices::Held();
+    if (const auto& before = resource->withheld(); before && !is_complete) held.insert(before->begin(), before->end());
     if ((looks_left_ > 0 || !held.empty()) && !timer_.running()) timer_.start(look_interval);
     changed |= resource->withheld() != held;
     resource->withhold(std::move(held));
   }
-  if (changed) on_change_();
+  if (!changed) return;
+  devices_.reconcile_plugins();
+  on_change_();
 }
 
 }  // namespace nodesteward::agent

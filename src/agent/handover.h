@@ -26,7 +26,6 @@ class Handover : Pinned {
   Callback on_change_;
   kubelet::PodResources kubelet_;
   Timer timer_;
-  kubelet::PluginHoldings previous_;
   int looks_left_ = 0;
   std::string problem_;
 };

@@ -21,10 +21,13 @@ constexpr std::int64_t max_devices = 31;
 
 bool is_network_name(std::string_view name) {
   const auto parts = split(name, '/');
-  return parts.size() <= 2 && std::ranges::all_of(parts, [](auto part) { return is_word(part, "-."); });
+  return parts.size() <= 2 && name == to_lower(name) &&
+         std::ranges::all_of(parts, [](auto part) { return is_word(part, "-."); });
 }
 
-bool is_pool_name(std::string_view name) { return !name.empty() && is_valid_glob(name); }
+bool is_pool_name(std::string_view name) {
+  return name == to_lower(name) && (is_glob(name) ? is_valid_glob(name) : is_word(name, "-."));
+}
 
 std::vector<std::string> read_names(const Field& field, std::size_t most, bool (*is_valid)(std::string_view),
                                     std::string_view wanted) {

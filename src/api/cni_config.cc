@@ -16,8 +16,25 @@ using Family = PoolPattern::Family;
 
 constexpr std::size_t longest_link_name = 15;
 constexpr std::size_t max_subnets = 64;
+constexpr std::size_t max_bond_members = 16;
+constexpr std::size_t longest_text = 320;
 
-std::string text_of(const Field& field) { return field.text().value_or(""); }
+// Tenants write these, and every agent holds them in a profile's status.
+std::string text_of(const Field& field) {
+  auto text = field.text().value_or("");
+  if (text.size() <= longest_text) return text;
+  field.error(fmt::format("is longer than the limit of {} bytes", longest_text));
+  return "";
+}
+
+std::vector<std::string> texts_of(const Field& field, std::size_t most) {
+  std::vector<std::string> texts;
+  for (const auto& item : field.one_or_more()) texts.push_back(text_of(item));
+  if (texts.size() <= most) return texts;
+  field.error(fmt::format("has more than the limit of {} entries", most));
+  return {};
+}
+
 std::int64_t read_vlan(const Field& field) { return field.integer(0, 4094).value_or(0); }
 std::int64_t read_mtu(const Field& field) { return field.integer(0, 1U << 20U).value_or(0); }
 
@@ -30,7 +47,7 @@ bool only_adjusts(std::string_view plugin) {
 class ConfigReader {
  public:
   ConfigReader(const std::string& name, std::string_view resource)
-      : config_{.need = {.name = name, .resource = std::string(resource)}} {}
+      : config_{.need = {.name = name, .resource = std::string(resource.substr(0, longest_text))}} {}
 
   void read_cni(std::string_view json, const std::string& field_name) {
     if (trim(json).empty()) {
@@ -59,9 +76,9 @@ class ConfigReader {
 
   void read_spider(const YamlPointer& node) {
     const Field spec(node, {.source = "", .field = "spec"}, diagnostics_);
-    const auto type = spec["cniType"].text().value_or("custom");
+    const auto type = spec["cniType"] ? text_of(spec["cniType"]) : "custom";
     if (type == "custom") {
-      read_cni(text_of(spec["customCNI"]), "spec.customCNI");
+      read_cni(spec["customCNI"].text().value_or(""), "spec.customCNI");
       return;
     }
     const Field block = spec.require(type == "ib-sriov" ? "ibsriov" : type);
@@ -120,7 +137,7 @@ class ConfigReader {
   }
 
   void read_made_links(const Field& interfaces, const Field& settings) {
-    const auto names = interfaces.texts();
+    const auto names = texts_of(interfaces, max_bond_members);
     if (names.empty()) interfaces.error("names no interface");
     need_.master = names.size() == 1 ? names.front() : text_of(settings["bond"].require("name"));
     if (names.size() > 1) need_.bond_members = names;
@@ -145,8 +162,8 @@ class ConfigReader {
 
   void read_pools(const Field& v4, const Field& v6) {
     config_.uses_pools = true;
-    for (const auto& name : v4.texts()) config_.pools.push_back({name, Family::v4});
-    for (const auto& name : v6.texts()) config_.pools.push_back({name, Family::v6});
+    for (const auto& name : texts_of(v4, PoolPattern::max_in_list)) config_.pools.push_back({name, Family::v4});
+    for (const auto& name : texts_of(v6, PoolPattern::max_in_list)) config_.pools.push_back({name, Family::v6});
   }
 
   // The pod needs an address from one of these.

@@ -57,6 +57,8 @@ std::string why_barred(const Meta& meta, const Field& spec, const Value& status,
   if (status["totalIPCount"]) total = std::max(status["totalIPCount"].integer(), 0L);
   if (meta.deleting) return "is being deleted";
   if (spec["disable"].boolean() == true) return "is disabled";
+  // Spiderpool keeps a StatefulSet's addresses for its next pods, so a full pool can still serve those.
+  if (meta.annotations["nodesteward.dev/count-addresses"] == "false") return "";
   if (total == 0) return "has no addresses left: its spec.ips gives none";
   return static_cast<IpNumber>(std::max(status["allocatedIPCount"].integer(), 0L)) >= total ? "has no addresses left"
                                                                                             : "";
@@ -93,8 +95,9 @@ NetworkAttachment NetworkAttachment::decode(const Value& object) {
 SpiderMultusConfig SpiderMultusConfig::decode(const Value& object) {
   auto meta = decode_namespaced_meta(object["metadata"]);
   const auto renamed = find_annotation(object["metadata"], "multus.spidernet.io/cr-name");
-  auto config = read_spider_config(fmt::format("{}/{}", meta.in_namespace, renamed.empty() ? meta.name : renamed),
-                                   object["spec"].tree(), find_annotation(object["metadata"], resource_annotation));
+  auto config =
+      read_spider_config(fmt::format("{}/{}", meta.in_namespace, renamed.empty() ? meta.name : renamed.substr(0, 253)),
+                         object["spec"].tree(), find_annotation(object["metadata"], resource_annotation));
   return {std::move(meta), std::move(config)};
 }
 
@@ -127,7 +130,7 @@ Namespace Namespace::decode(const Value& object) {
   for (const auto& [key, family] : {std::pair("ipam.spidernet.io/default-ipv4-ippool", PoolPattern::Family::v4),
                                     {"ipam.spidernet.io/default-ipv6-ippool", PoolPattern::Family::v6}}) {
     for (const auto& name : parse_annotation(find_annotation(metadata, key), ignored).texts())
-      result.default_pools.push_back({name, family});
+      if (result.default_pools.size() < PoolPattern::max_in_list) result.default_pools.push_back({name, family});
   }
   return result;
 }

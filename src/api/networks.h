@@ -10,6 +10,7 @@
 namespace nodesteward::api {
 
 struct PoolPattern {
+  static constexpr std::size_t max_in_list = 256;
   enum class Family { any, v4, v6 };
 
   std::string pattern{};

@@ -74,8 +74,8 @@ ResourceClaim ResourceClaim::decode(const Value& object) {
     Allocation allocation{.parameters = decode_config(allocated["devices"])};
     for (const auto& result : allocated["devices"].list("results")) {
       if (result["driver"].view() != dra_driver) continue;
-      allocation.devices.push_back(
-          {without_subrequest(result["request"].view()), result["pool"].text(), result["device"].text()});
+      allocation.devices.push_back({without_subrequest(result["request"].view()), result["pool"].text(),
+                                    result["device"].text(), result["adminAccess"].boolean()});
     }
     claim.allocation = std::move(allocation);
   }

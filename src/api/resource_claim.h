@@ -42,6 +42,7 @@ struct AllocatedDevice {
   std::string request{};  // Without a subrequest.
   std::string pool{};
   std::string device{};
+  bool is_for_admin = false;  // It stays free for others.
   bool operator==(const AllocatedDevice&) const = default;
 };
 

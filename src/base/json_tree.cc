@@ -33,8 +33,12 @@ struct Cursor {
 
 class TreeBuilder {
  public:
-  TreeBuilder(std::string_view text, const ItemHandler& on_item)
-      : position_(text.data()), counted_to_(text.data()), end_(text.data() + text.size()), on_item_(on_item) {}
+  TreeBuilder(std::string_view text, const ItemHandler& on_item, bool skips_depth = false)
+      : skips_depth_(skips_depth),
+        position_(text.data()),
+        counted_to_(text.data()),
+        end_(text.data() + text.size()),
+        on_item_(on_item) {}
 
   bool read_all() {
     while (!trim({position_, end_}).empty()) {
@@ -66,7 +70,7 @@ class TreeBuilder {
   bool end_object() { return end(); }
   bool end_array() { return end(); }
   bool key(std::string& text) {
-    open_.back().entries.push_back({text, line(), nullptr});
+    if (skipped_depth_ == 0) open_.back().entries.push_back({text, line(), nullptr});
     return true;
   }
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Json::exception& error) {
@@ -83,6 +87,10 @@ class TreeBuilder {
   }
 
   bool begin(Kind kind) {
+    if (skips_depth_ && open_.size() == max_yaml_depth) {
+      ++skipped_depth_;
+      return true;
+    }
     open_.push_back({.kind = kind, .line = line()});
     if (open_.size() > max_yaml_depth)
       fault_ = fmt::format("nested deeper than the limit of {} levels", max_yaml_depth);
@@ -90,12 +98,14 @@ class TreeBuilder {
   }
 
   bool end() {
+    if (skipped_depth_ > 0) return --skipped_depth_ > 0 || null();
     YamlNode done = std::move(open_.back());
     open_.pop_back();
     return attach(std::move(done));
   }
 
   bool attach(YamlNode node) {
+    if (skipped_depth_ > 0) return true;
     auto made = std::make_shared<const YamlNode>(std::move(node));
     if (open_.empty()) {
       documents_.push_back(std::move(made));
@@ -108,6 +118,8 @@ class TreeBuilder {
     return true;
   }
 
+  bool skips_depth_;
+  std::size_t skipped_depth_ = 0;
   const char* position_;
   const char* counted_to_;
   const char* end_;
@@ -129,7 +141,33 @@ Json convert(const YamlNode& node) {
   return json;
 }
 
+// Go passes on bytes that are not UTF-8, and escapes of half a surrogate pair. It writes no whole pair itself.
+std::string without_bad_unicode(std::string_view original) {
+  std::string text(original);
+  if (!is_utf8(text))
+    std::ranges::replace_if(
+        text, [](char c) { return static_cast<unsigned char>(c) >= 0x80; }, '?');
+  for (auto at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    const auto escape = original.substr(at, 6);
+    const auto code = escape.starts_with("\\u") ? parse_integer<unsigned>(escape.substr(2), 16) : std::nullopt;
+    if (code >= 0xd800U && code <= 0xdfffU) text.replace(at, 6, "\\u003f");
+  }
+  return text;
+}
+
+YamlPointer first_document(std::string_view text) {
+  const ItemHandler none;
+  TreeBuilder builder(text, none, true);
+  const auto documents = builder.read_all() ? builder.take_documents() : std::vector<YamlPointer>();
+  return documents.empty() ? nullptr : documents.front();
+}
+
 }  // namespace
+
+YamlPointer parse_served_json(std::string_view text) {
+  auto document = first_document(text);
+  return document ? document : first_document(without_bad_unicode(text));
+}
 
 std::string to_json(const YamlNode& node) { return convert(node).dump(); }
 

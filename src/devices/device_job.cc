@@ -42,8 +42,9 @@ void DeviceJob::configure(Config config) {
   if (has_link_checks(config)) events.push_back(host::KernelEvents::links);
   const Duration interval = has_checks(config) ? std::min(intervals_.health, intervals_.rescan) : intervals_.rescan;
   scanner_.set_pass(
-      [this, shared = std::make_shared<const Config>(std::move(config))](host::HostView& view) -> Callback {
-        return [this, shared, results = std::make_shared<std::vector<Discovery>>(discover(view, *shared))] {
+      [this, memory = memory_,
+       shared = std::make_shared<const Config>(std::move(config))](host::HostView& view) -> Callback {
+        return [this, shared, results = std::make_shared<std::vector<Discovery>>(discover(view, *shared, *memory))] {
           apply(*shared, std::move(*results));
         };
       },
@@ -53,7 +54,7 @@ void DeviceJob::configure(Config config) {
 std::vector<OfferedResource*> DeviceJob::dra_resources() const {
   std::vector<OfferedResource*> list;
   for (const auto& [name, resource] : resources_) {
-    if (resource->plugin() == nullptr) list.push_back(resource.get());
+    if (resource->is_dra()) list.push_back(resource.get());
   }
   return list;
 }
@@ -61,7 +62,7 @@ std::vector<OfferedResource*> DeviceJob::dra_resources() const {
 void DeviceJob::set_claimed(std::map<std::string, Held> claimed) {
   claimed_ = std::move(claimed);
   for (const auto& [name, resource] : resources_) {
-    if (resource->plugin() != nullptr) resource->withhold(claimed_[name]);
+    if (!resource->is_dra()) resource->withhold(claimed_[name]);
   }
 }
 
@@ -80,7 +81,7 @@ void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
   for (std::size_t i = 0; i < config.size(); ++i) {
     auto& resource = resources_[config[i].name];
     if (!resource) resource = std::make_unique<OfferedResource>(loop_, hub_, directories_, config[i]);
-    if (resource->plugin() != nullptr) resource->withhold(claimed_[config[i].name]);
+    if (!resource->is_dra()) resource->withhold(claimed_[config[i].name]);
     resource->update(config[i], std::move(results[i]), now);
   }
   // Only now may a new resource register: a first list without its devices would fail pods that hold them.
@@ -115,7 +116,7 @@ std::vector<std::string> DeviceJob::reasons_not_ready(Time now) const {
   if (scanner_.busy_for(now) > scan_stuck_after) reasons.emplace_back("a scan of the host is stuck on a file");
   for (const auto& [name, resource] : resources_) {
     const auto* plugin = resource->plugin();
-    if (plugin != nullptr && !plugin->serving())
+    if (!resource->is_dra() && !plugin->serving())
       reasons.push_back(fmt::format("{} is not registered: {}", name, plugin->waiting_for()));
   }
   return reasons;

@@ -31,6 +31,9 @@ class DeviceJob : Pinned {
   // What claims hold, by resource. A device plugin does not offer those devices.
   void set_claimed(std::map<std::string, Held> claimed);
 
+  // Call after a resource of DRA was told what to withhold.
+  void reconcile_plugins();
+
   // Empty when the kubelet watches every resource.
   std::vector<std::string> reasons_not_ready(Time now) const;
   std::vector<api::ResourceReport> report() const;
@@ -38,7 +41,6 @@ class DeviceJob : Pinned {
 
  private:
   void apply(const Config& config, std::vector<Discovery> results);
-  void reconcile_plugins();
   void watch_cdi_files();
 
   EventLoop& loop_;
@@ -48,6 +50,8 @@ class DeviceJob : Pinned {
   Callback on_scan_;
   std::map<std::string, Held> claimed_;
   std::map<std::string, std::unique_ptr<OfferedResource>> resources_;
+  // Only the scanner's thread uses it.
+  std::shared_ptr<host::FunctionMemory> memory_ = std::make_shared<host::FunctionMemory>();
   host::Scanner scanner_;
   host::PathWatcher plugin_directory_;
   host::PathWatcher cdi_directory_;

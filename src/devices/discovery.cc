@@ -98,7 +98,12 @@ Discovery discover_resource(host::HostView& host, Selector& selector, const Reso
 }  // namespace
 
 std::vector<Discovery> discover(host::HostView& host, const Config& config) {
-  Selector selector(host);
+  host::FunctionMemory memory;
+  return discover(host, config, memory);
+}
+
+std::vector<Discovery> discover(host::HostView& host, const Config& config, host::FunctionMemory& memory) {
+  Selector selector(host, memory);
   std::vector<Discovery> results;
   for (const auto& resource : config) results.push_back(discover_resource(host, selector, resource));
   return results;

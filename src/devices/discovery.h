@@ -7,6 +7,7 @@
 #include "devices/config.h"
 #include "devices/device.h"
 #include "host/host_view.h"
+#include "host/network_functions.h"
 
 namespace nodesteward::devices {
 
@@ -17,6 +18,8 @@ struct Discovery {
 
 // One result for each resource, in the same order. It only reads.
 std::vector<Discovery> discover(host::HostView& host, const Config& config);
+// For one pass after another.
+std::vector<Discovery> discover(host::HostView& host, const Config& config, host::FunctionMemory& memory);
 
 // Cuts the list to what the kubelet can take, from the end. Returns how many devices went.
 std::size_t cut_to_list_limit(Devices& devices);

@@ -47,13 +47,19 @@ void log_changes(const std::string& resource, const Devices& before, const Devic
 
 OfferedResource::OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const Directories& directories,
                                  ResourceConfig config)
-    : config_(std::move(config)),
+    : loop_(loop),
+      hub_(hub),
+      plugin_directory_(directories.plugins),
+      config_(std::move(config)),
       cdi_file_(directories.cdi, config_.name),
       cdi_retry_(loop, [this] { publish(); }),
       device_info_(directories.device_info, config_.name) {
-  if (config_.api == Api::device_plugin)
-    plugin_ = std::make_unique<kubelet::DevicePlugin>(
-        loop, hub, kubelet::DevicePlugin::Names{config_.name, directories.plugins, config_.socket}, *this);
+  if (!is_dra()) start_plugin();
+}
+
+void OfferedResource::start_plugin() {
+  plugin_ = std::make_unique<kubelet::DevicePlugin>(
+      loop_, hub_, kubelet::DevicePlugin::Names{config_.name, plugin_directory_, config_.socket}, *this);
 }
 
 void OfferedResource::update(const ResourceConfig& config, Discovery discovery, Time now) {
@@ -78,14 +84,18 @@ void OfferedResource::withdraw() {
 }
 
 void OfferedResource::withhold(Held held) {
-  if (std::exchange(withheld_, held).value_or(Held()) != held) publish();
+  if (std::exchange(withheld_, held).value_or(Held()) == held) return;
+  // Five minutes after a plugin has gone the kubelet forgets it, and then restarts no container that has its devices.
+  if (is_dra() && held.empty()) plugin_.reset();
+  if (is_dra() && !held.empty() && !plugin_) start_plugin();
+  publish();
 }
 
 // Returns the devices, with those that a runtime could not resolve marked unhealthy.
 Devices OfferedResource::sync_cdi_file() {
   Devices devices = inventory_.devices;
   // A copy of the agent that waits its turn leaves the file to the one that serves.
-  if (!config_.cdi || !plugin_ || !plugin_->owns_resource()) return devices;
+  if (!config_.cdi || is_dra() || !plugin_->owns_resource()) return devices;
   kubelet::CdiDevices wanted;
   for (const auto& [id, hardware] : devices) {
     auto edits = cdi_part(*hardware);
@@ -110,21 +120,18 @@ void OfferedResource::publish() {
   for (auto& [id, hardware] : listed_) {
     if (withheld_ && withheld_->contains(id)) {
       mark_unhealthy(hardware, fmt::format("a pod still holds it through {} ({})",
-                                           plugin_ ? "DRA" : "the device plugin", withheld_->at(id)));
+                                           is_dra() ? "the device plugin" : "DRA", withheld_->at(id)));
     }
-    list.push_back({id, hardware->healthy(), hardware->numa_node});
+    if (!is_dra()) list.push_back({id, hardware->healthy(), hardware->numa_node});
   }
   if (plugin_) plugin_->publish(list);
   log_changes(config_.name, before, listed_);
 }
 
 Result<kubelet::ContainerEdits> OfferedResource::allocate(const kubelet::DeviceIds& ids) {
-  auto edits = devices::allocate(config_, listed_, ids);
+  auto edits = is_dra() ? failure("it is offered through DRA now") : devices::allocate(config_, listed_, ids);
   if (edits) {
-    ++allocations_;
-    device_info_.sync(listed_);
-    log::info("{}: allocated {}", config_.name,
-              ids.size() <= max_ids_logged ? join(ids, ", ") : plural(ids.size(), "device"));
+    note_allocation(ids);
     if (!edits->env.contains(id_variables(config_.name).front()))
       log::warn("{}: that many IDs do not fit in a variable, so the container gets none", config_.name);
   } else {
@@ -134,13 +141,20 @@ Result<kubelet::ContainerEdits> OfferedResource::allocate(const kubelet::DeviceI
   return edits;
 }
 
+void OfferedResource::note_allocation(const kubelet::DeviceIds& ids) {
+  ++allocations_;
+  device_info_.sync(listed_);
+  log::info("{}: allocated {}", config_.name,
+            ids.size() <= max_ids_logged ? join(ids, ", ") : plural(ids.size(), "device"));
+}
+
 kubelet::DeviceIds OfferedResource::prefer(const kubelet::Preference& preference) const {
   return devices::prefer(listed_, preference);
 }
 
 api::ResourceReport OfferedResource::report() const {
   api::ResourceReport report{config_.name, listed_.size(), count_healthy(listed_)};
-  report.is_dra = config_.api == Api::dra;
+  report.is_dra = is_dra();
   for (const auto& [id, hardware] : listed_) {
     const auto& parent = hardware->traits.parent;
     if (hardware->healthy() && !parent.empty() && std::ranges::count(report.parents, parent) == 0)
@@ -158,7 +172,7 @@ void OfferedResource::write_metrics(Metrics& metrics) const {
     metrics.gauge("nodesteward_devices", "Devices listed for the kubelet.", {{"resource", name}, {"health", health}},
                   static_cast<double>(count));
   }
-  if (plugin_) {
+  if (!is_dra()) {
     metrics.gauge("nodesteward_device_plugin_registered", "1 while the kubelet watches this resource.",
                   {{"resource", name}}, plugin_->serving() ? 1 : 0);
     metrics.counter("nodesteward_device_plugin_registrations_total", "Times that the kubelet began to watch it.",

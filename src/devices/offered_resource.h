@@ -43,22 +43,29 @@ class OfferedResource final : public kubelet::DeviceBackend {
   const std::optional<Held>& withheld() const { return withheld_; }
   Time created() const { return created_; }
 
-  Result<kubelet::ContainerEdits> allocate(const kubelet::DeviceIds& ids) override;
+  // These were given to a container.
+  void note_allocation(const kubelet::DeviceIds& ids);
 
   const ResourceConfig& config() const { return config_; }
   const Devices& devices() const { return listed_; }
-  // Null for a resource of DRA.
+  bool is_dra() const { return config_.api == Api::dra; }
+  // A resource of DRA has one only while pods hold devices through it, and lists nothing there.
   kubelet::DevicePlugin* plugin() const { return plugin_.get(); }
   api::ResourceReport report() const;
   void write_metrics(Metrics& metrics) const;
 
  private:
   void before_registering() override { publish(); }
+  Result<kubelet::ContainerEdits> allocate(const kubelet::DeviceIds& ids) override;
   kubelet::DeviceIds prefer(const kubelet::Preference& preference) const override;
 
+  void start_plugin();
   void publish();
   Devices sync_cdi_file();
 
+  EventLoop& loop_;
+  kubelet::GrpcHub& hub_;
+  std::string plugin_directory_;
   ResourceConfig config_;
   Inventory inventory_;
   Devices listed_;

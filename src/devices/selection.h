@@ -36,7 +36,7 @@ struct Selected {
 // Serves one pass over all resources: it reads each bus once, and gives a PCI or CDI device to the first who asks.
 class Selector {
  public:
-  explicit Selector(host::HostView& host) : host_(host) {}
+  Selector(host::HostView& host, host::FunctionMemory& memory) : host_(host), memory_(memory) {}
 
   // Adds to `notes` why something that a user might expect was not selected.
   std::vector<Selected> select(const std::string& resource, const Group& group, std::vector<std::string>& notes);
@@ -56,6 +56,7 @@ class Selector {
   bool take(const std::string& thing, const std::string& resource, std::vector<std::string>& notes);
 
   host::HostView& host_;
+  host::FunctionMemory& memory_;
   std::optional<std::vector<host::UsbDevice>> usb_;
   std::optional<std::vector<host::PciFunction>> pci_;
   std::optional<std::vector<host::NetworkFunction>> functions_;

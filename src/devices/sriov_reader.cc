@@ -21,6 +21,14 @@ std::vector<std::string> read_ids(const Field& field) {
   return field.texts();
 }
 
+std::vector<std::string> read_link_types(const Field& field) {
+  for (const auto& item : field.one_or_more()) {
+    if (const auto type = item.text().value_or(""); type != "ether" && type != "infiniband")
+      item.report(Severity::warning, quote(type) + " matches nothing: write ether or infiniband");
+  }
+  return field.texts();
+}
+
 std::vector<ParentSelector> read_parents(const Field& field) {
   std::vector<ParentSelector> parents;
   for (const auto& item : field.one_or_more()) {
@@ -74,7 +82,7 @@ FunctionSelector read_selector(const Field& field, Type type) {
   if (type == Type::accelerator) return selector;
   selector.parent_names = read_parents(field["pfNames"]);
   selector.parent_addresses = read_parents(field["rootDevices"]);
-  selector.link_types = field["linkTypes"].texts();
+  selector.link_types = read_link_types(field["linkTypes"]);
   selector.is_rdma = field["isRdma"].boolean().value_or(false);
   selector.needs_vhost_net = field["needVhostNet"].boolean().value_or(false);
   if (type == Type::net_device) {
@@ -135,7 +143,7 @@ std::optional<ResourceConfig> read_shared_rdma_resource(const Field& field, cons
                 .devices = read_ids(keys["deviceIDs"]),
                 .drivers = keys["drivers"].texts(),
                 .interfaces = keys["ifNames"].texts(),
-                .link_types = keys["linkTypes"].texts()};
+                .link_types = read_link_types(keys["linkTypes"])};
   }
   const auto interfaces = field["devices"].texts();
   if (interfaces.empty() == (selector == FunctionSelector())) field.error("needs exactly one of devices and selectors");

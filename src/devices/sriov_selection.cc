@@ -49,6 +49,13 @@ bool matches(const FunctionSelector& selector, const NetworkFunction& function) 
          (selector.vdpa_type.empty() || (function.vdpa && function.vdpa->type == selector.vdpa_type));
 }
 
+bool might_match(FunctionSelector selector, const NetworkFunction& function) {
+  if (!function.is_in_pod) return false;
+  if (function.link_type.empty()) selector.link_types.clear();
+  if (function.partition_key.empty() && function.link_type != "ether") selector.partition_keys.clear();
+  return selector.ddp_profiles.empty() && matches(selector, function);
+}
+
 // Each of these gives the nodes, and describes them in `info`.
 void add_driver_nodes(host::HostView& host, const NetworkFunction& function, Selected& selected, Json& info) {
   if (!function.aux_type.empty()) return;
@@ -118,7 +125,7 @@ Selected describe(host::HostView& host, const SriovGroup& group, const FunctionS
 }  // namespace
 
 const std::vector<NetworkFunction>& Selector::network_functions() {
-  if (!functions_) functions_ = host::list_network_functions(host_, pci_functions());
+  if (!functions_) functions_ = host::list_network_functions(host_, pci_functions(), memory_);
   return *functions_;
 }
 
@@ -140,6 +147,12 @@ std::vector<Selected> Selector::select_sriov(const std::string& resource, const 
     const auto selector = std::ranges::find_if(group.selectors, [&](const auto& candidate) {
       return matches(candidate, function) && runs_ddp_profile(candidate, function, notes);
     });
+    if (selector == group.selectors.end() &&
+        std::ranges::any_of(group.selectors, [&](const auto& candidate) { return might_match(candidate, function); })) {
+      // A pod may hold it as this resource, so no later one may offer it.
+      if (take("PCI device " + function.id, resource, notes))
+        notes.push_back(function.id + " is left out until it is back from its pod: its link cannot be seen there");
+    }
     if (selector == group.selectors.end() || (function.has_vfs && selector->type == Type::net_device)) continue;
     if (function.has_default_route && selector->type == Type::net_device) {
       notes.push_back(fmt::format("{} is left out: {} has the default route", function.id, function.interface));

@@ -98,6 +98,7 @@ class FunctionReader {
     const auto own = interface_folders(function.directory);
     const auto uplink = parent.empty() ? "" : uplink_folder(parent);
     if (!own.empty()) function.interface = base_name(own.front());
+    function.is_in_pod = own.empty() && host_.find(join_path(function.directory, "net"));
     function.parent_address = base_name(parent);
     function.parent_interface = base_name(uplink);
     function.has_default_route =
@@ -129,13 +130,21 @@ class FunctionReader {
 
 }  // namespace
 
-std::vector<NetworkFunction> list_network_functions(HostView& host, const std::vector<PciFunction>& functions) {
+std::vector<NetworkFunction> list_network_functions(HostView& host, const std::vector<PciFunction>& functions,
+                                                    FunctionMemory& memory) {
   FunctionReader reader(host);
   std::vector<NetworkFunction> list;
   for (const auto& pci : functions) {
     if (pci.driver.empty() || (!pci.is_network() && !pci.is_accelerator())) continue;
     list.push_back(reader.read_function(pci));
     if (pci.is_network()) reader.add_subfunctions(pci, list);
+  }
+  for (auto& function : list) {
+    auto& [link_type, partition_key] = memory[function.id];
+    if (function.is_in_pod && function.link_type.empty()) function.link_type = link_type;
+    if (function.is_in_pod && function.partition_key.empty()) function.partition_key = partition_key;
+    link_type = function.link_type;
+    partition_key = function.partition_key;
   }
   return list;
 }

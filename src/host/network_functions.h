@@ -1,6 +1,7 @@
 // PCI functions and subfunctions as network devices: their parents, interfaces, RDMA and vDPA devices.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,13 +29,18 @@ struct NetworkFunction {
   std::string link_type{};
   std::string acpi_index{};
   std::string partition_key{};
+  bool is_in_pod = false;  // Its link type and partition key may then be hidden.
   bool has_vfs = false;
   bool has_default_route = false;
   RdmaDevices rdma{};
   std::optional<VdpaDevice> vdpa{};
 };
 
+// The link type and partition key that each function had when it was last on the host.
+using FunctionMemory = std::map<std::string, std::pair<std::string, std::string>>;
+
 // Network controllers, their subfunctions, and accelerators, if they have a driver.
-std::vector<NetworkFunction> list_network_functions(HostView& host, const std::vector<PciFunction>& functions);
+std::vector<NetworkFunction> list_network_functions(HostView& host, const std::vector<PciFunction>& functions,
+                                                    FunctionMemory& memory);
 
 }  // namespace nodesteward::host

@@ -53,10 +53,8 @@ Body::Body(std::string_view bytes, bool is_protobuf) {
     protobuf_ = api::Value(bytes.substr(magic.size())).at(2, "").view();
     return;
   }
-  Diagnostics diagnostics;
-  const auto documents = parse_json(bytes, "", diagnostics);
-  if (documents.empty()) throw api::DecodeError(0, "", bytes.empty() ? "it is empty" : "this is not JSON");
-  tree_ = documents.front();
+  tree_ = parse_served_json(bytes);
+  if (!tree_) throw api::DecodeError(0, "", bytes.empty() ? "it is empty" : "this is not JSON");
 }
 
 ApiError decode_status(const api::Value& status) {

@@ -41,6 +41,11 @@ struct ApiError {
   Duration retry_after{};  // How long the server asked us to wait, if it did.
 };
 
+// Whether the server has judged the object, so that sending it again soon would not help.
+inline bool is_refusal(const ApiError& error) {
+  return error.status == 400 || error.status == 403 || error.status == 422;
+}
+
 // A decoded body. `value()` is good for as long as this lives.
 class Body {
  public:

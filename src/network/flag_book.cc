@@ -1,7 +1,6 @@
 #include "network/flag_book.h"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 #include "api/dra.h"
@@ -31,12 +30,24 @@ std::optional<std::int64_t> FlagBook::find(const std::string& profile, const std
   return std::nullopt;
 }
 
+std::set<std::string_view> FlagBook::profiles() const {
+  std::set<std::string_view> names;
+  for (const auto& [flag, holder] : holders_) names.insert(holder.first);
+  return names;
+}
+
+bool FlagBook::is_crowded() const {
+  // An edit holds two flags until its status is written.
+  constexpr std::size_t kept_for_edits = 8;
+  return holders_.size() - profiles().size() > api::max_flags - api::max_profiles - kept_for_edits;
+}
+
 std::optional<std::int64_t> FlagBook::assign(const std::string& profile, const std::string& revision,
                                              const Awaited& awaited, Time now) {
   if (const auto held = find(profile, revision)) return held;
-  std::set<std::string_view> profiles{profile};
-  for (const auto& [flag, holder] : holders_) profiles.insert(holder.first);
-  if (profiles.size() > api::max_profiles || std::ssize(holders_) == api::max_flags) return std::nullopt;
+  auto served = profiles();
+  served.insert(profile);
+  if (served.size() > api::max_profiles || std::ssize(holders_) == api::max_flags) return std::nullopt;
 
   // First the flag that this revision's own claims wait for, as after the profile was deleted and applied again. Last
   // those that others wait for: tenants can write claims, so that must not take a flag out of use. Low flags keep the

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "api/snapshot.h"
@@ -25,10 +26,14 @@ class FlagBook {
   // The same again for the same revision, until it is released. Nothing at a limit.
   std::optional<std::int64_t> assign(const std::string& profile, const std::string& revision, const Awaited& awaited,
                                      Time now);
+  // Whether earlier revisions hold so many flags that the last profiles would find none.
+  bool is_crowded() const;
   std::optional<std::int64_t> find(const std::string& profile, const std::string& revision) const;
 
  private:
   using Holder = Awaited::mapped_type;
+
+  std::set<std::string_view> profiles() const;
 
   std::map<std::int64_t, Holder> holders_;
   std::map<std::int64_t, Time> freed_at_;

@@ -93,6 +93,7 @@ void ProfileController::on_activated() {
 void ProfileController::on_profile(const api::ClaimProfile* before, const api::ClaimProfile* after) {
   if (after == nullptr) {
     flags_.release(before->meta.key(), {}, Clock::now());
+    refusals_.erase(before->meta.key());
     add_those_without_flags();
     return;
   }
@@ -140,7 +141,18 @@ ProfilePlan ProfileController::plan(const api::ClaimProfile& profile, const api:
   inputs.now = wall_now();
 
   const auto key = profile.meta.key();
+  // A spec whose status was never written must not keep a flag.
+  auto known = profile.status.revisions;
+  known.push_back({.id = profile.spec.id()});
+  if (flags_.release(key, known, Clock::now())) add_those_without_flags();
+
   FlagBook::Awaited awaited;
+  // A template can outlive its profile, and its pods must not follow another's verdict.
+  for (const auto& other : templates_.all()) {
+    if (const auto* parameters = other->spec.from_profile();
+        parameters != nullptr && (other->meta.key() == key || !awaited.contains(parameters->flag)))
+      awaited[parameters->flag] = {other->meta.key(), parameters->revision};
+  }
   for (const auto& [claim, parameters] : pending_) {
     auto owner = parent_path(claim) + "/" + parameters.profile;
     if (owner == key) inputs.awaited_revisions.insert(parameters.revision);
@@ -149,9 +161,26 @@ ProfilePlan ProfileController::plan(const api::ClaimProfile& profile, const api:
   }
   inputs.flag_for = [&](const std::string& id, bool is_current) -> std::optional<std::int64_t> {
     if (profile.status.revisions.empty() && !is_within_limit(profile, profiles_.all())) return flags_.find(key, id);
-    return is_current ? flags_.assign(key, id, awaited, Clock::now()) : flags_.find(key, id);
+    if (is_current) return flags_.assign(key, id, awaited, Clock::now());
+    // Those that are superseded already stay, so one tenant's edits cannot take the flags of another's pending pods.
+    const auto* old = profile.status.find_revision(id);
+    return old != nullptr && !old->superseded_at && flags_.is_crowded() ? std::nullopt : flags_.find(key, id);
   };
+  if (const auto refusal = refusals_.find(key); refusal != refusals_.end()) inputs.template_refusal = refusal->second;
   return plan_profile(inputs);
+}
+
+void ProfileController::create_template(const api::ClaimProfile& profile, const api::Revision& revision,
+                                        kube::WorkQueue::Done done) {
+  caller().send(kube::create(api::ClaimTemplate::kind.path("", profile.meta.in_namespace),
+                             api::encode_template(profile, revision)),
+                [this, key = profile.meta.key(), done = std::move(done)](const kube::Reply& reply) {
+                  // By a quota or an admission policy, say. The next try puts it in the status.
+                  if (reply) refusals_.erase(key);
+                  if (!reply && kube::is_refusal(reply.error()) && profiles_.find(key))
+                    refusals_[key] = reply.error().message;
+                  done(kube::outcome_of(reply));
+                });
 }
 
 void ProfileController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
@@ -174,11 +203,9 @@ void ProfileController::reconcile(const std::string& key, kube::WorkQueue::Done 
           std::move(done));
     return;
   }
-  if (flags_.release(key, status.revisions, Clock::now())) add_those_without_flags();
   constexpr auto& kind = api::ClaimTemplate::kind;
   if (action == TemplateAction::create) {
-    write(kube::create(kind.path("", meta.in_namespace), api::encode_template(*profile, status.revisions.front())),
-          std::move(done));
+    create_template(*profile, status.revisions.front(), std::move(done));
   } else if (action == TemplateAction::remove) {
     write(kube::remove(kind.path(meta.name, meta.in_namespace), stored->meta.uid), std::move(done));
   } else {

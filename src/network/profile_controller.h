@@ -27,6 +27,7 @@ class ProfileController final : public kube::Controller {
   void add_all();
   void add_those_without_flags();
   bool has_listed_all();
+  void create_template(const api::ClaimProfile& profile, const api::Revision& revision, kube::WorkQueue::Done done);
   ProfilePlan plan(const api::ClaimProfile& profile, const api::ClaimTemplate* stored_template);
 
   std::vector<std::string> shared_namespaces_;
@@ -36,6 +37,7 @@ class ProfileController final : public kube::Controller {
   FlagBook flags_;
   // The parameters of each pending claim that a profile made, by the claim's key.
   std::map<std::string, api::ClaimParameters> pending_;
+  std::map<std::string, std::string> refusals_;  // Of templates, by the profile's key.
 };
 
 }  // namespace nodesteward::network

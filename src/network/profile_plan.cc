@@ -123,6 +123,9 @@ ProfilePlan plan_profile(const ProfileInputs& inputs) {
              "A ResourceClaimTemplate of this name exists that is not this profile's; rename one of them"};
   } else {
     plan.template_action = plan_template(inputs, current);
+    if (plan.template_action == TemplateAction::create && !inputs.template_refusal.empty())
+      ready = {"Ready", false, "TemplateRefused",
+               shortened("The API server refuses its ResourceClaimTemplate: " + inputs.template_refusal)};
   }
 
   status.conditions = {std::move(ready), count_nodes(inputs, current, status)};

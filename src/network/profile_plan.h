@@ -24,6 +24,7 @@ struct ProfileInputs {
   std::set<std::string> awaited_revisions{};  // Those that claims wait for.
   // A revision's flag. Only the current one is given a new one. Nothing if there is none to be had.
   std::function<std::optional<std::int64_t>(const std::string& id, bool is_current)> flag_for{};
+  std::string template_refusal{};  // What the API server said when it last refused the template.
   WallTime now{};
 };
 

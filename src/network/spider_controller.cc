@@ -46,13 +46,16 @@ void SpiderController::reconcile(const std::string& key, kube::WorkQueue::Done d
   } else if (!source->problem.empty()) {
     warn(*source, "InvalidSpec", "It is not served as it now is: " + source->problem);
     done(std::nullopt);
-  } else if (!profile) {
-    write(kube::create(ClaimProfile::kind.path("", meta.in_namespace), api::encode_profile_for(*source, "")),
-          std::move(done));
-  } else if (profile->spec != source->spec || profile->owner.uid != meta.uid) {
-    write(kube::replace(ClaimProfile::kind.path(meta.name, meta.in_namespace),
-                        api::encode_profile_for(*source, profile->meta.version)),
-          std::move(done));
+  } else if (!profile || profile->spec != source->spec || profile->owner.uid != meta.uid) {
+    auto json = api::encode_profile_for(*source, profile ? profile->meta.version : "");
+    caller().send(profile ? kube::replace(ClaimProfile::kind.path(meta.name, meta.in_namespace), std::move(json))
+                          : kube::create(ClaimProfile::kind.path("", meta.in_namespace), std::move(json)),
+                  [this, source, done = std::move(done)](const kube::Reply& reply) {
+                    if (!reply && kube::is_refusal(reply.error()))
+                      warn(*source, "ProfileRefused",
+                           "The API server refuses its ClaimProfile: " + reply.error().message);
+                    done(kube::outcome_of(reply));
+                  });
   } else {
     done(std::nullopt);
   }

@@ -17,6 +17,7 @@ using Pools = std::vector<const IpPool*>;
 
 // Every agent holds every profile's status.
 constexpr std::size_t max_pools_per_network = 256;
+constexpr std::size_t enough_problem_bytes = 2000;
 
 bool matches(const PoolPattern& wanted, const IpPool& pool) {
   const bool is_v6 = pool.rules.source.subnet.is_v6;
@@ -64,7 +65,7 @@ class Resolver {
 
  private:
   void report(const char* reason, const std::string& problem) {
-    if (result_.problem.contains(problem)) return;
+    if (result_.problem.size() > enough_problem_bytes || result_.problem.contains(problem)) return;
     if (result_.reason.empty()) result_.reason = reason;
     result_.problem += (result_.problem.empty() ? "" : "; ") + problem;
   }

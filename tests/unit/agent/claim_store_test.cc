@@ -14,6 +14,7 @@ using testing::HasSubstr;
 constexpr const char* version_1 =
     R"({"version": 1, "namespace": "shop", "name": "c", "uid": "u-1", "joinsVariables": true,
   "grants": [{"requests": ["gpu"], "pool": "n/gpu-1", "devices": ["gpu-0"], "resource": "a.io/gpu", "ids": ["id0"],
+    "adminAccess": false, "libraries": [], "ownPreload": "",
     "cdiDevices": ["acme.io/card=0"], "cdi": {"cdiVersion": "0.5.0", "kind": "dra.nodesteward.dev/claim", "devices": [
       {"name": "edits", "containerEdits": {"env": ["A=b=c"], "deviceNodes": [{"path": "/dev/a", "hostPath": "/dev/b",
        "permissions": "rw"}], "mounts": [{"hostPath": "/x", "containerPath": "/y", "options": ["rbind", "rprivate", "ro"]}]}}]}}]})";
@@ -27,7 +28,12 @@ PreparedClaim prepared() {
 TEST(ClaimRecord, ReadsVersionOneAndWhatItWrites) {
   EXPECT_EQ(decode_record(version_1).value(), prepared());
   auto with_slot = prepared();
-  with_slot.grants.push_back({.requests = {"slot"}, .pool = "n", .devices = {"slot-0"}});
+  with_slot.grants.push_back({.requests = {"slot"},
+                              .pool = "n",
+                              .devices = {"slot-0"},
+                              .is_for_admin = true,
+                              .libraries = {"a"},
+                              .own_preload = "/b.so"});
   EXPECT_EQ(decode_record(encode_record(with_slot)).value(), with_slot);
   EXPECT_THAT(with_slot.answer().at(0).cdi_devices, ElementsAre("acme.io/card=0", "dra.nodesteward.dev/claim=u-1-0"));
   EXPECT_TRUE(with_slot.answer().at(1).cdi_devices.empty());

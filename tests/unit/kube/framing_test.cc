@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "kube/messages.h"
 #include "kube/response_parser.h"
 #include "kube/watch_stream.h"
 
@@ -100,6 +101,18 @@ TEST(ResponseParser, ACloseEndsOnlyABodyThatHasNoOtherEnd) {
   }
   EXPECT_FALSE(ResponseParser().feed(""));
   EXPECT_FALSE(ResponseParser().feed("SSH-2.0-OpenSSH\r\n\r\n"));
+}
+
+TEST(Body, ATenantsRawJsonCostsNoOtherObject) {
+  const std::string deep = std::string(5000, '[') + R"({"a": 1})" + std::string(5000, ']');
+  for (const auto& raw : {deep, std::string(R"("\ud800")"), std::string("\"\xff\"")}) {
+    const auto bytes = R"({"items": [{"raw": )" + raw + R"(, "name": "a"}, {"name": "b\\ud800"}]})";
+    const Body body(bytes, false);
+    const auto items = body.value().list("items");
+    ASSERT_EQ(items.size(), 2U);
+    EXPECT_EQ(items[0]["name"].view(), "a");
+    EXPECT_EQ(items[1]["name"].view(), R"(b\ud800)");
+  }
 }
 
 }  // namespace

@@ -43,5 +43,11 @@ TEST(FlagBook, AtTheLimitAProfileCanStillBeEdited) {
   EXPECT_TRUE(book.assign("0", "2", {}, now));
 }
 
+TEST(FlagBook, IsCrowdedBeforeEarlierRevisionsCouldKeepAProfileOut) {
+  FlagBook book;
+  for (int i = 0; !book.is_crowded(); ++i) ASSERT_TRUE(book.assign("edited", std::to_string(i), {}, now));
+  for (std::size_t i = 1; i < api::max_profiles; ++i) EXPECT_TRUE(book.assign(std::to_string(i), "1", {}, now));
+}
+
 }  // namespace
 }  // namespace nodesteward::network
