@@ -302,6 +302,7 @@ def test_use_cdi_is_the_plugins_flag(host):
         ("netDevice", {"pfNames": ["ens5f0#1", "ens5f0#2", "ens5f0"]}, "only the first entry", pci("5e:02.1")),
         ("netDevice", {"vendors": ["0x8086"]}, "without 0x", []),
         ("netDevice", {"devices": ["154C"]}, "lower-case", []),
+        ("netDevice", {"linkTypes": ["ethernet"]}, "linkTypes", []),
         ("accelerator", {"devices": ["0d5c"], "pfNames": ["x"]}, "pfNames", pci("18:00.0")),
     ],
 )
