@@ -46,7 +46,7 @@ def measure(nodes: int, profiles: int, samples: int) -> dict[str, Any]:
             cluster("run", "kubectl", *verb, "--filename", crds)
         for name in names:
             add_links(name, fits=name == names[-1])
-            cluster("on", name, "tee", "/tmp/config.yaml", stdin="{domain: bench.test, devices: []}\n")
+            cluster("on", name, "cp", "/dev/stdin", "/tmp/config.yaml", stdin="{domain: bench.test, devices: []}\n")
             daemons.append(
                 subprocess.Popen([CLUSTER, "on", name, BINARY, "agent", "--config=/tmp/config.yaml", *QUIET])
             )

@@ -57,8 +57,9 @@ def pools(*ipv4, ipv6=()):
     return [macvlan("net", "eth1", spiderpool(ipv4, ipv6))]
 
 
-def ruled(status=None, **rules):
-    return [*pools("pool-10"), pool("pool-10", S10, **rules) | {"status": status or {}}]
+def ruled(status=None, annotations=None, **rules):
+    metadata = {"name": "pool-10", "annotations": annotations or {}}
+    return [*pools("pool-10"), pool("pool-10", S10, **rules) | {"metadata": metadata, "status": status or {}}]
 
 
 def declared(name, *subnets):
@@ -210,6 +211,9 @@ POOLS = {
     "all excluded": case(ruled(excludeIPs=["10.6.0.10-10.6.0.15", "10.6.0.14-10.6.0.30"]), ON_10, NO, EMPTY),
     "one not excluded": case(ruled(excludeIPs=["10.6.0.10-10.6.0.15", "10.6.0.12-10.6.0.18"]), ON_10, YES),
     "all allocated": case(ruled({"totalIPCount": 10, "allocatedIPCount": 10}), ON_10, NO, EMPTY),
+    "all allocated, but not counted": case(
+        ruled({"totalIPCount": 10, "allocatedIPCount": 10}, {"nodesteward.dev/count-addresses": "false"}), ON_10, YES
+    ),
     "one left": case(ruled({"totalIPCount": 10, "allocatedIPCount": 9}), ON_10, YES),
 }
 

@@ -87,6 +87,17 @@ class ProfileScene:
 
         return wait_for(f"the template {key}", current)
 
+    def wait_for_event(self, name, reason):
+        """Returns the note."""
+
+        def notes():
+            events = self.api.get("/apis/events.k8s.io/v1/namespaces/default/events")["items"]
+            return [
+                event["note"] for event in events if (event["regarding"]["name"], event["reason"]) == (name, reason)
+            ]
+
+        return wait_for(f"a {reason} Event for {name}", notes)[-1]
+
     def clean_up(self):
         self.plane.beating.clear()
         for kind, (_, _, namespaced) in KINDS.items():

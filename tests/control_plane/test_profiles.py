@@ -214,6 +214,17 @@ def test_an_edit_replaces_the_template_and_keeps_the_revision_that_a_pending_cla
     assert len({revision["flag"] for revision in [today, *older]}) == 1 + len(older)
 
 
+def test_no_profile_gets_the_flag_that_a_deleted_ones_claim_still_waits_for(scene, start_controller):
+    first = start_controller()
+    (awaited,) = scene.add_profile("gone", 0, libraries=["rare"])["status"]["revisions"]
+    scene.create(claim_pod("waiting", "gone"))
+    wait_for("the pod's claim", lambda: scene.get("Pod", "waiting")["status"].get("resourceClaimStatuses"))
+    first.stop()
+    scene.delete("ClaimProfile", "gone")
+    start_controller()
+    assert scene.add_profile("anywhere", 3)["status"]["revisions"][0]["flag"] != awaited["flag"]
+
+
 def test_a_spider_claim_parameter_is_served_as_a_profile(scene, controller):
     scene.create(*NET_10)
     scene.report("a", libraries=["rdma"], devices=[offered(GPU, 1)])
@@ -233,7 +244,10 @@ def test_a_spider_claim_parameter_is_served_as_a_profile(scene, controller):
     mine = scene.add_profile("mine", 3)
     scene.create(manifest("SpiderClaimParameter", "mine", spec=spec), manifest("SpiderClaimParameter", "no-spec"))
     scene.wait_for_status("no-spec", fitting=3)
+    scene.wait_for_event("mine", "ProfileConflict")
     assert scene.get("ClaimProfile", "mine") == mine
+    scene.create(manifest("SpiderClaimParameter", "half", spec={"resources": {GPU: "500m"}}))
+    assert GPU in scene.wait_for_event("half", "InvalidSpec")
 
 
 @pytest.mark.parametrize(
@@ -260,11 +274,24 @@ def test_a_template_of_someone_elses_is_left_alone(scene, controller):
     scene.create(claim_template("taken", request("other.example.com")))
     theirs = scene.get("ResourceClaimTemplate", "taken")
     scene.create(profile("taken"))
-    assert "taken" in scene.wait_for_problem("taken", "TemplateConflict")
+    assert "rename" in scene.wait_for_problem("taken", "TemplateConflict")
     assert scene.get("ResourceClaimTemplate", "taken") == theirs
     scene.delete("ResourceClaimTemplate", "taken")
     ours = scene.wait_for_status("taken")
     assert owners(scene.wait_for_template("taken")) == [("ClaimProfile", ours["metadata"]["uid"])]
+
+
+def test_a_template_that_the_api_server_refuses_is_named_in_the_status(scene, controller):
+    quota = ("quota", "no-templates", "--namespace", "tenant")
+    scene.plane.kubectl("create", *quota, "--hard", "count/resourceclaimtemplates.resource.k8s.io=0")
+    try:
+        wait_for("the quota to count", lambda: scene.plane.get("quota", "no-templates", "tenant")["status"].get("used"))
+        scene.create(profile("tenant/p"))
+        assert "no-templates" in scene.wait_for_problem("tenant/p", "TemplateRefused")
+    finally:
+        scene.plane.kubectl("delete", *quota)
+    scene.wait_for_template("tenant/p")
+    scene.wait_for_status("tenant/p", fitting=3)
 
 
 def test_a_spec_that_got_past_the_crd_is_refused(scene, controller):

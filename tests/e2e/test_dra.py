@@ -3,6 +3,7 @@
 import pytest
 from claim_tools import DRIVER, claim_template, request
 from harness import BINARY, wait_for
+from node_tools import PLUGINS
 
 GPU = "dra.test/gpu"
 GPU_CLASS = "gpu.dra.test.nodesteward.dev"
@@ -97,38 +98,12 @@ def test_a_profile_asks_for_devices_too(claims, node, agent):
     gpus = gpus_of(node, pod)
     assert len(gpus) == 2
     assert sorted(node.environment_of(pod)["VISIBLE_DEVICES_DRA_TEST_GPU"].split(",")) == gpus
-    claims.wait_until_refused(claims.create_pod("second-pair", "pair"))
-
-
-def test_a_pod_keeps_its_gpu_through_every_restart(claims, node, agent):
-    pod = claims.run_pod("holder", "gpu-1")
-    files = files_of(claims, pod)
-    container = node.container_of(pod)
-
-    # A kubelet that starts deletes its node's slices.
-    old = {entry["metadata"]["uid"] for entry in claims.slices("node1")}
-    claims.cluster.script("restart-kubelet", "node1")
-    wait_for("new slices", lambda: {entry["metadata"]["uid"] for entry in claims.slices("node1")} - old)
-    claims.wait_for_devices("node1", GPU, GPUS)
-    assert gpus_of(node, claims.run_pod("after-the-kubelet", "any")) != ["gpu_1"]
-    claims.delete_pod("after-the-kubelet")
-    assert (node.container_of(pod), gpus_of(node, pod)) == (container, ["gpu_1"])
-
-    node.shell("rm /var/run/cdi/*")
-    wait_for("the CDI file to be written again", lambda: files_of_claims(node) == files)
-
-    # As after a reboot: /var/run is empty, and only the agent's own records are left.
-    agent.kill()
-    node.shell("rm -r /var/run/cdi")
-    restarted = start_agent(node)
-    wait_for("the CDI file to be restored", lambda: files_of_claims(node) == files)
-    wait_for("the driver to register", lambda: restarted.metric("nodesteward_dra_registered") == 1)
-    assert node.container_of(pod) == container
-    node.restart_container(pod)
-    assert gpus_of(node, pod) == ["gpu_1"]
-
+    second = claims.create_pod("second-pair", "pair")
+    claims.wait_until_refused(second)
+    assert claims.explain("profile", "pair")["node1"]["fits"]
+    assert GPU in " ".join(claims.explain("pod", second)["node1"]["reasons"])
     claims.delete_pod(pod)
-    assert files_of_claims(node) == []
+    claims.wait_until_running(second)
 
 
 def test_slices_follow_health_and_return_when_they_are_deleted_or_changed(claims, node, agent):
@@ -174,11 +149,15 @@ def test_a_gpu_from_the_device_plugin_is_withheld_from_dra_until_its_pod_is_gone
     claims.apply(claim_template("three", request(GPU_CLASS, count=3)))
     pod = claims.create_pod("three", "three")
     claims.wait_until_refused(pod)
+    # Without a registered plugin the kubelet would soon refuse to restart the pod's containers.
+    assert [name for name in node.run("ls", PLUGINS).split() if "gpu" in name]
+    node.restart_container("classic")
     assert gpus_of(node, "classic") == [held]
 
     claims.delete_pod("classic")
     claims.wait_until_running(pod)
     assert gpus_of(node, pod) == GPUS
+    wait_for("the plugin's socket to go", lambda: "gpu" not in node.run("ls", PLUGINS))
 
 
 def test_a_gpu_from_dra_is_withheld_from_the_device_plugin_until_its_pod_is_gone(claims, node, agent):
@@ -196,3 +175,35 @@ def test_a_gpu_from_dra_is_withheld_from_the_device_plugin_until_its_pod_is_gone
     assert files_of_claims(node) == []
     node.wait_for_offer(GPU, 3)
     assert gpus_of(node, node.run_pod("last", {GPU: 1})) == ["gpu_1"]
+
+
+# Last, because the agent frees no withheld device for a while after a kubelet starts.
+def test_a_pod_keeps_its_gpu_through_every_restart(claims, node, agent):
+    pod = claims.run_pod("holder", "gpu-1")
+    files = files_of(claims, pod)
+    container = node.container_of(pod)
+
+    # A kubelet that starts deletes its node's slices.
+    old = {entry["metadata"]["uid"] for entry in claims.slices("node1")}
+    claims.cluster.script("restart-kubelet", "node1")
+    wait_for("new slices", lambda: {entry["metadata"]["uid"] for entry in claims.slices("node1")} - old)
+    claims.wait_for_devices("node1", GPU, GPUS)
+    assert gpus_of(node, claims.run_pod("after-the-kubelet", "any")) != ["gpu_1"]
+    claims.delete_pod("after-the-kubelet")
+    assert (node.container_of(pod), gpus_of(node, pod)) == (container, ["gpu_1"])
+
+    node.shell("rm /var/run/cdi/*")
+    wait_for("the CDI file to be written again", lambda: files_of_claims(node) == files)
+
+    # As after a reboot: /var/run is empty, and only the agent's own records are left.
+    agent.kill()
+    node.shell("rm -r /var/run/cdi")
+    restarted = start_agent(node)
+    wait_for("the CDI file to be restored", lambda: files_of_claims(node) == files)
+    wait_for("the driver to register", lambda: restarted.metric("nodesteward_dra_registered") == 1)
+    assert node.container_of(pod) == container
+    node.restart_container(pod)
+    assert gpus_of(node, pod) == ["gpu_1"]
+
+    claims.delete_pod(pod)
+    assert files_of_claims(node) == []

@@ -1,5 +1,6 @@
 """Real shared libraries from the agent's config, preloaded into a dynamically linked program in a pod."""
 
+import json
 import re
 
 import pytest
@@ -67,6 +68,7 @@ def test_a_program_runs_with_the_profiles_libraries_in_its_order_and_others_get_
     start(claims, "backward", "backward")
     start(claims, "empty", "empty")
     start(claims, "plain", None, program(uses_claim=False))
+    start(claims, "forgetful", "forward", program(uses_claim=False))
 
     assert output(claims, "forward") == "alpha beta hello"
     assert output(claims, "backward") == "beta alpha hello"
@@ -77,7 +79,8 @@ def test_a_program_runs_with_the_profiles_libraries_in_its_order_and_others_get_
         assert "Read-only" in node.in_pod("backward", f"touch {path} 2>&1 || true")
 
     assert output(claims, "forward", "sidecar") == "hello"
-    for pod in ("empty", "plain"):
+    claims.wait_for_warning("forgetful", "ClaimNotUsed")
+    for pod in ("empty", "plain", "forgetful"):
         assert output(claims, pod) == "hello"
         assert not {"LD_PRELOAD", "BETA_MODE"} & node.environment_of(pod).keys()
         assert node.in_pod(pod, f"ls -d /app {ALPHA} {BETA} /opt/all 2>/dev/null || true") == ["/app"]
@@ -94,12 +97,15 @@ def test_a_pods_own_preload_is_kept_or_an_event_says_that_it_is_not(claims, agen
         reference = {"configMapKeyRef": {"name": "preload", "key": "LD_PRELOAD"}}
         indirect["env"] = [{"name": "LD_PRELOAD", "valueFrom": reference}]
         start(claims, "indirect", "one", indirect)
+        start(claims, "wholesale", "one", program(envFrom=[{"configMapRef": {"name": "preload"}}]))
 
         assert [output(claims, "kept", name) for name in ("main", "same")] == ["alpha own hello"] * 2
         assert output(claims, "differs", "other") == "alpha hello"
         for pod in ("differs", "indirect"):
             assert output(claims, pod) == "alpha hello"
             assert "LD_PRELOAD" in claims.wait_for_warning(pod, "PreloadReplaced")
+        assert output(claims, "wholesale") == "alpha hello"
+        wait_for("a PreloadSet Event", lambda: claims.events("wholesale", "PreloadSet"))
         assert claims.events("kept", "PreloadReplaced") == []
     finally:
         claims.cluster.kubectl("delete", "configmap", "preload")
@@ -137,10 +143,11 @@ def test_a_hand_written_claim_gets_only_what_the_admin_listed(claims, node, agen
     secret = node.write(f"{node.SCRATCH}/secret", "for the host alone")
     refused = {
         "host-path": ({"hostPath": secret}, "hostPath"),
-        "mounts": ({"libraries": ["alpha"], "mounts": [{"hostPath": secret, "containerPath": "/secret"}]}, "mounts"),
+        "bind": ({"libraries": ["alpha"], "mounts": [{"hostPath": secret, "containerPath": "/secret"}]}, "mounts"),
         "unlisted": ({"libraries": ["alpha", "gamma"]}, "gamma"),
         "path-as-name": ({"libraries": [secret]}, secret),
         "object-as-name": ({"libraries": [{"name": "alpha", "hostPath": secret}]}, "libraries"),
+        "nested": ({"libraries": json.loads("[" * 200 + "]" * 200)}, "parameters"),
     }
     wait_for("the slots", lambda: claims.slices("node1") and claims.cluster.get("deviceclass", SLOT_CLASS))
     for name, (parameters, _) in {**refused, "listed": ({"libraries": ["beta"]}, "")}.items():

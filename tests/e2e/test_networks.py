@@ -61,8 +61,11 @@ def pending_on_node2(scene, template="ten"):
 def test_pods_land_only_where_the_master_itself_is_on_the_subnet(scene, other_node):
     wanted = {"ten-a": "node1", "ten-b": "node1", "ten-c": "node1", "twenty-a": "node2", "twenty-b": "node2"}
     for pod in wanted:
-        scene.create_pod(pod, pod.split("-")[0])
+        attached = {"ten-a": "default/net-10@net1", "ten-b": "net-20"}.get(pod, "")
+        scene.create_pod(pod, pod.split("-")[0], annotations={"k8s.v1.cni.cncf.io/networks": attached})
     assert {pod: scene.wait_until_running(pod) for pod in wanted} == wanted
+    assert "net-10" in scene.wait_for_warning("ten-b", "NetworkNotAttached")
+    assert scene.events("ten-a", "NetworkNotAttached") == []
 
     pod = pending_on_node2(scene)
     uid = scene.cluster.get("pod", pod)["metadata"]["uid"]
@@ -75,13 +78,6 @@ def test_pods_land_only_where_the_master_itself_is_on_the_subnet(scene, other_no
     assert scene.wait_until_running(pod) == "node2"
     assert scene.cluster.get("pod", pod)["metadata"]["uid"] == uid
     scene.wait_for_fitting("ten", 2)
-
-
-def test_a_pod_is_warned_of_a_network_that_multus_is_not_asked_for(scene):
-    scene.run_pod("asks", "ten", annotations={"k8s.v1.cni.cncf.io/networks": "default/net-10@net1"})
-    scene.run_pod("forgets", "ten", annotations={"k8s.v1.cni.cncf.io/networks": "net-20"})
-    assert "net-10" in scene.wait_for_warning("forgets", "NetworkNotAttached")
-    assert scene.events("asks", "NetworkNotAttached") == []
 
 
 @pytest.mark.parametrize("where", ["annotation", "config"])
@@ -107,7 +103,9 @@ def test_a_declaration_starts_a_pod_that_a_strict_profile_kept_from_a_master_wit
 def test_a_link_without_carrier_takes_no_new_pods_and_keeps_its_old_ones(scene, node):
     old = scene.run_pod("old", "ten")
     container = node.container_of(old)
+    slots = [entry["spec"] for entry in scene.slices("node1")]
     node.shell("ip link set eth1-port down")
+    wait_for("the slots to change", lambda: [entry["spec"] for entry in scene.slices("node1")] != slots)
     scene.wait_for_fitting("ten", 0)
     assert "eth1 is down" in " ".join(scene.explain("profile", "ten")["node1"]["reasons"])
     new = scene.create_pod("new", "ten")
