@@ -69,7 +69,7 @@ void Handover::apply(const kubelet::PluginHoldings& holdings, Time asked_at) {
     if (const auto& before = resource->withheld(); before && !is_complete) held.insert(before->begin(), before->end());
     if ((looks_left_ > 0 || !held.empty()) && !timer_.running()) timer_.start(look_interval);
     changed |= resource->withheld() != held;
-    resource->withhold(std::move(held));
+    resource->withhold(held);
   }
   if (!changed) return;
   devices_.reconcile_plugins();

@@ -83,7 +83,7 @@ void OfferedResource::withdraw() {
   log::info("{}: no longer offered", config_.name);
 }
 
-void OfferedResource::withhold(Held held) {
+void OfferedResource::withhold(const Held& held) {
   if (std::exchange(withheld_, held).value_or(Held()) == held) return;
   // Five minutes after a plugin has gone the kubelet forgets it, and then restarts no container that has its devices.
   if (is_dra() && held.empty()) plugin_.reset();

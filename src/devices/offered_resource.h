@@ -38,7 +38,7 @@ class OfferedResource final : public kubelet::DeviceBackend {
   void withdraw();
 
   // Those that pods hold through the other API are listed as unhealthy.
-  void withhold(Held held);
+  void withhold(const Held& held);
   // Nothing until withhold() is called.
   const std::optional<Held>& withheld() const { return withheld_; }
   Time created() const { return created_; }

@@ -1,9 +1,7 @@
 // Asking the kernel over netlink, and reading its answers without trusting their lengths.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -17,7 +15,7 @@ namespace nodesteward::host::netlink {
 template <class T>
 T read_as(std::string_view bytes) {
   T value{};
-  if (!bytes.empty()) std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

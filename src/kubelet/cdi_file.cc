@@ -27,7 +27,8 @@ Json to_json(const std::string& name, const ContainerEdits& edits) {
                               {"containerPath", mount.container_path},
                               {"options", {"rbind", "rprivate", mount.read_only ? "ro" : "rw"}}});
   }
-  for (const auto& [variable, value] : edits.env) json["env"].push_back(variable + "=" + value);
+  for (const auto& [variable, value] : edits.env)
+    json["env"].push_back(std::string(variable).append("=").append(value));
   return {{"name", name}, {"containerEdits", std::move(json)}};
 }
 
