@@ -15,9 +15,7 @@
 namespace nodesteward {
 namespace {
 
-Result<> write_new_file(const std::string& path, std::string_view content, mode_t mode) {
-  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode));
-  if (!file || ::fchmod(file.get(), mode) != 0) return system_failure("create", path);
+Result<> write_all(const UniqueFd& file, const std::string& path, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = ::write(file.get(), content.data(), content.size());
     if (written < 0 && errno == EINTR) continue;
@@ -27,7 +25,18 @@ Result<> write_new_file(const std::string& path, std::string_view content, mode_
   return {};
 }
 
+Result<> write_new_file(const std::string& path, std::string_view content, mode_t mode) {
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode));
+  if (!file || ::fchmod(file.get(), mode) != 0) return system_failure("create", path);
+  return write_all(file, path, content);
+}
+
 }  // namespace
+
+Result<> write_file(const std::string& path, std::string_view content) {
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666));
+  return file ? write_all(file, path, content) : system_failure("create", path);
+}
 
 Result<std::string> read_file(const std::string& path, std::size_t max_bytes) {
   const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));

@@ -14,6 +14,9 @@ namespace nodesteward {
 
 Result<std::string> read_file(const std::string& path, std::size_t max_bytes);
 
+// As a shell's > does, for a path that a user gave.
+Result<> write_file(const std::string& path, std::string_view content);
+
 // Readers see the old content or the new, never a part. The temporary file ends in ".tmp".
 Result<> replace_file(const std::string& path, std::string_view content, mode_t mode);
 

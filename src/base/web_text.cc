@@ -41,6 +41,13 @@ std::string percent_decode(std::string_view text) {
   return decoded;
 }
 
+std::string html_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text))
+    escaped += std::string_view("&<>\"'").contains(c) ? "&#" + std::to_string(c) + ";" : std::string(1, c);
+  return escaped;
+}
+
 std::string base64_encode(std::string_view bytes) { return convert(EVP_EncodeBlock, bytes); }
 
 std::optional<std::string> base64_decode(std::string_view text) {

@@ -1,4 +1,4 @@
-// The encodings that HTTP and kubeconfigs use.
+// The encodings that HTTP, HTML and kubeconfigs use.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,9 @@ namespace nodesteward {
 std::string percent_encode(std::string_view text, std::string_view also_plain = "");
 // A '%' that no two hex digits follow stays as it is.
 std::string percent_decode(std::string_view text);
+
+// Safe between tags and in a quoted attribute.
+std::string html_text(std::string_view text);
 
 std::string base64_encode(std::string_view bytes);
 // White space may be anywhere.

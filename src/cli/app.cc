@@ -42,6 +42,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
     if (!flag.names.starts_with('-')) option->expected(1, -1)->allow_extra_args()->required();
   } else if (flag.names.starts_with('-')) {
     option->take_last();
+    if (flag.value_name.starts_with('[')) option->expected(0, 1);
   }
   if (flag.choices.empty()) return;
   option->check([choices = flag.choices](const std::string& value) {
@@ -113,8 +114,8 @@ Exit bad_usage(std::string_view message) {
 
 int run(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands{agent_command(),   controller_command(), devices_command(), plan_command(),
-                                        explain_command(), check_command(),      mockdev_command()};
+    const std::vector<Command> commands{agent_command(),  controller_command(), devices_command(), plan_command(),
+                                        replay_command(), explain_command(),    check_command(),   mockdev_command()};
     const auto parsed = parse(commands, {argv + std::min(argc, 1), argv + argc});
     Exit status =
         std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();

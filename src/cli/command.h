@@ -15,7 +15,7 @@ enum class Exit { done = 0, failed = 1, bad_usage = 2 };
 struct Flag {
   // "-o,--output", or a bare name for a positional argument.
   std::string names;
-  std::string value_name;
+  std::string value_name;  // In brackets if the value may be left out, which gives an empty one.
   std::string help;
   // A switch, a single value, or one that may be repeated. It must outlive the command.
   std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
@@ -42,5 +42,6 @@ Command devices_command();
 Command explain_command();
 Command mockdev_command();
 Command plan_command();
+Command replay_command();
 
 }  // namespace nodesteward::cli

@@ -1,0 +1,175 @@
+#include "reclaim/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/json_tree.h"
+#include "base/text.h"
+#include "base/yaml_reader.h"
+#include "reclaim/cells.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using Row = Table::Row;
+
+constexpr std::size_t rows_to_judge_by = 200;
+constexpr std::size_t max_columns = 1000;
+constexpr char one_column = '\n';
+
+// Takes one row off `rest`. A quoted cell may hold separators and line ends.
+Row take_row(std::string_view& rest, char separator, int& line) {
+  Row row{.line = line++, .cells = {""}};
+  bool is_quoted = false;
+  std::size_t at = 0;
+  for (; at < rest.size() && (is_quoted || rest[at] != '\n'); ++at) {
+    const char c = rest[at];
+    auto& cell = row.cells.back();
+    if (c == '"' && is_quoted && rest.substr(at).starts_with("\"\"")) {
+      cell += rest[at++];
+    } else if (c == '"' && (is_quoted || (trim(cell).empty() && rest.find('"', at + 1) != std::string_view::npos))) {
+      is_quoted = !is_quoted;
+    } else if (c != separator || is_quoted || row.cells.size() == max_columns) {
+      cell += c;
+      line += c == '\n' ? 1 : 0;
+    } else if (separator != ' ' || !cell.empty()) {
+      row.cells.emplace_back();
+    }
+  }
+  rest.remove_prefix(std::min(at + 1, rest.size()));
+  for (auto& cell : row.cells) cell = tidy_cell(cell);
+  return row;
+}
+
+std::size_t filled_width(const Row& row) {
+  const auto last = std::find_if(row.cells.rbegin(), row.cells.rend(), [](const auto& cell) { return !cell.empty(); });
+  return static_cast<std::size_t>(row.cells.rend() - last);
+}
+
+bool has_data(const Row& row) {
+  return std::ranges::any_of(row.cells,
+                             [](const auto& cell) { return looks_like_number(cell) || looks_like_time(cell); });
+}
+
+bool has_words(const Row& row) {
+  return std::ranges::any_of(
+      row.cells, [](const auto& cell) { return cell.find_first_not_of("0123456789 .,;:|+-/\t") != std::string::npos; });
+}
+
+// Some exports have such a row below the header.
+bool is_units(const Row& row) {
+  constexpr std::array<std::string_view, 9> units{"", "-", "%", "percent", "s", "sec", "seconds", "ms", "utc"};
+  return std::ranges::all_of(row.cells, [&](const auto& cell) {
+    return cell.starts_with('[') || cell.starts_with('(') || std::ranges::count(units, to_lower(cell)) > 0;
+  });
+}
+
+Table read_with(std::string_view text, char separator, std::size_t most_rows) {
+  std::vector<Row> rows;
+  for (int line = 1; !text.empty() && rows.size() < most_rows;) {
+    Row row = take_row(text, separator, line);
+    if (filled_width(row) > 0 && !(row.cells.front().starts_with('#') && !rows.empty() && has_data(rows.back())))
+      rows.push_back(std::move(row));
+  }
+  std::map<std::size_t, std::size_t> widths;
+  for (const auto& row : rows) widths[filled_width(row)] += has_data(row) ? 1 : 0;
+  const auto usual =
+      std::ranges::max_element(widths, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
+  if (usual == widths.end() || usual->second == 0) return {};
+
+  // A title has fewer cells than the data, or stands above the header.
+  const std::size_t width = usual->first;
+  const auto is_header = [&](const Row& row) {
+    return !has_data(row) && has_words(row) && !is_units(row) && filled_width(row) >= width;
+  };
+  const auto is_full = [&](const Row& row) { return has_data(row) && filled_width(row) == width; };
+  auto first = std::ranges::find_if(rows, is_full);
+  if (rows.end() - first > 2 && std::ranges::any_of(first, first + 3, is_header) &&
+      !std::ranges::any_of(rows.begin(), first, is_header))
+    first = std::ranges::find_if(first, rows.end(), is_header);
+  first = std::ranges::find_if(first, rows.end(), is_full);
+  const auto header = std::find_if(std::make_reverse_iterator(first), rows.rend(), is_header);
+  Table table;
+  if (header != rows.rend()) {
+    table.header = header->cells;
+    table.header.resize(filled_width(*header));
+    first = std::find_if_not(header.base(), rows.end(), is_units);
+  }
+  table.header.resize(std::max(table.header.size(), width));
+  for (; first != rows.end(); ++first) {
+    // Files that were joined repeat their header.
+    if (header == rows.rend() || first->cells != header->cells) table.rows.push_back(std::move(*first));
+  }
+  return table;
+}
+
+// How well a separator explains the file: first by cells that can be read, then by a header that has as many as they.
+std::pair<int, bool> judge(const Table& table) {
+  if (table.rows.empty()) return {-1, false};
+  const auto is_clean = [&](const Row& row) {
+    return filled_width(row) <= table.header.size() && std::ranges::any_of(row.cells, looks_like_number);
+  };
+  const auto clean = static_cast<std::size_t>(std::ranges::count_if(table.rows, is_clean));
+  const bool has_header = std::ranges::any_of(table.header, [](const auto& name) { return !name.empty(); });
+  return {static_cast<int>(2 * clean > table.rows.size()) + static_cast<int>(clean > 0), has_header};
+}
+
+std::string describe_series(const Field& series) {
+  std::vector<std::string> labels;
+  for (const auto& [name, value] : series["metric"].entries()) labels.push_back(name + "=" + value.text().value_or(""));
+  return "{" + join(labels, ",") + "}";
+}
+
+}  // namespace
+
+Table read_csv(std::string_view text) {
+  char best = ',';
+  std::pair<int, bool> best_score{-1, false};
+  // Among equals the first wins. A comma can be a decimal mark, and a space can be part of a time.
+  for (const char separator : {'\t', ';', '|', ',', one_column, ' '}) {
+    const Table sample = read_with(text, separator, rows_to_judge_by);
+    const auto score = judge(sample);
+    if (score <= best_score || (separator != one_column && sample.header.size() < 2)) continue;
+    best = separator;
+    best_score = score;
+  }
+  return read_with(text, best, text.size());
+}
+
+Table read_prometheus(std::string_view text, const std::string& source, const std::string& wanted,
+                      Diagnostics& diagnostics) {
+  const auto documents = parse_json(text, source, diagnostics);
+  if (documents.empty()) return {};
+  const Field top = Field::document(documents.front(), source, diagnostics);
+  if (top["error"]) {
+    top["error"].error("Prometheus refused the query: " + top["error"].text().value_or(""));
+    return {};
+  }
+  // promtool prints the list alone.
+  const Field result = top["data"] ? top["data"]["result"] : top["result"] ? top["result"] : top;
+  auto found = result.one_or_more();
+  std::vector<std::string> names;
+  for (const auto& series : std::span(found).first(std::min<std::size_t>(found.size(), 5)))
+    names.push_back(describe_series(series));
+  std::erase_if(found, [&](const Field& series) {
+    return !wanted.empty() && std::ranges::none_of(series["metric"].entries(), [&](const auto& label) {
+      return label.second.text() == wanted || label.first + "=" + label.second.text().value_or("") == wanted;
+    });
+  });
+  if (found.size() != 1) {
+    result.error(names.empty()
+                     ? "holds no series; the query matched nothing"
+                     : fmt::format("has {} series{}; pick one by a label's value with --column, from {}", found.size(),
+                                   wanted.empty() ? "" : " with " + quote(wanted), join(names, " ")));
+    return {};
+  }
+  if (!found.front()["values"]) found.front().error("has no values over time; save the answer of /api/v1/query_range");
+  Table table{.header = {"time", "value"}};
+  for (const auto& point : found.front()["values"].items()) table.rows.push_back({point.place().line, point.texts()});
+  return table;
+}
+
+}  // namespace nodesteward::reclaim

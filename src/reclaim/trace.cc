@@ -1,0 +1,226 @@
+#include "reclaim/trace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "reclaim/cells.h"
+#include "reclaim/columns.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+constexpr double assumed_step_seconds = 30;
+// Counters that are read a moment apart give a little more than a full node.
+constexpr double overshoot = 1.05;
+
+bool is_summary(const Table::Row& row) {
+  return std::ranges::any_of(row.cells, [](const auto& cell) {
+    const auto word = to_lower(cell);
+    return word.contains("total") || word.starts_with("sum") || word.starts_with("average") || word.starts_with("mean");
+  });
+}
+
+class TraceReader {
+ public:
+  TraceReader(Table table, const std::string& source, const TraceOptions& options, Diagnostics& diagnostics)
+      : table_(std::move(table)), source_(source), options_(options), diagnostics_(diagnostics) {}
+
+  std::optional<Trace> read(const Columns& columns) {
+    drop_footer(columns);
+    const auto times = columns.time.empty() ? count_times() : read_time_columns(columns.time);
+    Trace trace{.cpu_column = column_name(table_, columns.cpu), .cpu = read_series(columns.cpu, times, diagnostics_)};
+    if (diagnostics_.has(Severity::error)) return std::nullopt;
+    if (trace.cpu.size() < 2) {
+      diagnostics_.error({source_, 0, ""}, "has fewer than two samples, so there is no step to replay");
+      return std::nullopt;
+    }
+    if (columns.memory) read_memory(*columns.memory, times, trace);
+    if (!put_in_order(trace)) return std::nullopt;
+    measure_steps(trace);
+    return trace;
+  }
+
+ private:
+  Place place(std::size_t row, std::size_t column) const {
+    return {source_, table_.rows[row].line, column_name(table_, column)};
+  }
+
+  std::vector<std::string> cells_of(const std::vector<std::size_t>& columns) const {
+    std::vector<std::string> cells;
+    cells.reserve(table_.rows.size());
+    for (const auto& row : table_.rows) {
+      auto& cell = cells.emplace_back();
+      for (const auto column : columns) cell.append(cell.empty() ? "" : " ").append(row.at(column));
+    }
+    return cells;
+  }
+
+  // A spreadsheet's sums and an export's last words.
+  void drop_footer(const Columns& columns) {
+    while (!table_.rows.empty()) {
+      const auto& row = table_.rows.back();
+      const auto is_value = [&](std::size_t column) {
+        return looks_like_number(row.at(column)) || looks_like_time(row.at(column));
+      };
+      if (std::ranges::any_of(columns.time, is_value) ||
+          (columns.time.empty() && is_value(columns.cpu) && !is_summary(row)))
+        return;
+      diagnostics_.add(Severity::notice, {source_, row.line, ""}, "is not a sample, and is left out");
+      table_.rows.pop_back();
+    }
+  }
+
+  Values count_times() {
+    if (!options_.interval) {
+      diagnostics_.add(Severity::notice, {source_, 0, ""},
+                       fmt::format("has no times, so a row is taken as {}s; see --interval", assumed_step_seconds));
+    }
+    const double step =
+        options_.interval ? std::chrono::duration<double>(*options_.interval).count() : assumed_step_seconds;
+    Values times;
+    for (std::size_t row = 0; row < table_.rows.size(); ++row) times.emplace_back(static_cast<double>(row) * step);
+    return times;
+  }
+
+  Values read_time_columns(const std::vector<std::size_t>& columns) {
+    if (options_.interval) diagnostics_.add(Severity::notice, {source_, 0, ""}, "has times, so --interval is not used");
+    const auto cells = cells_of(columns);
+    auto times = read_times(cells);
+    for (std::size_t row = 0; row < times.size(); ++row) {
+      if (!times[row])
+        diagnostics_.error(place(row, columns.front()),
+                           quote(cells[row]) + " is not a time such as 2026-01-31 14:30:00");
+    }
+    return times;
+  }
+
+  void check_scale(std::size_t column, const std::vector<std::string>& cells, const Numbers& numbers,
+                   Diagnostics& diagnostics) const {
+    const double full = options_.full_scale.value_or(100);
+    const auto largest = std::ranges::max_element(numbers.values);
+    if (largest == numbers.values.end()) return;
+    const double most = largest->value_or(0);
+    const auto row = static_cast<std::size_t>(largest - numbers.values.begin());
+    const auto name = to_lower(table_.header[column]);
+    const bool says_percent =
+        cells[row].ends_with('%') || name.contains("percent") || name.contains('%') || name.contains("pct");
+    if (most > full * overshoot) {
+      diagnostics.error(
+          place(row, column),
+          fmt::format("{} is more than a full node, which is {}; give the value that means a full node as --full-scale",
+                      cells[row], full));
+    } else if (numbers.is_ambiguous && full >= 1000) {
+      diagnostics.error(place(row, column),
+                        quote(cells[row]) + " could be a decimal or thousands; save the numbers without the comma");
+    } else if (!options_.full_scale && !says_percent && most > 0 && most <= overshoot) {
+      diagnostics.error(place(row, column), fmt::format("the largest value is {}, so these look like fractions; give "
+                                                        "--full-scale 1, or --full-scale 100 if they are percent",
+                                                        cells[row]));
+    } else if (!options_.full_scale && name.contains("cores")) {
+      diagnostics.error(place(row, column),
+                        "the name says cores, not percent; give the value that means a full node as --full-scale");
+    }
+  }
+
+  Series read_series(std::size_t column, const Values& times, Diagnostics& diagnostics) const {
+    const auto cells = cells_of({column});
+    const auto numbers = read_numbers(cells);
+    Series series;
+    std::vector<std::size_t> missing;
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+      const auto& value = numbers.values[row];
+      const auto extra = table_.rows[row].at(table_.header.size());
+      if (!extra.empty()) {
+        diagnostics.error({source_, table_.rows[row].line, ""},
+                          "has more cells than the other rows; is a comma both the separator and the decimal mark?");
+      } else if (is_missing(cells[row])) {
+        missing.push_back(row);
+      } else if (!value || *value < 0) {
+        diagnostics.error(place(row, column), quote(cells[row]) + (value ? " is below zero" : " is not a number"));
+      } else {
+        series.push_back({times[row].value_or(0), std::min(*value / options_.full_scale.value_or(100), 1.0)});
+      }
+    }
+    if (!missing.empty())
+      diagnostics.add(Severity::notice, place(missing.front(), column),
+                      fmt::format("has no value here; {} without one left out", plural(missing.size(), "row")));
+    check_scale(column, cells, numbers, diagnostics);
+    return series;
+  }
+
+  // Memory is often on another scale, and then the CPU is still worth replaying.
+  void read_memory(std::size_t column, const Values& times, Trace& trace) {
+    Diagnostics own;
+    auto series = read_series(column, times, own);
+    const auto fault = std::ranges::find(own.entries(), Severity::error, &Diagnostic::severity);
+    if (fault != own.entries().end()) {
+      diagnostics_.add(Severity::notice, fault->place,
+                       "memory is left out: " + std::string(split(fault->message, ';').front()));
+    } else if (series.size() >= 2) {
+      trace.memory_column = column_name(table_, column);
+      trace.memory = std::move(series);
+    }
+  }
+
+  bool put_in_order(Trace& trace) {
+    std::vector<double> steps_back;
+    for (std::size_t i = 1; i < trace.cpu.size(); ++i) {
+      if (const double back = trace.cpu[i - 1].seconds - trace.cpu[i].seconds; back > 0) steps_back.push_back(back);
+    }
+    auto sorted = trace.cpu;
+    std::ranges::stable_sort(sorted, {}, &Sample::seconds);
+    const auto repeats = std::ranges::unique(sorted, {}, &Sample::seconds).size();
+    // Local time goes back an hour each autumn and repeats itself, and the rows are in the right order all the same.
+    const bool is_clock_change = steps_back.size() == 1 && steps_back.front() <= 3600 && repeats > 0;
+    if (4 * repeats > trace.cpu.size() && !is_clock_change) {
+      diagnostics_.error({source_, 0, ""},
+                         fmt::format("has {} whose time another has too; give one node's samples, with their seconds",
+                                     plural(repeats, "row")));
+      return false;
+    }
+    if (steps_back.empty() || is_clock_change) return true;
+    diagnostics_.add(Severity::notice, {source_, 0, ""}, "is not in the order of time, and was sorted");
+    for (auto* series : {&trace.cpu, &trace.memory}) std::ranges::stable_sort(*series, {}, &Sample::seconds);
+    return true;
+  }
+
+  static void measure_steps(Trace& trace) {
+    std::vector<double> steps;
+    for (std::size_t i = 1; i < trace.cpu.size(); ++i) steps.push_back(trace.cpu[i].seconds - trace.cpu[i - 1].seconds);
+    std::ranges::sort(steps);
+    trace.step_seconds = steps[(steps.size() - 1) / 2];
+    trace.gaps = std::ranges::count_if(steps, [&](double step) { return step > 1.5 * trace.step_seconds; });
+  }
+
+  Table table_;
+  const std::string& source_;
+  const TraceOptions& options_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace
+
+std::optional<Trace> read_trace(std::string_view bytes, const std::string& source, const TraceOptions& options,
+                                Diagnostics& diagnostics) {
+  const auto fail = [&](std::string message) {
+    diagnostics.error({source, 0, ""}, std::move(message));
+    return std::nullopt;
+  };
+  if (bytes.starts_with("PK\x03\x04")) return fail("is a workbook or an archive; save the sheet as CSV");
+  const auto text = normalize_text(bytes);
+  if (!text) return fail(text.error().message);
+  const auto start = trim(*text);
+  const bool is_json = start.starts_with('{') || (start.starts_with('[') && trim(start.substr(1)).starts_with('{'));
+  Table table = is_json ? read_prometheus(*text, source, options.column, diagnostics) : read_csv(*text);
+  if (diagnostics.has(Severity::error)) return std::nullopt;
+  if (table.rows.empty()) return fail("has no rows of numbers");
+  const auto columns = find_columns(table, is_json ? "" : options.column);
+  if (!columns) return fail(columns.error().message);
+  return TraceReader(std::move(table), source, options, diagnostics).read(*columns);
+}
+
+}  // namespace nodesteward::reclaim
