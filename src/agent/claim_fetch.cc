@@ -3,15 +3,10 @@
 #include "api/pod.h"
 
 namespace nodesteward::agent {
-namespace {
 
-// The kubelet waits 45 s for all of a pod's claims.
-constexpr std::chrono::seconds request_timeout{15};
-
-}  // namespace
-
-ClaimFetch::ClaimFetch(kube::Client& client, const std::vector<kubelet::ClaimRef>& claims, Pods pods, Done done)
-    : caller_(client), pods_(pods), done_(std::move(done)) {
+ClaimFetch::ClaimFetch(kube::Client& client, const std::vector<kubelet::ClaimRef>& claims, Pods pods, Duration timeout,
+                       Done done)
+    : caller_(client), pods_(pods), timeout_(timeout), done_(std::move(done)) {
   for (const auto& claim : claims) claims_.push_back({.wanted = claim});
   fetch_next();
 }
@@ -22,7 +17,7 @@ void ClaimFetch::fetch_next() {
     return;
   }
   const auto& wanted = claims_[started_++].wanted;
-  caller_.send({.path = api::ResourceClaim::kind.path(wanted.name, wanted.in_namespace), .timeout = request_timeout},
+  caller_.send({.path = api::ResourceClaim::kind.path(wanted.name, wanted.in_namespace), .timeout = timeout_},
                [this](const kube::Reply& reply) { on_claim(reply); });
 }
 
@@ -43,9 +38,9 @@ void ClaimFetch::on_claim(const kube::Reply& reply) {
     fetch_next();
     return;
   }
-  caller_.send({.path = api::Pod::kind.path(fetched.claim->pods.front(), fetched.wanted.in_namespace),
-                .timeout = request_timeout},
-               [this](const kube::Reply& pod) { on_pod(pod); });
+  caller_.send(
+      {.path = api::Pod::kind.path(fetched.claim->pods.front(), fetched.wanted.in_namespace), .timeout = timeout_},
+      [this](const kube::Reply& pod) { on_pod(pod); });
 }
 
 void ClaimFetch::on_pod(const kube::Reply& reply) {
@@ -53,8 +48,7 @@ void ClaimFetch::on_pod(const kube::Reply& reply) {
   if (auto pod = kube::decode_reply<api::ClaimUsers>(reply)) {
     fetched.pod = std::move(*pod);
   } else if (pod.error().status != 404) {
-    // Going on could replace the pod's LD_PRELOAD without a word.
-    fetched.claim = failure("cannot read the claim's pod: " + pod.error().message);
+    fetched.pod_error = "cannot read the claim's pod: " + pod.error().message;
   }
   fetch_next();
 }

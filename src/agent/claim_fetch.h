@@ -16,6 +16,7 @@ struct FetchedClaim {
   Result<api::ResourceClaim> claim{};
   bool is_gone = false;  // For certain, and not merely out of reach.
   std::optional<api::ClaimUsers> pod{};
+  std::string pod_error{};  // Set if there may be a pod that could not be read.
 };
 
 // Destroying it abandons the requests.
@@ -25,7 +26,8 @@ class ClaimFetch : Pinned {
   using Done = std::function<void(const std::vector<FetchedClaim>&)>;
 
   // `done` is never called before this returns. REQUIRES: there is a claim.
-  ClaimFetch(kube::Client& client, const std::vector<kubelet::ClaimRef>& claims, Pods pods, Done done);
+  ClaimFetch(kube::Client& client, const std::vector<kubelet::ClaimRef>& claims, Pods pods, Duration timeout,
+             Done done);
 
  private:
   void fetch_next();
@@ -34,6 +36,7 @@ class ClaimFetch : Pinned {
 
   kube::Caller caller_;
   Pods pods_;
+  Duration timeout_;  // For each request.
   Done done_;
   std::vector<FetchedClaim> claims_;
   std::size_t started_ = 0;

@@ -6,10 +6,20 @@
 
 #include "api/pod.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "network/libraries.h"
 
 namespace nodesteward::agent {
 namespace {
+
+using namespace std::chrono_literals;
+
+// The kubelet waits 45 s for all of a pod's claims.
+constexpr Duration request_timeout = 15s;
+constexpr Duration timeout_with_record = 2s;
+// A record that is left over keeps its devices from other pods.
+constexpr Duration sweep_interval = 30min;
+constexpr Duration sweep_retry = 1min;
 
 // REQUIRES: the plan has a variable.
 kube::Event warn_of_clash(const ClaimPlan& plan) {
@@ -24,8 +34,12 @@ kube::Event warn_of_clash(const ClaimPlan& plan) {
 
 }  // namespace
 
-ClaimServer::ClaimServer(kube::Client* client, const std::string& node_name, ClaimStore& store, Sources sources)
-    : client_(client), store_(store), sources_(std::move(sources)) {
+ClaimServer::ClaimServer(EventLoop& loop, kube::Client* client, const std::string& node_name, ClaimStore& store,
+                         Sources sources)
+    : client_(client),
+      store_(store),
+      sources_(std::move(sources)),
+      next_sweep_(loop, [this] { forget_deleted_claims(); }) {
   if (client != nullptr) events_.emplace(*client, nullptr, "agent", node_name);
 }
 
@@ -35,8 +49,10 @@ std::shared_ptr<void> ClaimServer::prepare(const std::vector<kubelet::ClaimRef>&
     done(answer(claims, {}));
     return nullptr;
   }
+  const bool has_records =
+      std::ranges::all_of(claims, [&](const auto& claim) { return store_.claims().contains(claim.uid); });
   return std::make_shared<ClaimFetch>(
-      *client_, claims, ClaimFetch::Pods::too,
+      *client_, claims, ClaimFetch::Pods::too, has_records ? timeout_with_record : request_timeout,
       [this, claims, done](const auto& fetched) { done(answer(claims, prepare_new(fetched))); });
 }
 
@@ -59,12 +75,14 @@ Result<ClaimPlan> ClaimServer::prepare_one(const api::ResourceClaim& claim, cons
 ClaimServer::Refusals ClaimServer::prepare_new(const std::vector<FetchedClaim>& claims) {
   Refusals refusals;
   decltype(ClaimPlan::variables) variables;
-  for (const auto& [wanted, claim, is_gone, known_pod] : claims) {
+  for (const auto& [wanted, claim, is_gone, known_pod, pod_error] : claims) {
     // The record also serves while the API server cannot be asked.
     const auto stored = store_.claims().find(wanted.uid);
     if (stored != store_.claims().end() && (!claim || stored->second.is_for(*claim))) continue;
     const auto* pod = known_pod ? &*known_pod : nullptr;
-    auto plan = claim ? prepare_one(*claim, pod) : std::unexpected(claim.error());
+    // Going on without the pod could replace its LD_PRELOAD without a word.
+    auto plan =
+        claim && pod_error.empty() ? prepare_one(*claim, pod) : failure(claim ? pod_error : claim.error().message);
     if (!plan) {
       refusals[wanted.uid] = plan.error().message;
       continue;
@@ -126,10 +144,12 @@ void ClaimServer::refresh() {
 void ClaimServer::forget_deleted_claims() {
   std::vector<kubelet::ClaimRef> claims;
   for (const auto& [uid, prepared] : store_.claims()) claims.push_back(prepared.claim);
+  next_sweep_.start(jittered(sweep_interval));
   if (claims.empty() || client_ == nullptr) return;
-  sweep_.emplace(*client_, claims, ClaimFetch::Pods::not_needed,
+  sweep_.emplace(*client_, claims, ClaimFetch::Pods::not_needed, request_timeout,
                  [this, asked = store_.claims()](const std::vector<FetchedClaim>& fetched) {
                    for (const auto& entry : fetched) {
+                     if (!entry.claim && !entry.is_gone) next_sweep_.start(jittered(sweep_retry));
                      const auto stored = store_.claims().find(entry.wanted.uid);
                      // It may have been prepared anew since we asked.
                      if (stored != store_.claims().end() && stored->second == asked.at(entry.wanted.uid) &&

@@ -20,7 +20,7 @@ class ClaimServer : Pinned {
   };
 
   // Without a `client` it serves only the claims that are prepared already.
-  ClaimServer(kube::Client* client, const std::string& node_name, ClaimStore& store, Sources sources);
+  ClaimServer(EventLoop& loop, kube::Client* client, const std::string& node_name, ClaimStore& store, Sources sources);
 
   // As in kubelet::DraBackend.
   std::shared_ptr<void> prepare(const std::vector<kubelet::ClaimRef>& claims,
@@ -46,6 +46,7 @@ class ClaimServer : Pinned {
   Sources sources_;
   std::optional<kube::EventRecorder> events_;
   std::optional<ClaimFetch> sweep_;
+  Timer next_sweep_;
   std::uint64_t errors_ = 0;
 };
 

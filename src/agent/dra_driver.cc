@@ -33,7 +33,7 @@ DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob&
       update_(loop, [this] { update(); }),
       patience_(loop, on_change_),
       store_(loop, options_.kubelet_directory, options_.cdi_directory),
-      server_(options_.client, options_.node_name, store_,
+      server_(loop, options_.client, options_.node_name, store_,
               {[this] { return stock(); }, [this](const auto& claim) { return revision_of(claim); },
                [this] {
                  devices_.set_claimed(store_.held_devices());

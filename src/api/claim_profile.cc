@@ -62,6 +62,11 @@ ProfileSpec read_shared_fields(const Field& networks, const Field& pools, const 
 
 ProfileSpec read_spec(const Field& field) {
   if (!field.expect_mapping({"networks", "ipPools", "resources", "libraries", "strict"})) return {};
+  // The API server would drop it.
+  for (const auto& [key, value] : field.entries()) {
+    if (key != "ipPools" && equal_ignoring_case(key, "ipPools"))
+      value.report(Severity::warning, "must be spelt ipPools");
+  }
   auto spec = read_shared_fields(field["networks"], field["ipPools"], field["resources"]);
   spec.libraries = read_names(field["libraries"], max_libraries, is_library_name,
                               "a library's name; give the name that it has in the agent's config, not a path");
@@ -87,7 +92,8 @@ NetworkNeed decode_need(const Value& entry) {
                    .makes_links = entry["makesLinks"].boolean(),
                    .routed = entry["routed"].boolean(),
                    .mtu = entry["mtu"].integer(),
-                   .resource = entry["resource"].text()};
+                   .resource = entry["resource"].text(),
+                   .caveat = entry["caveat"].text()};
   for (const auto& address : entry.list("addresses")) {
     auto& sources = need.addresses.emplace_back();
     for (const auto& source : address.list("anyOf")) sources.push_back(decode_source(source));

@@ -61,6 +61,7 @@ struct NetworkNeed {
   std::int64_t mtu = 0;
   std::string resource{};
   std::vector<std::vector<AddressSource>> addresses{};  // The pod needs one from each list.
+  std::string caveat{};                                 // Why the pod's address may come from elsewhere.
   bool operator==(const NetworkNeed&) const = default;
 };
 

@@ -36,6 +36,7 @@ Json encode_need(const NetworkNeed& need) {
   put(json, "routed", need.routed);
   put(json, "mtu", need.mtu);
   put(json, "resource", need.resource);
+  put(json, "caveat", need.caveat);
   for (const auto& sources : need.addresses) {
     Json any_of = Json::array();
     for (const auto& source : sources) any_of.push_back(encode_source(source));

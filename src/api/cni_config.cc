@@ -47,7 +47,11 @@ bool only_adjusts(std::string_view plugin) {
 class ConfigReader {
  public:
   ConfigReader(const std::string& name, std::string_view resource)
-      : config_{.need = {.name = name, .resource = std::string(resource.substr(0, longest_text))}} {}
+      : config_{.need = {.name = name, .resource = std::string(resource)}} {
+    if (name.size() > longest_text || resource.size() > longest_text)
+      diagnostics_.error({"", 0, "metadata.annotations"},
+                         fmt::format("a name is longer than the limit of {} bytes", longest_text));
+  }
 
   void read_cni(std::string_view json, const std::string& field_name) {
     if (trim(json).empty()) {

@@ -95,9 +95,8 @@ NetworkAttachment NetworkAttachment::decode(const Value& object) {
 SpiderMultusConfig SpiderMultusConfig::decode(const Value& object) {
   auto meta = decode_namespaced_meta(object["metadata"]);
   const auto renamed = find_annotation(object["metadata"], "multus.spidernet.io/cr-name");
-  auto config =
-      read_spider_config(fmt::format("{}/{}", meta.in_namespace, renamed.empty() ? meta.name : renamed.substr(0, 253)),
-                         object["spec"].tree(), find_annotation(object["metadata"], resource_annotation));
+  auto config = read_spider_config(fmt::format("{}/{}", meta.in_namespace, renamed.empty() ? meta.name : renamed),
+                                   object["spec"].tree(), find_annotation(object["metadata"], resource_annotation));
   return {std::move(meta), std::move(config)};
 }
 

@@ -12,7 +12,28 @@
 namespace nodesteward::cli {
 namespace {
 
-// Returns how many of the manifests are ours. The others are passed over.
+// For the kinds of other projects that profiles are made from. Returns 1 if the manifest is one.
+template <class T, class Problem>
+std::size_t check_as(const Field& manifest, const Problem& problem_of) {
+  if (manifest["kind"].text() != T::kind.name) return 0;
+  try {
+    if (const std::string problem = problem_of(T::decode(api::Value(manifest.node()))); !problem.empty())
+      manifest.error(problem);
+  } catch (const api::DecodeError& error) {
+    manifest.error(error.key + ": " + error.what());
+  }
+  return 1;
+}
+
+std::size_t check_others(const Field& manifest) {
+  const auto of_network = [](const auto& network) { return network.config.problem; };
+  return check_as<api::NetworkAttachment>(manifest, of_network) +
+         check_as<api::SpiderMultusConfig>(manifest, of_network) +
+         check_as<api::IpPool>(manifest, [](const auto& pool) { return pool.rules.problem; }) +
+         check_as<api::SpiderClaimParameter>(manifest, [](const auto& claim) { return claim.problem; });
+}
+
+// Returns how many of the manifests concern us. The others are passed over.
 std::size_t check_manifests(const Field& manifest) {
   constexpr auto& kind = api::CordonPolicy::kind;
   const auto name = manifest.require("kind").text().value_or("");
@@ -24,7 +45,7 @@ std::size_t check_manifests(const Field& manifest) {
   }
   const bool is_profile = name == api::ClaimProfile::kind.name;
   if (name != kind.name && !is_profile && (!api_version.starts_with("nodesteward.dev/") || name == "NodeReport"))
-    return 0;
+    return check_others(manifest);
   if (api_version != kind.api_version()) manifest["apiVersion"].error(fmt::format("must be {}", kind.api_version()));
   if (auto message = api::unknown_kind_message(name); !message.empty()) manifest["kind"].error(std::move(message));
   manifest.require("metadata").require("name");

@@ -99,7 +99,7 @@ Command explain_command() {
   described.push_back({"KIND", "", "pod or profile", &flags->kind, {"pod", "profile"}});
   described.push_back({"NAME", "", "Its name", &flags->name});
   return {.name = "explain",
-          .summary = "Show where a pod or profile fits, and why not elsewhere",
+          .summary = "Show where a pod or profile fits, and why",
           .examples = R"(  nodesteward explain pod web-0 -n shop
   nodesteward explain profile storage -n shop
   kubectl get nodes,pods,pvc,pv,csinodes -A -o json > cluster.json

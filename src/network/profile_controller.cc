@@ -97,6 +97,7 @@ void ProfileController::on_profile(const api::ClaimProfile* before, const api::C
     add_those_without_flags();
     return;
   }
+  if (before != nullptr && before->meta.generation != after->meta.generation) refusals_.erase(after->meta.key());
   flags_.record(*after);
   queue().add(after->meta.key());
 }
@@ -175,10 +176,11 @@ void ProfileController::create_template(const api::ClaimProfile& profile, const 
   caller().send(kube::create(api::ClaimTemplate::kind.path("", profile.meta.in_namespace),
                              api::encode_template(profile, revision)),
                 [this, key = profile.meta.key(), done = std::move(done)](const kube::Reply& reply) {
-                  // By a quota or an admission policy, say. The next try puts it in the status.
+                  // By a quota or an admission policy, say. The next try puts it in the status. Only the first
+                  // counts, as a text that varies would be written without end.
                   if (reply) refusals_.erase(key);
                   if (!reply && kube::is_refusal(reply.error()) && profiles_.find(key))
-                    refusals_[key] = reply.error().message;
+                    refusals_.try_emplace(key, reply.error().message);
                   done(kube::outcome_of(reply));
                 });
 }

@@ -96,7 +96,13 @@ void ClaimRules::add(const api::PodClaim& entry) {
   const Wish wish = wish_of(cluster_.snapshot(), pod_, entry, !pod_.node.empty());
   const bool is_ours =
       std::ranges::all_of(wish.requests, [](const auto& request) { return is_our_class(request.device_class); });
-  if (!wish.is_known || !is_ours) doubts_.emplace_back("the pod has resource claims, which their drivers decide");
+  if (!wish.is_known) {
+    doubts_.push_back(entry.from_template.empty()
+                          ? fmt::format("the pod has resource claims, and ResourceClaim {} was not found", entry.claim)
+                          : fmt::format("the pod has resource claims, and no ClaimProfile or template {} was found",
+                                        entry.from_template));
+  }
+  if (!is_ours) doubts_.emplace_back("the pod has resource claims, which their drivers decide");
   if (wish.claim != nullptr && wish.claim->allocation) {
     pinned_.push_back(wish.claim);
     return;

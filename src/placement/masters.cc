@@ -74,7 +74,8 @@ class MasterCheck {
       verdict_.refuse("{} does not exist; {} needs it", name, need_.name);
     } else if (need_.link != Link::present && !is_or_gets_up(*link)) {
       verdict_.refuse("{} is down; {} needs it", name, need_.name);
-    } else if (!need_.bond_members.empty() && link->kind != "bond") {
+    } else if (!need_.bond_members.empty() && link->kind != "bond" &&
+               (!link->kind.empty() || !link->pci_address.empty())) {
       verdict_.refuse("{} is not a bond; {} needs one of that name", name, need_.name);
     } else if (takes_frames && !link->member_of.empty()) {
       verdict_.refuse("{} is a port of {}, so it cannot be the master of {}", name, link->member_of, need_.name);

@@ -51,7 +51,10 @@ void check_network(const api::NetworkNeed& need, const api::ProfileSpec& spec, c
   }
   const auto segments = check_masters(need, facts, verdict);
   if (!segments) return;
-  if (need.addresses.empty() && !segments->empty())
+  if (!need.caveat.empty() && need.addresses.empty() && spec.strict)
+    verdict.refuse("{}, and the profile is strict", need.caveat);
+  if (!need.caveat.empty()) verdict.note("{}", need.caveat);
+  if (need.caveat.empty() && need.addresses.empty() && !segments->empty())
     verdict.note("{} is there, and {} names no subnet", segments->front().name, need.name);
   for (const auto& sources : need.addresses) check_subnets(need, sources, *segments, node, spec.strict, verdict);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/paths.h"
 #include "base/text.h"
@@ -39,6 +40,45 @@ bool belongs_to(const IpPool& pool, const NetworkConfig& network) {
          std::ranges::any_of(network.pools, [&](const auto& wanted) { return matches(wanted, pool); });
 }
 
+// In each family a network gets the pools that are its own. Those that are no one's go to the networks that have none,
+// or as alternatives to all.
+Pools share_of(const Pools& listed, const NetworkConfig& network, std::span<const NetworkConfig* const> takers) {
+  Pools share;
+  for (const bool is_v6 : {false, true}) {
+    Pools family = listed;
+    std::erase_if(family, [&](const IpPool* pool) { return pool->rules.source.subnet.is_v6 != is_v6; });
+    const auto has_own = [&](const NetworkConfig* taker) {
+      return std::ranges::any_of(family, [&](const IpPool* pool) { return belongs_to(*pool, *taker); });
+    };
+    const bool takes_free = !has_own(&network) || std::ranges::all_of(takers, has_own);
+    for (const auto* pool : family) {
+      const auto owns = [&](const NetworkConfig* taker) { return belongs_to(*pool, *taker); };
+      if (owns(&network) || (takes_free && std::ranges::none_of(takers, owns))) share.push_back(pool);
+    }
+  }
+  return share;
+}
+
+// ipPools decides where a pod is placed, but not where the IPAM takes its address from.
+std::string find_conflict(const NetworkConfig& network, const Pools& share) {
+  const auto conflict = [&](const std::string& own) {
+    return fmt::format(
+        "{} itself names {}, which ipPools leaves out; the pod's address comes from there unless the pod says "
+        "otherwise",
+        network.need.name, own);
+  };
+  for (const auto& wanted : network.pools) {
+    if (std::ranges::none_of(share, [&](const IpPool* pool) { return matches(wanted, *pool); }))
+      return conflict(wanted.pattern);
+  }
+  for (const auto& sources : network.need.addresses) {
+    const auto& own = sources.front().subnet;
+    if (std::ranges::none_of(share, [&](const IpPool* pool) { return own.overlaps(pool->rules.source.subnet); }))
+      return conflict(own.text());
+  }
+  return "";
+}
+
 class Resolver {
  public:
   Resolver(const std::string& in_namespace, const api::NetworkCatalog& catalog)
@@ -53,12 +93,17 @@ class Resolver {
     patterns.reserve(spec.ip_pools.size());
     for (const auto& name : spec.ip_pools) patterns.push_back({name});
     const Pools listed = find_pools(patterns);
-    const bool some_use_pools = std::ranges::any_of(networks_, &NetworkConfig::uses_pools);
+    std::vector<const NetworkConfig*> takers = networks_;
+    if (std::ranges::any_of(networks_, &NetworkConfig::uses_pools))
+      std::erase_if(takers, [](const auto* network) { return !network->uses_pools; });
     for (const auto* network : networks_) {
-      Pools pools = network->uses_pools || !some_use_pools ? share_of(listed, *network) : Pools();
-      if (pools.empty() && network->uses_pools) pools = default_pools(*network);
       auto& need = result_.networks.emplace_back(network->need);
+      const Pools share = std::ranges::count(takers, network) > 0 ? share_of(listed, *network, takers) : Pools();
+      const Pools pools = share.empty() && network->uses_pools ? default_pools(*network) : share;
       if (!pools.empty()) set_pools(need, pools);
+      if (!share.empty()) need.caveat = find_conflict(*network, share);
+      if (pools.empty() && network->uses_pools)
+        need.caveat = need.name + " names no pool and none is a default, so its subnet cannot be known";
     }
     return std::move(result_);
   }
@@ -96,6 +141,12 @@ class Resolver {
     }
   }
 
+  bool check(const IpPool& pool) {
+    if (!pool.rules.problem.empty())
+      report("PoolMalformed", fmt::format("pool {} is malformed: {}", pool.meta.name, pool.rules.problem));
+    return pool.rules.problem.empty();
+  }
+
   // As in Spiderpool, a plain name must exist, and a pattern need not match if another does.
   Pools find_pools(const std::vector<PoolPattern>& patterns) {
     Pools pools;
@@ -103,28 +154,12 @@ class Resolver {
       if (std::ranges::any_of(patterns, [&](const auto& wanted) { return matches(wanted, *pool); }))
         pools.push_back(pool.get());
     }
+    for (const auto* pool : pools) check(*pool);
     for (const auto& [pattern, family] : patterns) {
       if (is_glob(pattern) ? pools.empty() : find_by_key(catalog_.pools, pattern) == nullptr)
         report("PoolNotFound", fmt::format("pool {} does not exist as a SpiderIPPool", pattern));
     }
     return pools;
-  }
-
-  // In each family a network gets the pools that are its own, or else those that are no other's.
-  Pools share_of(const Pools& listed, const NetworkConfig& network) const {
-    Pools share;
-    for (const bool is_v6 : {false, true}) {
-      Pools own;
-      Pools free;
-      for (const auto* pool : listed) {
-        if (pool->rules.source.subnet.is_v6 != is_v6) continue;
-        if (belongs_to(*pool, network)) own.push_back(pool);
-        if (std::ranges::none_of(networks_, [&](const auto* other) { return belongs_to(*pool, *other); }))
-          free.push_back(pool);
-      }
-      std::ranges::copy(own.empty() ? free : own, std::back_inserter(share));
-    }
-    return share;
   }
 
   // In Spiderpool's order.
@@ -157,10 +192,7 @@ class Resolver {
     need.addresses.resize(2);
     for (const auto* pool : pools) {
       const auto& rules = pool->rules;
-      if (!rules.problem.empty()) {
-        report("PoolMalformed", fmt::format("pool {} is malformed: {}", pool->meta.name, rules.problem));
-        continue;
-      }
+      if (!check(*pool)) continue;
       auto& source = need.addresses[rules.source.subnet.is_v6 ? 1 : 0].emplace_back(rules.source);
       if (!need.name.empty() && !rules.networks.empty() && !lists_network(*pool, need.name))
         source.barred = "is not allowed for network " + need.name;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "base/text.h"
@@ -14,15 +15,18 @@ namespace {
 using Indexes = std::vector<std::size_t>;
 using Words = std::initializer_list<std::string_view>;
 
-std::span<const Table::Row> first_rows(const Table& table) {
-  return std::span(table.rows).first(std::min<std::size_t>(table.rows.size(), 200));
+// A column may begin late, as in a dashboard's export of several series.
+std::vector<std::string> first_cells(const Table& table, std::size_t column) {
+  constexpr std::size_t enough = 200;
+  std::vector<std::string> cells;
+  for (auto row = table.rows.begin(); row != table.rows.end() && cells.size() < enough; ++row) {
+    if (!is_missing(row->at(column))) cells.emplace_back(row->at(column));
+  }
+  return cells;
 }
 
-bool mostly(const Table& table, std::size_t column, bool (*is_like)(std::string_view)) {
-  std::ptrdiff_t balance = 0;
-  for (const auto& row : first_rows(table))
-    balance += is_like(row.at(column)) ? 1 : is_missing(row.at(column)) ? 0 : -1;
-  return balance > 0;
+bool mostly(std::span<const std::string> cells, bool (*is_like)(std::string_view)) {
+  return 2 * std::ranges::count_if(cells, is_like) > std::ssize(cells);
 }
 
 bool is_named(const Table& table, std::size_t column, Words words) {
@@ -30,20 +34,25 @@ bool is_named(const Table& table, std::size_t column, Words words) {
   return std::ranges::any_of(words, [&](auto word) { return word.size() > 2 ? name.contains(word) : name == word; });
 }
 
-// Whether each number is larger than the last by at least `least`, and at most `most`.
-bool climbs(const Table& table, std::size_t column, double least, double most) {
-  std::vector<std::string> cells;
-  for (const auto& row : first_rows(table)) cells.emplace_back(row.at(column));
-  const auto values = read_numbers(cells).values;
-  return std::ranges::adjacent_find(
-             values, [&](auto a, auto b) { return a && b && (*b - *a < least || *b - *a > most); }) == values.end();
+// Whether nearly every number is past the last, all in one direction.
+bool runs_one_way(std::span<const std::string> cells) {
+  const auto values = read_times(cells);
+  std::ptrdiff_t direction = 0;
+  for (std::size_t i = 1; i < values.size(); ++i)
+    direction += values[i] > values[i - 1] ? 1 : values[i] < values[i - 1] ? -1 : 0;
+  return 10 * std::abs(direction) >= 9 * (std::ssize(values) - 1);
+}
+
+bool is_something_else(const Table& table, std::size_t column) {
+  return is_named(table, column,
+                  {"assigned", "request", "limit", "capacity", "alloc", "idle", "free", "avail", "count", "cpus",
+                   "steal", "iowait", "temp", "disk"});
 }
 
 // Of the columns that name the resource, those that tell its use rather than its size or its requests.
 Indexes columns_of(const Table& table, Indexes columns, Words resource) {
   std::erase_if(columns, [&](std::size_t column) {
-    return !is_named(table, column, resource) ||
-           is_named(table, column, {"assigned", "request", "limit", "capacity", "alloc", "idle", "free", "avail"});
+    return !is_named(table, column, resource) || is_something_else(table, column);
   });
   Indexes in_use = columns;
   std::erase_if(in_use, [&](std::size_t column) {
@@ -59,28 +68,62 @@ std::string list_names(const Table& table, const Indexes& columns) {
   return join(names, ", ");
 }
 
-Result<std::size_t> find_cpu(const Table& table, const Indexes& numeric, const std::string& wanted) {
-  if (numeric.empty()) return failure("has no column of numbers");
-  if (!wanted.empty()) {
-    const auto named =
-        std::ranges::find_if(table.header, [&](const auto& name) { return equal_ignoring_case(name, wanted); });
-    if (named != table.header.end()) return static_cast<std::size_t>(named - table.header.begin());
-    if (const auto number = parse_integer<std::size_t>(wanted);
-        number && *number >= 1 && *number <= table.header.size())
-      return *number - 1;
-    return failure(
-        fmt::format("has no column {}; those with numbers are {}", quote(wanted), list_names(table, numeric)));
-  }
+// Past the last column if there is none.
+std::size_t find_named(const Table& table, const std::string& wanted) {
+  const auto named =
+      std::ranges::find_if(table.header, [&](const auto& name) { return equal_ignoring_case(name, wanted); });
+  if (named != table.header.end()) return named - table.header.begin();
+  const auto number = parse_integer<std::size_t>(wanted);
+  return number && *number >= 1 && *number <= table.header.size() ? *number - 1 : table.header.size();
+}
+
+Result<std::size_t> find_cpu(const Table& table, const Indexes& numeric) {
+  if (numeric.empty()) return failure("has no column of plain numbers");
   auto candidates = columns_of(table, numeric, {"cpu", "processor"});
   if (candidates.empty()) {
     candidates = numeric;
     std::erase_if(candidates, [&](std::size_t column) {
-      return is_named(table, column, {"mem", "idle", "free", "disk"});
+      return is_named(table, column, {"mem"}) || is_something_else(table, column);
     });
   }
-  if (candidates.size() == 1) return candidates.front();
+  if (candidates.size() == 1) {
+    // sar's column CPU says which one, and not how busy it is.
+    const auto cells = first_cells(table, candidates.front());
+    const bool is_label =
+        std::ranges::count(cells, cells.front()) == std::ssize(cells) && parse_integer<int>(cells.front());
+    if (!is_label || numeric.size() <= 2) return candidates.front();
+  }
+  if (numeric.size() == 1) {
+    return failure(fmt::format("by its name, {} is not the CPU in use; if it is, say so with --column {}",
+                               list_names(table, numeric), numeric.front() + 1));
+  }
   return failure(fmt::format("does not tell which column is the CPU in use; pick one of {} with --column",
-                             list_names(table, candidates.empty() ? numeric : candidates)));
+                             list_names(table, candidates.size() > 1 ? candidates : numeric)));
+}
+
+// Returns whether the column is taken as a time, or as a row's number.
+bool take_as_time(const Table& table, std::size_t column, std::span<const std::string> cells, Columns& columns) {
+  const bool is_first = column == 0 && table.header.size() > 1;
+  const bool is_named_time = is_named(table, column, {"time", "date", "epoch", "second", "t", "ts"});
+  if (mostly(cells, looks_like_time)) {
+    // A second one counts only as the time of day that the first lacks.
+    const auto former = columns.time.size() == 1 ? table.rows.front().at(columns.time.front()) : ":";
+    if (looks_like_number(former)) columns.time.clear();
+    if (columns.time.empty() || (!former.contains(':') && cells.front().contains(':'))) columns.time.push_back(column);
+    return true;
+  }
+  // One that cannot be read is then reported with its line.
+  const bool is_numeric = mostly(cells, looks_like_number);
+  const bool is_plainly_time =
+      std::ranges::count(std::array{"time", "timestamp", "date", "datetime"}, to_lower(table.header[column])) > 0;
+  const bool counts_up = is_numeric && table.header.size() > 1 && runs_one_way(cells);
+  const bool is_index =
+      is_first && counts_up && is_named(table, column, {"", "#", "id", "no", "index", "row"}) &&
+      (!table.header[column].empty() ||
+       (cells.size() > 1 && read_number(cells[1], '.') == read_number(cells[0], '.').value_or(0) + 1));
+  const bool is_time = is_plainly_time || (counts_up && (is_named_time || (is_first && table.header[column].empty())));
+  if (is_time && !is_index && columns.time.empty()) columns.time.push_back(column);
+  return is_time || is_index;
 }
 
 }  // namespace
@@ -90,28 +133,25 @@ std::string column_name(const Table& table, std::size_t column) {
 }
 
 Result<Columns> find_columns(const Table& table, const std::string& wanted) {
+  const auto chosen = wanted.empty() ? table.header.size() : find_named(table, wanted);
   Columns columns;
   Indexes numeric;
   for (std::size_t column = 0; column < table.header.size(); ++column) {
-    const bool has_others = table.header.size() > 1;
-    if (mostly(table, column, looks_like_time)) {
-      // A second one counts only as the time of day that the first lacks.
-      const auto has_clock = [&](std::size_t index) { return table.rows.front().at(index).contains(':'); };
-      if (columns.time.empty() || (columns.time.size() == 1 && !has_clock(columns.time.front()) && has_clock(column)))
-        columns.time.push_back(column);
-    } else if (!mostly(table, column, looks_like_number) ||
-               (has_others && column == 0 && is_named(table, column, {"", "#", "id", "no", "index", "row"}) &&
-                climbs(table, column, 1, 1))) {
-      continue;
-    } else if (has_others && !is_named(table, column, {"cpu", "processor"}) &&
-               (is_named(table, column, {"time", "date", "epoch", "second", "t", "ts"}) ||
-                (column == 0 && table.header[column].empty() && climbs(table, column, 1, 1e18)))) {
-      if (columns.time.empty()) columns.time.push_back(column);
-    } else {
+    const auto cells = first_cells(table, column);
+    if (column == chosen || cells.empty() || take_as_time(table, column, cells, columns)) continue;
+    if (mostly(cells, looks_like_number)) {
       numeric.push_back(column);
+    } else if (cells.size() > 2 && is_named(table, column, {"node", "host", "instance", "machine"}) &&
+               std::ranges::any_of(table.rows, [&](const auto& row) {
+                 return !row.at(column).empty() && row.at(column) != cells.front() && &row != &table.rows.back();
+               })) {
+      return failure(fmt::format("has several values in {}; give one node's samples", quote(table.header[column])));
     }
   }
-  const auto cpu = find_cpu(table, numeric, wanted);
+  if (!wanted.empty() && chosen == table.header.size())
+    return failure(
+        fmt::format("has no column {}; those with numbers are {}", quote(wanted), list_names(table, numeric)));
+  const auto cpu = wanted.empty() ? find_cpu(table, numeric) : chosen;
   if (!cpu) return std::unexpected(cpu.error());
   columns.cpu = *cpu;
   std::erase(numeric, columns.cpu);

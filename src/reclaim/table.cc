@@ -20,7 +20,13 @@ constexpr std::size_t rows_to_judge_by = 200;
 constexpr std::size_t max_columns = 1000;
 constexpr char one_column = '\n';
 
-// Takes one row off `rest`. A quoted cell may hold separators and line ends.
+// Only a cell of the first row may run over lines. Further down a stray quote would swallow samples.
+bool closes_soon(std::string_view rest, int line) {
+  const auto end = rest.find_first_of(line == 1 ? "\"" : "\"\n");
+  return end != std::string_view::npos && rest[end] == '"';
+}
+
+// Takes one row off `rest`. A quoted cell may hold separators.
 Row take_row(std::string_view& rest, char separator, int& line) {
   Row row{.line = line++, .cells = {""}};
   bool is_quoted = false;
@@ -30,7 +36,7 @@ Row take_row(std::string_view& rest, char separator, int& line) {
     auto& cell = row.cells.back();
     if (c == '"' && is_quoted && rest.substr(at).starts_with("\"\"")) {
       cell += rest[at++];
-    } else if (c == '"' && (is_quoted || (trim(cell).empty() && rest.find('"', at + 1) != std::string_view::npos))) {
+    } else if (c == '"' && (is_quoted || (trim(cell).empty() && closes_soon(rest.substr(at + 1), row.line)))) {
       is_quoted = !is_quoted;
     } else if (c != separator || is_quoted || row.cells.size() == max_columns) {
       cell += c;
@@ -67,6 +73,16 @@ bool is_units(const Row& row) {
   });
 }
 
+// For a header that has a time or a number in it, as those of sar and pandas do.
+bool names_the_next(const Row& row, const Row& next) {
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const auto cell = row.at(column);
+    if (looks_like_time(next.at(column)) && !looks_like_time(cell)) return true;
+    if (looks_like_number(next.at(column)) && !looks_like_number(cell) && !is_missing(cell)) return true;
+  }
+  return false;
+}
+
 Table read_with(std::string_view text, char separator, std::size_t most_rows) {
   std::vector<Row> rows;
   for (int line = 1; !text.empty() && rows.size() < most_rows;) {
@@ -87,11 +103,14 @@ Table read_with(std::string_view text, char separator, std::size_t most_rows) {
   };
   const auto is_full = [&](const Row& row) { return has_data(row) && filled_width(row) == width; };
   auto first = std::ranges::find_if(rows, is_full);
-  if (rows.end() - first > 2 && std::ranges::any_of(first, first + 3, is_header) &&
+  constexpr std::ptrdiff_t longest_title = 12;
+  if (std::ranges::any_of(first, first + std::min(longest_title, (rows.end() - first + 1) / 2), is_header) &&
       !std::ranges::any_of(rows.begin(), first, is_header))
     first = std::ranges::find_if(first, rows.end(), is_header);
   first = std::ranges::find_if(first, rows.end(), is_full);
-  const auto header = std::find_if(std::make_reverse_iterator(first), rows.rend(), is_header);
+  auto header = std::find_if(std::make_reverse_iterator(first), rows.rend(), is_header);
+  if (header == rows.rend() && rows.end() - first > 2 && names_the_next(*first, first[1]))
+    header = std::make_reverse_iterator(first + 1);
   Table table;
   if (header != rows.rend()) {
     table.header = header->cells;
@@ -167,7 +186,8 @@ Table read_prometheus(std::string_view text, const std::string& source, const st
     return {};
   }
   if (!found.front()["values"]) found.front().error("has no values over time; save the answer of /api/v1/query_range");
-  Table table{.header = {"time", "value"}};
+  // Its labels can tell that it is not percent in use.
+  Table table{.header = {"time", found.front()["metric"].entries().empty() ? "value" : describe_series(found.front())}};
   for (const auto& point : found.front()["values"].items()) table.rows.push_back({point.place().line, point.texts()});
   return table;
 }

@@ -19,9 +19,24 @@ struct Written {
   std::optional<double> time_of_day{};  // In UTC, if it has a zone.
 };
 
+// 202603012200, 20260301220000 or 20260301T220000Z. As counts they would lie in 1976, or past 2600.
+bool is_compact_date(std::string_view cell) {
+  const auto digits = std::min(cell.find_first_not_of("0123456789"), cell.size());
+  return cell.starts_with("20") && ((digits == cell.size() && (digits == 12 || digits == 14)) ||
+                                    (digits == 8 && cell.size() >= 13 && cell[8] == 'T'));
+}
+
+std::string with_separators(std::string_view cell) {
+  std::string text = to_lower(cell);
+  if (!is_compact_date(cell)) return text;
+  if (text[8] == 't') text.erase(8, 1);
+  if (text.size() >= 14 && is_digit(text[13])) text.insert(12, ":");
+  return text.insert(10, ":").insert(8, " ").insert(6, "-").insert(4, "-");
+}
+
 class TimeScanner {
  public:
-  explicit TimeScanner(std::string_view cell) : text_(to_lower(cell)), rest_(text_) {}
+  explicit TimeScanner(std::string_view cell) : text_(with_separators(cell)), rest_(text_) {}
 
   std::optional<Written> scan() {
     while (!rest_.empty()) {
@@ -29,7 +44,7 @@ class TimeScanner {
         if (!take_digits()) return std::nullopt;
       } else if (is_letter(rest_.front())) {
         if (!take_word()) return std::nullopt;
-      } else if (std::string_view(" -/.,").contains(rest_.front())) {
+      } else if (std::string_view(" -/.,_@").contains(rest_.front())) {
         rest_.remove_prefix(1);
       } else {
         return std::nullopt;
@@ -72,7 +87,8 @@ class TimeScanner {
       for (const char digit : take_while(is_digit)) second += (digit - '0') * (unit /= 10);
     }
     take(" ");
-    if (const bool is_late = take("pm") || take("p.m."); is_late || take("am") || take("a.m."))
+    if (const bool is_late = take("pm") || take("p.m.") || take("p. m.");
+        is_late || take("am") || take("a.m.") || take("a. m."))
       hour = (hour % 12) + (is_late ? 12 : 0);
     if (written_.time_of_day || hour > 24 || minute > 59 || second >= 61) return false;
     written_.time_of_day = (((hour * 60) + minute) * 60) + second - take_zone();
@@ -168,7 +184,8 @@ bool looks_like_time(std::string_view cell) {
 
 Values read_times(std::span<const std::string> cells) {
   if (cells.empty()) return {};
-  if (2 * std::ranges::count_if(cells, looks_like_number) > std::ssize(cells)) return read_counts(cells);
+  const auto is_count = [](const std::string& cell) { return looks_like_number(cell) && !is_compact_date(cell); };
+  if (2 * std::ranges::count_if(cells, is_count) > std::ssize(cells)) return read_counts(cells);
   std::array<Values, 2> readings;
   double days_passed = 0;
   std::optional<double> last_clock;

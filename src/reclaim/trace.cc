@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/encoding.h"
@@ -16,12 +17,33 @@ namespace {
 constexpr double assumed_step_seconds = 30;
 // Counters that are read a moment apart give a little more than a full node.
 constexpr double overshoot = 1.05;
+constexpr std::size_t max_findings = 10;
 
 bool is_summary(const Table::Row& row) {
-  return std::ranges::any_of(row.cells, [](const auto& cell) {
-    const auto word = to_lower(cell);
-    return word.contains("total") || word.starts_with("sum") || word.starts_with("average") || word.starts_with("mean");
+  constexpr std::array<std::string_view, 8> words{"total", "totals", "sum", "average", "avg", "mean", "max", "min"};
+  return std::ranges::any_of(row.cells, [&](const auto& cell) {
+    const auto text = to_lower(cell);
+    return std::ranges::any_of(split(text, ' '),
+                               [&](auto word) { return std::ranges::count(words, split(word, ':').front()) > 0; });
   });
+}
+
+// For times that are counted from the start.
+double seconds_per_unit(const std::string& header) {
+  const auto name = to_lower(header);
+  if (name.ends_with("_ms") || name.contains("(ms)") || name.contains("milli")) return 0.001;
+  return name.ends_with("_min") || name.contains("(min)") || name.contains("minutes") ? 60 : 1;
+}
+
+// Empty if the name has none that is an amount rather than a share.
+std::string_view unit_in(std::string_view name) {
+  for (const std::string_view unit : {"cores", "bytes", "gib", "mib", "gb", "mb", "kb"}) {
+    const auto at = name.rfind(unit);
+    const auto is_apart = [&](std::size_t index) { return index >= name.size() || !is_letter(name[index]); };
+    if (at != std::string_view::npos && is_apart(at + unit.size()) && (unit.size() > 3 || is_apart(at - 1)))
+      return unit;
+  }
+  return "";
 }
 
 class TraceReader {
@@ -30,8 +52,11 @@ class TraceReader {
       : table_(std::move(table)), source_(source), options_(options), diagnostics_(diagnostics) {}
 
   std::optional<Trace> read(const Columns& columns) {
+    cpu_column_ = columns.cpu;
     drop_footer(columns);
-    const auto times = columns.time.empty() ? count_times() : read_time_columns(columns.time);
+    if (options_.interval && !columns.time.empty())
+      diagnostics_.add(Severity::notice, {source_, 0, ""}, "its own times are not used, because of --interval");
+    const auto times = columns.time.empty() || options_.interval ? count_times() : read_time_columns(columns.time);
     Trace trace{.cpu_column = column_name(table_, columns.cpu), .cpu = read_series(columns.cpu, times, diagnostics_)};
     if (diagnostics_.has(Severity::error)) return std::nullopt;
     if (trace.cpu.size() < 2) {
@@ -61,17 +86,21 @@ class TraceReader {
 
   // A spreadsheet's sums and an export's last words.
   void drop_footer(const Columns& columns) {
-    while (!table_.rows.empty()) {
-      const auto& row = table_.rows.back();
-      const auto is_value = [&](std::size_t column) {
-        return looks_like_number(row.at(column)) || looks_like_time(row.at(column));
-      };
-      if (std::ranges::any_of(columns.time, is_value) ||
-          (columns.time.empty() && is_value(columns.cpu) && !is_summary(row)))
-        return;
-      diagnostics_.add(Severity::notice, {source_, row.line, ""}, "is not a sample, and is left out");
-      table_.rows.pop_back();
-    }
+    constexpr std::size_t longest_footer = 10;
+    auto& rows = table_.rows;
+    const auto is_sample = [&](const Table::Row& row) {
+      const bool has_time = columns.time.empty() || !row.at(columns.time.front()).empty();
+      return has_time && looks_like_number(row.at(columns.cpu));
+    };
+    // A word that the first row has too is a label, such as the statistic that was exported.
+    auto end = is_summary(rows.front())
+                   ? rows.end()
+                   : std::find_if(rows.end() - static_cast<std::ptrdiff_t>(std::min(longest_footer, rows.size() - 1)),
+                                  rows.end(), is_summary);
+    while (end != rows.begin() && !is_sample(end[-1])) --end;
+    if (end == rows.end() || end == rows.begin()) return;
+    diagnostics_.add(Severity::notice, {source_, end->line, ""}, "is not a sample, and is left out with all below it");
+    rows.erase(end, rows.end());
   }
 
   Values count_times() {
@@ -87,18 +116,22 @@ class TraceReader {
   }
 
   Values read_time_columns(const std::vector<std::size_t>& columns) {
-    if (options_.interval) diagnostics_.add(Severity::notice, {source_, 0, ""}, "has times, so --interval is not used");
     const auto cells = cells_of(columns);
     auto times = read_times(cells);
-    for (std::size_t row = 0; row < times.size(); ++row) {
-      if (!times[row])
-        diagnostics_.error(place(row, columns.front()),
-                           quote(cells[row]) + " is not a time such as 2026-01-31 14:30:00");
+    constexpr double year_2001 = 1e9;
+    const double unit = times.back() < year_2001 ? seconds_per_unit(table_.header[columns.front()]) : 1;
+    for (auto& time : times) {
+      if (time) *time *= unit;
     }
+    const auto row = static_cast<std::size_t>(std::ranges::find(times, std::optional<double>()) - times.begin());
+    if (row < times.size())
+      diagnostics_.error(
+          place(row, columns.front()),
+          quote(cells[row]) + " is not a time such as 2026-01-31 14:30:00; --interval does without times");
     return times;
   }
 
-  void check_scale(std::size_t column, const std::vector<std::string>& cells, const Numbers& numbers,
+  void check_scale(std::size_t column, const std::vector<std::string>& cells, const Numbers& numbers, bool is_memory,
                    Diagnostics& diagnostics) const {
     const double full = options_.full_scale.value_or(100);
     const auto largest = std::ranges::max_element(numbers.values);
@@ -106,9 +139,13 @@ class TraceReader {
     const double most = largest->value_or(0);
     const auto row = static_cast<std::size_t>(largest - numbers.values.begin());
     const auto name = to_lower(table_.header[column]);
-    const bool says_percent =
-        cells[row].ends_with('%') || name.contains("percent") || name.contains('%') || name.contains("pct");
-    if (most > full * overshoot) {
+    const bool says_percent = cells[row].ends_with('%') || (name.contains("percent") && !name.contains("percentile")) ||
+                              name.contains('%') || name.contains("pct");
+    if (name.contains("idle") && !name.contains('('))
+      diagnostics.add(Severity::warning, place(row, column), "is read as what is in use, although its name says idle");
+    if (cells[row].ends_with('%') && full != 100) {
+      diagnostics.error(place(row, column), cells[row] + " is in percent; leave --full-scale out");
+    } else if (most > full * overshoot) {
       diagnostics.error(
           place(row, column),
           fmt::format("{} is more than a full node, which is {}; give the value that means a full node as --full-scale",
@@ -120,9 +157,10 @@ class TraceReader {
       diagnostics.error(place(row, column), fmt::format("the largest value is {}, so these look like fractions; give "
                                                         "--full-scale 1, or --full-scale 100 if they are percent",
                                                         cells[row]));
-    } else if (!options_.full_scale && name.contains("cores")) {
-      diagnostics.error(place(row, column),
-                        "the name says cores, not percent; give the value that means a full node as --full-scale");
+    } else if (const auto unit = unit_in(name); !unit.empty() && !says_percent && (!options_.full_scale || is_memory)) {
+      diagnostics.error(
+          place(row, column),
+          fmt::format("the name says {}, not percent; give the value that means a full node as --full-scale", unit));
     }
   }
 
@@ -131,7 +169,9 @@ class TraceReader {
     const auto numbers = read_numbers(cells);
     Series series;
     std::vector<std::size_t> missing;
-    for (std::size_t row = 0; row < cells.size(); ++row) {
+    for (std::size_t row = 0;
+         row < cells.size() && !(diagnostics.has(Severity::error) && diagnostics.entries().size() >= max_findings);
+         ++row) {
       const auto& value = numbers.values[row];
       const auto extra = table_.rows[row].at(table_.header.size());
       if (!extra.empty()) {
@@ -148,7 +188,7 @@ class TraceReader {
     if (!missing.empty())
       diagnostics.add(Severity::notice, place(missing.front(), column),
                       fmt::format("has no value here; {} without one left out", plural(missing.size(), "row")));
-    check_scale(column, cells, numbers, diagnostics);
+    check_scale(column, cells, numbers, column != cpu_column_, diagnostics);
     return series;
   }
 
@@ -175,7 +215,8 @@ class TraceReader {
     std::ranges::stable_sort(sorted, {}, &Sample::seconds);
     const auto repeats = std::ranges::unique(sorted, {}, &Sample::seconds).size();
     // Local time goes back an hour each autumn and repeats itself, and the rows are in the right order all the same.
-    const bool is_clock_change = steps_back.size() == 1 && steps_back.front() <= 3600 && repeats > 0;
+    const bool is_clock_change =
+        steps_back.size() == 1 && steps_back.front() <= 3600 && steps_back.front() >= 1800 && repeats > 0;
     if (4 * repeats > trace.cpu.size() && !is_clock_change) {
       diagnostics_.error({source_, 0, ""},
                          fmt::format("has {} whose time another has too; give one node's samples, with their seconds",
@@ -197,6 +238,7 @@ class TraceReader {
   }
 
   Table table_;
+  std::size_t cpu_column_ = 0;
   const std::string& source_;
   const TraceOptions& options_;
   Diagnostics& diagnostics_;
@@ -218,7 +260,7 @@ std::optional<Trace> read_trace(std::string_view bytes, const std::string& sourc
   Table table = is_json ? read_prometheus(*text, source, options.column, diagnostics) : read_csv(*text);
   if (diagnostics.has(Severity::error)) return std::nullopt;
   if (table.rows.empty()) return fail("has no rows of numbers");
-  const auto columns = find_columns(table, is_json ? "" : options.column);
+  const auto columns = find_columns(table, is_json ? "2" : options.column);
   if (!columns) return fail(columns.error().message);
   return TraceReader(std::move(table), source, options, diagnostics).read(*columns);
 }

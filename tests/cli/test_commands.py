@@ -104,6 +104,8 @@ def test_devices_prints_a_table_and_json(tmp_path):
         "mounts": [],
         "env": {},
         "cdiDevices": [],
+        "attributes": {"name": "fuse", "numaNode": -1, "resource": "devic.es/fuse"},
+        "deviceInfo": None,
     }
     assert tty["devices"][0]["healthy"] is False
 

@@ -63,6 +63,18 @@ SAME = {
     "no header, with seconds": [table(None, time=since(TIMES[0], timedelta(seconds=1)))],
     "seconds with thousands": [table("t;cpu", "{t};{v}", lambda moment: f"{(moment - TIMES[0]).seconds:,}")],
     "a row of units": [table("time,cpu\n-,%")],
+    "compact dates": [table(time="%Y%m%d%H%M")],
+    "compact dates with a zone": [table(time="%Y%m%dT%H%M%SZ")],
+    "a count of CPUs": [table("time,cpu_count,usage", "{t},48,{v}")],
+    "steal beside use": [table("time,cpu,cpu_steal_percent", "{t},{v},0.3")],
+    "a node with time in its name": [table("time,runtime-1", "{t},{v}")],
+    "stray quotes": [table("time,cpu,note", '{t},{v},"')],
+    "sar": [table("23:45:00 CPU %user %nice", "{t} all {v} 0.0", "%H:%M:%S"), "--column", "%user"],
+    "a pandas series": [table(",0")],
+    "times that cannot be read": [table(time="%Y年%m月%d日 %H:%M"), "--interval", "5m"],
+    "minutes from the start": [table("time (min),cpu", time=since(TIMES[0], timedelta(minutes=1)))],
+    "sums and last words": [table() + "Average,34\nMax,100\nSaved on,2026-02-03 10:00\n"],
+    "a host named like a sum": [table("host,cpu", "summit-1,{v}"), "--interval", "5m"],
     "percent signs": [table(row="{t},{v} %")],
     "an index and a host": [table(",host,time,value", "{i},n1,{t},{v}")],
     "trailing separators": [table("time,cpu,", "{t},{v},")],
@@ -100,6 +112,11 @@ REFUSED = {
     "two candidates": (table("time,a,b", "{t},{v},{v}"), 'pick one of "a", "b" with --column'),
     "idle is not use": (table("time,cpu_idle"), "with --column"),
     "two nodes": (LINES[0] + "".join(line * 2 for line in LINES[1:]), "give one node's samples"),
+    "two nodes in turn": (table("time,node,cpu", "{t},n{i},{v}"), "give one node's samples"),
+    "a core's number": (table("time,CPU,%user,%nice", "{t},0,{v},0"), "with --column"),
+    "a request": (table("time,cpu_request"), "is not the CPU in use"),
+    "an unknown date": (table(time="%Y年%m月%d日 %H:%M"), "-:2: time: "),
+    "a series in cores": (prometheus("a").replace('"instance"', '"__name__": "cpu_cores", "instance"'), "says cores"),
     "two series": (prometheus("a", "b"), "{instance=a} {instance=b}"),
     "no series": (prometheus(), "the query matched nothing"),
     "one sample": ("".join(LINES[:2]), "fewer than two samples"),
@@ -135,6 +152,7 @@ def test_memory_is_replayed_where_it_is_on_the_same_scale():
     memory = replayed(table("time,cpu,mem", "{t},{v},50"), "--memory", "100Gi")["memory"]
     assert memory["meanOfferedBytes"] == (100 - 5 - 55) * 2**30
     assert replayed(table("time,cpu,mem", "{t},{v},5e9"))["memory"] is None
+    assert replayed(table("time,cpu,memory_used_gb", "{t},{v},60"))["memory"] is None
 
 
 def test_the_page_keeps_a_files_name_as_text_and_spares_the_trace(tmp_path):

@@ -1,7 +1,7 @@
 """Mock GPUs through DRA on the real kubelet: selection, restarts, health, and a change of API."""
 
 import pytest
-from claim_tools import DRIVER, claim_template, request
+from claim_tools import DRIVER, claim_template, container, request
 from harness import BINARY, wait_for
 from node_tools import PLUGINS
 
@@ -125,6 +125,19 @@ def test_slices_follow_health_and_return_when_they_are_deleted_or_changed(claims
     assert gpus_of(node, pod) == ["gpu_1"]
 
 
+def test_a_gpu_is_not_given_again_while_a_pod_that_was_deleted_by_force_still_runs(claims, node, agent):
+    stubborn = container("main", command=["sleep", "infinity"])
+    claims.run_pod("stubborn", "gpu-1", containers=[stubborn], terminationGracePeriodSeconds=20)
+    old_files = files_of(claims, "stubborn")
+    successor = claims.create_pod("successor", "gpu-1")
+    claims.wait_until_refused(successor)
+    claims.cluster.kubectl("delete", "pod", "stubborn", "--force", "--grace-period=0")
+    assert "still in use" in claims.wait_for_warning(successor, "FailedPrepareDynamicResources")
+    claims.wait_until_running(successor)
+    assert not set(old_files) & set(files_of_claims(node))
+    assert gpus_of(node, successor) == ["gpu_1"]
+
+
 def wait_until_withheld(claims, gpu):
     def reasons():
         (resource,) = claims.cluster.get("nodereport", "node1")["status"]["devices"]
@@ -181,7 +194,7 @@ def test_a_gpu_from_dra_is_withheld_from_the_device_plugin_until_its_pod_is_gone
 def test_a_pod_keeps_its_gpu_through_every_restart(claims, node, agent):
     pod = claims.run_pod("holder", "gpu-1")
     files = files_of(claims, pod)
-    container = node.container_of(pod)
+    running = node.container_of(pod)
 
     # A kubelet that starts deletes its node's slices.
     old = {entry["metadata"]["uid"] for entry in claims.slices("node1")}
@@ -190,7 +203,7 @@ def test_a_pod_keeps_its_gpu_through_every_restart(claims, node, agent):
     claims.wait_for_devices("node1", GPU, GPUS)
     assert gpus_of(node, claims.run_pod("after-the-kubelet", "any")) != ["gpu_1"]
     claims.delete_pod("after-the-kubelet")
-    assert (node.container_of(pod), gpus_of(node, pod)) == (container, ["gpu_1"])
+    assert (node.container_of(pod), gpus_of(node, pod)) == (running, ["gpu_1"])
 
     node.shell("rm /var/run/cdi/*")
     wait_for("the CDI file to be written again", lambda: files_of_claims(node) == files)
@@ -201,7 +214,7 @@ def test_a_pod_keeps_its_gpu_through_every_restart(claims, node, agent):
     restarted = start_agent(node)
     wait_for("the CDI file to be restored", lambda: files_of_claims(node) == files)
     wait_for("the driver to register", lambda: restarted.metric("nodesteward_dra_registered") == 1)
-    assert node.container_of(pod) == container
+    assert node.container_of(pod) == running
     node.restart_container(pod)
     assert gpus_of(node, pod) == ["gpu_1"]
 

@@ -86,6 +86,16 @@ def test_a_program_runs_with_the_profiles_libraries_in_its_order_and_others_get_
         assert node.in_pod(pod, f"ls -d /app {ALPHA} {BETA} /opt/all 2>/dev/null || true") == ["/app"]
 
 
+def test_a_container_restarts_with_a_library_that_the_admin_has_moved(claims, node, agent):
+    claims.add_profile("one", 1, libraries=["alpha"])
+    assert output(claims, start(claims, "running", "one")) == "alpha hello"
+    node.run("rm", f"{LIBRARIES}/libalpha.so")
+    node.write(f"{node.SCRATCH}/config.yaml", {"libraries": [CONFIG[0] | {"hostPath": BETA}]})
+    wait_for("the claim's CDI file to follow", lambda: BETA in node.shell("cat /var/run/cdi/nodesteward-claim_*.json"))
+    node.restart_container("running")
+    assert output(claims, "running") == "beta hello"
+
+
 def test_a_pods_own_preload_is_kept_or_an_event_says_that_it_is_not(claims, agent):
     claims.add_profile("one", 1, libraries=["alpha"])
     own = {"LD_PRELOAD": OWN}

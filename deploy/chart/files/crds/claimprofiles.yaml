@@ -176,6 +176,7 @@ spec:
                             routed: {description: The master need not be on the pods' subnet., type: boolean}
                             mtu: {description: The least MTU that the master must have., type: integer}
                             resource: {description: The resource that its devices come from., type: string}
+                            caveat: {description: Why a pod's address may come from elsewhere., type: string}
                             addresses:
                               description: One entry for each address that a pod gets. All are needed.
                               type: array
