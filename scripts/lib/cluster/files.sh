@@ -52,7 +52,7 @@ cni_plugin_folder() {
 write_node_config() {
   local folder=$STATE/$1 index=${1#node} plugins
   plugins=$(cni_plugin_folder)
-  mkdir -p "$folder"/{cni,root}
+  mkdir -p "$folder"/{cni,kubelet.d,root}
   # Nodes see only the system's folders, the checkout and these.
   { find "$TOOLS/bin" -type l -exec realpath {} + | sed 's|/[^/]*$||; s|\(.\)/s\?bin$|\1|'; echo "$plugins"; } |
     sort -u >"$folder/program-folders"
