@@ -17,6 +17,9 @@ crds:
   # Installs the CRDs and upgrades them with the chart. They stay when it is removed.
   # Turn this off if you apply files/crds yourself.
   enabled: true
+  # With reclaim.customNodeResource, also a small CRD for that kind, unless Helm finds Katalyst's own.
+  # Tools that render without the cluster, as Argo CD does, cannot find it: where it is installed, turn this off.
+  customNodeResource: true
 
 dra:
   # The DRA driver, for ClaimProfiles and for resources with `api: dra`. It publishes nothing until one of those, or
@@ -24,6 +27,31 @@ dra:
   enabled: true
   # A profile may name the networks of its own namespace, and of these.
   sharedNamespaces: [kube-system]
+
+reclaim:
+  # Lends idle CPU and memory to batch pods: see docs/reclaim.md. It restarts the agents with the host's processes,
+  # writable cgroups and the right to evict, and needs agent.report.enabled. To stop lending, set dryRun first.
+  enabled: false
+  # Agents take up the next four without a restart.
+  # Measures and reports, but offers nothing. Batch pods that run already stay guarded until they end.
+  dryRun: false
+  # measured, or Katalyst's canonical.
+  policy: measured
+  # Any other key of the config's reclaim section. For example: {warmUp: 2m, systemPool: {cpu: 1, memory: 1Gi}}
+  settings: {}
+  # Keeps a Katalyst CustomNodeResource for each node, for `kubectl get kcnr`.
+  customNodeResource: false
+
+  # The least CPU that an agent requests with reclaim, so that it gets to run when the node is busiest.
+  agentCpu: 100m
+  # On Kubernetes 1.30 and newer, a ValidatingAdmissionPolicy holds each agent's token to its own node.
+  admissionPolicy: true
+  # For batch pods to name. It preempts nothing, and puts them first in line for the kubelet's own evictions.
+  priorityClass:
+    create: true
+    name: nodesteward-batch
+    # Kubernetes lets nobody change it: give the class another name too.
+    value: -1000
 
 agent:
   # The config of every node that is in no pool: a map, or the text of a config file

@@ -21,8 +21,12 @@ spec:
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: CPU, type: string, jsonPath: .status.usage.cpu}
         - {name: Memory, type: string, jsonPath: .status.usage.memory}
+        - {name: Offer-CPU, type: string, jsonPath: .status.reclaim.cpu.offer}
+        - {name: Offer-Memory, type: string, jsonPath: .status.reclaim.memory.offer}
         - {name: Observed, type: date, jsonPath: .status.observedAt}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Reclaim, type: string, jsonPath: .status.reclaim.mode, priority: 1}
+        - {name: Batch-Pods, type: integer, jsonPath: .status.reclaim.batch.pods, priority: 1}
         - {name: Libraries, type: string, jsonPath: .status.libraries, priority: 1}
         - {name: Agent, type: string, jsonPath: .status.agentVersion, priority: 1}
       schema:
@@ -96,7 +100,7 @@ spec:
                     window:
                       description: The time that cpu is the mean over, as a duration such as 60s.
                       type: string
-                      pattern: ^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$
+                      pattern: &duration ^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$
                 devices:
                   description: The resources that the agent offers.
                   type: array
@@ -191,3 +195,109 @@ spec:
                 draProblem:
                   description: Why this node can serve no claim. Absent if it can.
                   type: string
+                reclaim:
+                  description: What the node lends to batch pods, and why. Absent while reclaim is off.
+                  type: object
+                  required: [mode]
+                  properties:
+                    mode:
+                      description: A dry run only reports. Winding down offers nothing, and guards the batch pods left.
+                      type: string
+                      enum: [lending, dry-run, winding-down]
+                    policy:
+                      description: The policy that makes the offer.
+                      type: string
+                      enum: [measured, canonical]
+                    silentAfter:
+                      description: How long the agent may be silent before the controller withdraws the unused offer.
+                      type: string
+                      pattern: *duration
+                    cgroups:
+                      description: The cgroup version and driver that the agent found.
+                      type: string
+                    problems:
+                      description: What keeps the agent from measuring, lending or protecting, as sentences.
+                      type: array
+                      items: {type: string}
+                    onlineUsage:
+                      description: What the machine uses without its batch pods, as a mean since the last report.
+                      type: object
+                      required: [cpu, memory]
+                      properties: &use
+                        cpu: {description: "Busy cores, as a quantity.", type: string, pattern: *quantity}
+                        memory: {description: "Bytes in use, as a quantity.", type: string, pattern: *quantity}
+                    usage:
+                      description: What each class uses.
+                      type: object
+                      properties:
+                        shared: {description: The shared_cores pods., type: object, properties: *use}
+                        dedicated: {description: The dedicated_cores pods., type: object, properties: *use}
+                        system: {description: The system_cores pods., type: object, properties: *use}
+                        reclaimed: {description: The batch pods., type: object, properties: *use}
+                        host: {description: All that runs outside pods., type: object, properties: *use}
+                    cpu:
+                      description: The arithmetic of the CPU offer, in cores. Absent until the agent has measured.
+                      type: object
+                      properties: &arithmetic
+                        capacity:
+                          description: What the node has. It does not move with the load.
+                          type: string
+                          pattern: *quantity
+                        terms:
+                          description: What is taken from the capacity to leave the offer. Terms of zero are left out.
+                          type: array
+                          x-kubernetes-list-type: atomic
+                          items:
+                            type: object
+                            required: [name, amount]
+                            properties:
+                              name: {description: "Which term, such as shared, host or margin.", type: string}
+                              amount:
+                                description: How much it takes. A negative amount adds to the offer, as a floor does.
+                                type: string
+                                pattern: &signed ^-?[0-9]+([.][0-9]+)?([numkMGTPE]|[KMGTPE]i)?$
+                              note: {description: "Why, as a sentence.", type: string}
+                        offer:
+                          description: What batch pods may have in all.
+                          type: string
+                          pattern: *quantity
+                        published:
+                          description: What the Node shows, which is never less than is requested. Absent if it has none.
+                          type: string
+                          pattern: *quantity
+                        requested:
+                          description: What the unfinished batch pods on the node request.
+                          type: string
+                          pattern: *quantity
+                        free:
+                          description: What is left for more batch pods.
+                          type: string
+                          pattern: *quantity
+                    memory:
+                      description: The arithmetic of the memory offer, in bytes. Absent until the agent has measured.
+                      type: object
+                      properties: *arithmetic
+                    batch:
+                      description: The batch pods, and what they are held to.
+                      type: object
+                      properties:
+                        pods: {description: How many there are., type: integer, minimum: 0}
+                        cpus: {description: "The CPUs that they may run on, such as 4-7.", type: string}
+                        cpuAllowed:
+                          description: The cores that they may use together at present.
+                          type: string
+                          pattern: *quantity
+                    evictions:
+                      description: The latest batch pods that the agent has evicted or killed.
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      items:
+                        type: object
+                        required: [pod]
+                        properties:
+                          pod: {description: Its namespace and name., type: string}
+                          at: {description: "When, by the node's clock.", type: string, format: date-time}
+                          reason:
+                            description: MemoryPressure, MemoryEmergency, Starvation or OverLimit.
+                            type: string
+                          message: {description: "Why, as a sentence.", type: string}

@@ -10,4 +10,6 @@ metadata:
     {{- include "nodesteward.versionLabels" $ | nindent 4 }}
 data:
   {{- dict "config.yaml" $pool.config | toYaml | nindent 2 }}
+  {{- /* Also while reclaim is off: agents that a rollout has yet to replace go on reading it. */}}
+  {{- dict "reclaim.yaml" (include "nodesteward.reclaim.configText" $) | toYaml | nindent 2 }}
 {{- end }}

@@ -1,8 +1,21 @@
 {{- $agent := .Values.agent }}
 {{- $dra := include "nodesteward.dra" . | fromJson }}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson }}
+{{- $resources := include "nodesteward.reclaim.agentResources" . | fromJson }}
+{{- $hasAppArmorField := semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+{{- $annotations := deepCopy (default dict $agent.podAnnotations) }}
+{{- if and $reclaim.enabled (not $hasAppArmorField) }}
+{{- $_ := set $annotations "container.apparmor.security.beta.kubernetes.io/agent" "unconfined" }}
+{{- end }}
 {{- $hostPaths := list }}
 {{- range $agent.hostPaths }}
 {{- $hostPaths = append $hostPaths (clean .) | uniq }}
+{{- end }}
+{{- if $reclaim.enabled }}
+{{- $hostPaths = without $hostPaths "/sys/fs/cgroup" }}
+{{- if not (has "/" $hostPaths) }}
+{{- $hostPaths = concat $hostPaths (list "/proc" "/sys") | uniq }}
+{{- end }}
 {{- end }}
 {{- range $pool := include "nodesteward.agent.pools" . | fromJsonArray }}
 ---
@@ -29,7 +42,7 @@ spec:
       labels:
         {{- merge (dict) $pool.selector (default dict $agent.podLabels) | toYaml | nindent 8 }}
       {{- /* No checksum of the config belongs here: the agent reloads it, and a restart would withdraw its devices. */}}
-      {{- with $agent.podAnnotations }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -44,6 +57,10 @@ spec:
       enableServiceLinks: false
       {{- /* Link events reach only the network namespace that the links are in. */}}
       hostNetwork: true
+      {{- if $reclaim.enabled }}
+      {{- /* A cgroup lists only the processes that its reader can see. */}}
+      hostPID: true
+      {{- end }}
       {{- with $.Values.image.pullSecrets }}
       imagePullSecrets:
         {{- range . }}
@@ -72,6 +89,10 @@ spec:
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - agent
+            {{- if $reclaim.enabled }}
+            {{- /* First, so that a pool's own config can differ from it. */}}
+            - --config=/etc/nodesteward/reclaim.yaml
+            {{- end }}
             - --config=/etc/nodesteward/config.yaml
             - --host-root=/host
             - --kubelet-dir=/var/lib/kubelet
@@ -114,7 +135,7 @@ spec:
               port: http
             periodSeconds: 5
             timeoutSeconds: 3
-          {{- with $agent.resources }}
+          {{- with $resources }}
           resources:
             {{- toYaml . | nindent 12 }}
           {{- end }}
@@ -128,8 +149,20 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              {{- /* Devices and libraries may lie in directories that only their owner can list. */}}
-              add: [DAC_READ_SEARCH]
+              add:
+                {{- /* Devices and libraries may lie in directories that only their owner can list. */}}
+                - DAC_READ_SEARCH
+                {{- if $reclaim.enabled }}
+                {{- /* To set the OOM score and scheduling policy of other users' batch processes, and to kill them. */}}
+                - DAC_OVERRIDE
+                - SYS_NICE
+                - KILL
+                {{- end }}
+            {{- if and $reclaim.enabled $hasAppArmorField }}
+            {{- /* The runtime's profile lets it signal only processes that are under the same one. */}}
+            appArmorProfile:
+              type: Unconfined
+            {{- end }}
             seLinuxOptions:
               type: spc_t
             seccompProfile:
@@ -139,6 +172,15 @@ spec:
             - name: config
               mountPath: /etc/nodesteward
               readOnly: true
+            {{- if $reclaim.enabled }}
+            {{- /* For cpu_manager_state, which is replaced by rename. Without propagation it would pin pods' volumes. */}}
+            - name: kubelet
+              mountPath: /var/lib/kubelet
+              readOnly: true
+              mountPropagation: HostToContainer
+            - name: batch-records
+              mountPath: /var/lib/kubelet/plugins/reclaim.nodesteward.dev
+            {{- end }}
             - name: device-plugins
               mountPath: /var/lib/kubelet/device-plugins
             - name: cdi
@@ -159,6 +201,12 @@ spec:
             - name: host-{{ $index }}
               mountPath: {{ printf "/host%s" $path | clean | quote }}
               readOnly: true
+              mountPropagation: HostToContainer
+            {{- end }}
+            {{- if $reclaim.enabled }}
+            {{- /* After the read-only mounts that it lies in. Host paths are bound with v1's hierarchies below them. */}}
+            - name: cgroups
+              mountPath: /host/sys/fs/cgroup
               mountPropagation: HostToContainer
             {{- end }}
       volumes:
@@ -191,6 +239,20 @@ spec:
         - name: pod-resources
           hostPath:
             path: {{ printf "%s/pod-resources" $agent.kubeletDir | clean | quote }}
+            type: Directory
+        {{- end }}
+        {{- if $reclaim.enabled }}
+        - name: kubelet
+          hostPath:
+            path: {{ clean $agent.kubeletDir | quote }}
+            type: Directory
+        - name: batch-records
+          hostPath:
+            path: {{ printf "%s/plugins/reclaim.nodesteward.dev" $agent.kubeletDir | clean | quote }}
+            type: DirectoryOrCreate
+        - name: cgroups
+          hostPath:
+            path: /sys/fs/cgroup
             type: Directory
         {{- end }}
         {{- range $index, $path := $hostPaths }}

@@ -1,5 +1,6 @@
 {{- if .Values.agent.report.enabled }}
 {{- $agent := dict "root" . "component" "agent" }}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson }}
 ---
 {{ include "nodesteward.serviceAccount" $agent }}
 ---
@@ -36,5 +37,32 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  {{- end }}
+  {{- if $reclaim.enabled }}
+  # Its own Node, where it publishes the offer, and the pods bound there. RBAC cannot say "its own".
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # A batch pod that it had to kill, and whose eviction a budget refuses.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- if $reclaim.customNodeResource }}
+  - apiGroups: [node.katalyst.kubewharf.io]
+    resources: [customnoderesources]
+    verbs: [create, delete]
+  - apiGroups: [node.katalyst.kubewharf.io]
+    resources: [customnoderesources/status]
+    verbs: [patch]
+  {{- end }}
   {{- end }}
 {{- end }}

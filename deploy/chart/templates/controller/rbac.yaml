@@ -9,6 +9,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch, patch]
+  # To withdraw the offer of a silent agent. Also while reclaim is off, since agents then cannot withdraw their own.
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
   # To judge whether a pod and its volumes fit on another node.
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims, persistentvolumes]

@@ -1,0 +1,59 @@
+{{/* The values under `reclaim` as JSON. The defaults are repeated here because `helm upgrade --reuse-values` takes
+     none from values.yaml, and an older release has no such key. */}}
+{{- define "nodesteward.reclaim" -}}
+{{- $defaults := dict
+      "enabled" false "dryRun" false "policy" "measured" "settings" (dict) "customNodeResource" false
+      "agentCpu" "100m" "admissionPolicy" true
+      "priorityClass" (dict "create" true "name" "nodesteward-batch" "value" -1000) -}}
+{{- $reclaim := mergeOverwrite $defaults (deepCopy (default dict .Values.reclaim)) -}}
+{{- if and $reclaim.enabled (not .Values.agent.report.enabled) -}}
+  {{- fail "reclaim.enabled is true, so agent.report.enabled must be too: the agent needs its API token to lend" -}}
+{{- end -}}
+{{- toJson $reclaim -}}
+{{- end -}}
+
+{{/* A config file with the reclaim section alone. The admin's own config may be text, which nothing can be added to. */}}
+{{- define "nodesteward.reclaim.configText" -}}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson -}}
+{{- $section := dict "enabled" false -}}
+{{- if $reclaim.enabled -}}
+  {{- $section = merge (pick $reclaim "enabled" "dryRun" "policy" "customNodeResource") $reclaim.settings -}}
+{{- end -}}
+{{- dict "reclaim" $section | toYaml | printf "%s\n" -}}
+{{- end -}}
+
+{{/* A quantity of CPU, such as 250m or 0.5, in millicores. */}}
+{{- define "nodesteward.millicores" -}}
+{{- $text := toString . -}}
+{{- ternary (trimSuffix "m" $text | float64) (mulf (float64 $text) 1000) (hasSuffix "m" $text) | int -}}
+{{- end -}}
+
+{{/* agent.resources as JSON, with reclaim's CPU request where that is the greater. */}}
+{{- define "nodesteward.reclaim.agentResources" -}}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson -}}
+{{- $resources := deepCopy (default dict .Values.agent.resources) -}}
+{{- $least := include "nodesteward.millicores" $reclaim.agentCpu | int -}}
+{{- $limit := (default dict $resources.limits).cpu -}}
+{{- /* Kubernetes takes the limit for a request that is left out. */ -}}
+{{- $request := coalesce (default dict $resources.requests).cpu $limit 0 -}}
+{{- if and $reclaim.enabled (lt (include "nodesteward.millicores" $request | int) $least) -}}
+  {{- if and $limit (lt (include "nodesteward.millicores" $limit | int) $least) -}}
+    {{- fail (printf "agent.resources.limits.cpu is %v, below reclaim.agentCpu (%v): remove or raise the limit, as a throttled agent protects online pods late" $limit $reclaim.agentCpu) -}}
+  {{- end -}}
+  {{- $resources = mergeOverwrite $resources (dict "requests" (dict "cpu" $reclaim.agentCpu)) -}}
+{{- end -}}
+{{- toJson $resources -}}
+{{- end -}}
+
+{{/* Not empty if the chart is to install its CustomNodeResource CRD: the cluster has none, or has ours. Katalyst's,
+     applied over ours, keeps our labels but not our descriptions. */}}
+{{- define "nodesteward.reclaim.installsCustomNodeResource" -}}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson -}}
+{{- if and $reclaim.enabled $reclaim.customNodeResource (dig "crds" "customNodeResource" true .Values.AsMap) -}}
+  {{- $found := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "customnoderesources.node.katalyst.kubewharf.io" -}}
+  {{- $isLabelled := eq (dig "metadata" "labels" "app.kubernetes.io/name" "" $found) .Chart.Name -}}
+  {{- if or (not $found) (and $isLabelled (contains "nodesteward" (toJson $found.spec))) -}}
+    true
+  {{- end -}}
+{{- end -}}
+{{- end -}}
