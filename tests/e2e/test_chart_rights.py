@@ -9,15 +9,15 @@ from chart_tools import OURS, Chart
 from harness import Cluster, CommandError, wait_for
 
 NAMESPACE = "chart-rights-test"
+# No test here needs a pod to run.
+NOWHERE = {component: {"nodeSelector": {"chart.test/nowhere": ""}} for component in ("agent", "controller")}
 
 
 @pytest.fixture(scope="module")
 def installed(cluster: Cluster) -> Iterator[Chart]:
     chart = Chart(cluster, NAMESPACE)
     with chart.namespace_made():
-        # No test here needs a pod to run.
-        nowhere = {"nodeSelector": {"chart.test/nowhere": ""}}
-        chart.upgrade({"agent": nowhere, "controller": nowhere})
+        chart.upgrade(NOWHERE)
         yield chart
 
 
@@ -65,6 +65,7 @@ AGENT_RIGHTS = {
     *each("create", "nodereports.nodesteward.dev", "events.events.k8s.io"),
     "patch nodereports.nodesteward.dev/status",
 }
+RECLAIM_RIGHTS = {*each("list watch delete", "pods"), "create pods/eviction", "patch nodes/status"}
 WATCHED = ["nodes", "pods", "persistentvolumeclaims", "persistentvolumes", "csinodes.storage.k8s.io", "namespaces"]
 WATCHED += ["cordonpolicies.nodesteward.dev", "nodereports.nodesteward.dev", "resourceclaims.resource.k8s.io"]
 WATCHED += ["network-attachment-definitions.k8s.cni.cncf.io"]
@@ -76,7 +77,7 @@ CONTROLLER_RIGHTS = {
     *each("list watch create delete", "resourceclaimtemplates.resource.k8s.io"),
     *each("list watch create update delete", "deviceclasses.resource.k8s.io"),
     *each("create", "pods/eviction", "events.events.k8s.io"),
-    *each("patch", "nodes", "cordonpolicies.nodesteward.dev/status"),
+    *each("patch", "nodes", "nodes/status", "cordonpolicies.nodesteward.dev/status"),
     f"update {PROFILES}/status",
     "list nodes.metrics.k8s.io",
 }
@@ -93,6 +94,19 @@ def test_the_accounts_can_do_nothing_more(installed: Chart, namespace: str, cont
     assert rights(installed.cluster, "nodesteward-agent", namespace) - everyones == AGENT_RIGHTS
     controllers = rights(installed.cluster, "nodesteward-controller", namespace) - everyones
     assert controllers == CONTROLLER_RIGHTS | controllers_extra
+
+
+def test_reclaim_adds_only_these_rights_and_takes_them_back(installed: Chart) -> None:
+    def agents() -> set[str]:
+        return rights(installed.cluster, "nodesteward-agent", "default")
+
+    before = agents()
+    installed.upgrade({**NOWHERE, "reclaim": {"enabled": True}})
+    try:
+        assert wait_for("more rights", lambda: agents() - before) == RECLAIM_RIGHTS
+    finally:
+        installed.upgrade(NOWHERE)
+    wait_for("the rights to go", lambda: agents() == before)
 
 
 @pytest.mark.parametrize(("role", "verbs"), [("view", READ), ("edit", f"{READ} {WRITE}"), ("admin", f"{READ} {WRITE}")])

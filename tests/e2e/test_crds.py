@@ -192,6 +192,19 @@ libraries: [rdma]
 missingLibraries: [{name: x, reason: /opt/x.so is missing}]
 draProblem: it is off
 devices: [{resource: a.b/c, total: 1, healthy: 1, api: dra, parents: [ens5f0]}]
+reclaim:
+  mode: winding-down
+  policy: canonical
+  silentAfter: 3m
+  cgroups: v2, systemd
+  problems: [it cannot write]
+  onlineUsage: &use {cpu: 137m, memory: "1048576"}
+  usage: {shared: *use, dedicated: *use, system: *use, reclaimed: *use, host: *use}
+  cpu: &sums {capacity: "2", terms: [{name: floor, amount: -500m, note: a}],
+              offer: "1", published: "1", requested: "0", free: "1"}
+  memory: *sums
+  batch: {pods: 1, cpus: 4-7, cpuAllowed: 1500m}
+  evictions: [{pod: ns/a, at: "2026-01-01T00:00:00Z", reason: Starvation, message: it starved}]
 """
 
 

@@ -48,7 +48,7 @@ def test_the_switch_takes_the_rights_and_mounts_with_it():
         f"/var/lib/kubelet/{folder}" for folder in ("plugins_registry", "plugins/nodesteward.dev", "pod-resources")
     }
     assert granted(off) == {
-        *("nodes", "pods", "pods/eviction", "persistentvolumeclaims", "persistentvolumes", "csinodes"),
+        *("nodes", "nodes/status", "pods", "pods/eviction", "persistentvolumeclaims", "persistentvolumes", "csinodes"),
         *("nodereports", "nodereports/status", "cordonpolicies", "cordonpolicies/status"),
     }
 

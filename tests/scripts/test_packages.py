@@ -228,11 +228,19 @@ def test_another_prefix_holds_everything_and_its_unit_points_there(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_systemd_accepts_the_unit(tmp_path):
+@pytest.mark.parametrize("reclaim", [False, True])
+def test_systemd_accepts_the_unit(tmp_path, reclaim):
     run(SCRIPTS / "install", BINARY, env={"DESTDIR": "", "PREFIX": tmp_path})
+    if reclaim:
+        (tmp_path / f"{UNIT}.d").mkdir()
+        shutil.copy(REPOSITORY / "deploy/systemd/reclaim.conf", tmp_path / f"{UNIT}.d")
     result = attempt("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / UNIT)
     assert result.returncode == 0, result.stderr
     assert "nodesteward" not in result.stderr
+    review = attempt("systemd-analyze", "security", "--offline=true", "--json=short", tmp_path / UNIT)
+    in_force = {setting["json_field"]: setting["set"] for setting in json.loads(review.stdout)}
+    assert in_force["ProtectControlGroups"] == in_force["CapabilityBoundingSet_CAP_KILL"] == (not reclaim)
+    assert in_force["CapabilityBoundingSet_CAP_SYS_ADMIN"]
 
 
 def test_a_relative_prefix_is_refused(tmp_path):

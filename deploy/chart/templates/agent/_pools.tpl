@@ -33,5 +33,9 @@
 {{- if $labelValues -}}
   {{- $_ := set $default "nodes" (dict "key" $agent.poolLabel "operator" "NotIn" "values" $labelValues) -}}
 {{- end -}}
-{{- prepend $pools $default | toJson -}}
+{{- $pools = prepend $pools $default -}}
+{{- range $pools -}}
+  {{- include "nodesteward.reclaim.requireSwitch" (dict "root" $ "pool" .) -}}
+{{- end -}}
+{{- toJson $pools -}}
 {{- end -}}

@@ -22,6 +22,16 @@
 {{- dict "reclaim" $section | toYaml | printf "%s\n" -}}
 {{- end -}}
 
+{{/* Fails if the config of .pool turns reclaim on for agents that would lack the mounts and rights for it. */}}
+{{- define "nodesteward.reclaim.requireSwitch" -}}
+{{- $section := (fromYaml .pool.config).reclaim -}}
+{{- if and (kindIs "map" $section) (not (include "nodesteward.reclaim" .root | fromJson).enabled) -}}
+  {{- if eq (toString $section.enabled) "true" -}}
+    {{- fail (printf "the config of %s turns reclaim on: set the chart's reclaim.enabled too, which gives the agents the mounts and rights for it" .pool.name) -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
 {{/* A quantity of CPU, such as 250m or 0.5, in millicores. */}}
 {{- define "nodesteward.millicores" -}}
 {{- $text := toString . -}}
