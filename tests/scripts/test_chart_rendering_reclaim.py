@@ -47,6 +47,10 @@ def reclaim_text(objects):
     return configmap["data"]["reclaim.yaml"]
 
 
+def passes_check(config):
+    return subprocess.run([REPOSITORY / "build/nodesteward", "check", "-"], input=config, text=True).returncode == 0
+
+
 def kinds(objects):
     return {item["kind"] for item in objects}
 
@@ -103,7 +107,7 @@ def test_every_setting_reaches_a_config_that_the_agent_accepts():
     text = reclaim_text(render(lending(policy="canonical", settings=SETTINGS)))
     switches = {"enabled": True, "dryRun": False, "policy": "canonical", "customNodeResource": False}
     assert yaml.safe_load(text) == {"reclaim": {**switches, **SETTINGS}}
-    subprocess.run([REPOSITORY / "build/nodesteward", "check", "-"], input=text, text=True, check=True)
+    assert passes_check(text)
 
 
 def test_agents_that_outlive_the_switch_are_told_to_stop():
@@ -172,15 +176,31 @@ def test_the_reused_values_of_a_release_without_reclaim_get_the_defaults(tmp_pat
 
 
 @pytest.mark.parametrize(
+    "settings",
+    [
+        {"warmup": "1m"},
+        *({"interval": interval} for interval in (30, "2s")),
+        {"reserve": {"memory": "5GB"}},
+        {"cpuCeiling": 9},
+        *({"memoryHeadroom": percent} for percent in (0, 26)),
+        {"starvedFor": "0s"},
+        {"cgroupRoot": "kubelet"},
+    ],
+    ids=json.dumps,
+)
+def test_a_setting_that_the_agent_would_refuse_is_refused_by_name(settings):
+    assert not passes_check(json.dumps({"reclaim": settings}))
+    result = helm_template(lending(settings=settings))
+    assert result.returncode != 0
+    assert next(iter(settings)) in result.stderr
+
+
+@pytest.mark.parametrize(
     ("values", "complaint"),
     [
         (lending({"report": {"enabled": False}}), "agent.report.enabled must be too"),
         (lending({"resources": {"limits": {"cpu": "50m"}}}), "below reclaim.agentCpu"),
         (lending(policy="greedy"), "policy"),
-        (lending(settings={"warmup": "1m"}), "warmup"),
-        (lending(settings={"interval": 30}), "interval"),
-        (lending(settings={"interval": "2s"}), "interval"),
-        (lending(settings={"reserve": {"memory": "5GB"}}), "memory"),
         (lending(priorityClass={"value": 0}), "value"),
         ({"agent": {"config": {"reclaim": {"enabled": True}}}}, "set the chart's reclaim.enabled too"),
         ({"agent": {"config": "reclaim: {enabled: true}"}}, "set the chart's reclaim.enabled too"),
