@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "devices/device_job.h"
+#include "reclaim/reclaim_job.h"
 
 namespace nodesteward::agent {
 namespace {
@@ -57,9 +58,10 @@ class Agent : Pinned {
         driver_(loop_, hub_, devices_,
                 {node_name_, find_kubelet_directory(options), directories_.cdi,
                  options.serves_claims ? client_.get() : nullptr, network_.get()},
-                [this] {
-                  if (reporter_) reporter_->check_for_changes();
-                }),
+                [this] { report_changes(); }),
+        reclaim_(loop_, client_.get(),
+                 {node_name_, options.host_root, find_kubelet_directory(options), options.report_interval},
+                 [this] { report_changes(); }),
         config_watcher_(loop_, options.files, options.overrides, config, options.rescan_interval,
                         [this](Config changed) { configure(std::move(changed)); }),
         probes_(loop_, listen_,
@@ -74,6 +76,7 @@ class Agent : Pinned {
     reporter_.emplace(*client_, NodeReporter::Options{node_name_, options.host_root, options.report_interval},
                       [this](api::NodeStatusReport& report) {
                         report.facts = driver_.facts();
+                        report.reclaim = reclaim_.report();
                         report.not_ready = join(reasons_not_ready(), "; ");
                       });
   }
@@ -85,9 +88,15 @@ class Agent : Pinned {
     log::set_level(config.log_level);
     if (config.listen != listen_ || config.plugin_directory != plugin_directory_)
       log::warn("a new listen or plugin-directory takes effect when the agent restarts");
-    if (config.resources.empty()) log::info("no resources are configured, so none are offered");
+    if (config.resources.empty() && !config.reclaim.enabled)
+      log::info("no resources are configured, so none are offered");
     devices_.configure(std::move(config.resources));
     if (network_) network_->configure(std::move(config.network));
+    reclaim_.configure(std::move(config.reclaim));
+  }
+
+  void report_changes() {
+    if (reporter_) reporter_->check_for_changes();
   }
 
   std::vector<std::string> reasons_not_ready() const {
@@ -101,6 +110,7 @@ class Agent : Pinned {
     config_watcher_.write_metrics(metrics);
     devices_.write_metrics(metrics);
     driver_.write_metrics(metrics);
+    reclaim_.write_metrics(metrics);
     if (reporter_) reporter_->write_metrics(metrics);
     if (client_) client_->write_metrics(metrics);
   }
@@ -115,6 +125,7 @@ class Agent : Pinned {
   devices::DeviceJob devices_;
   std::unique_ptr<network::NetworkJob> network_;  // Only the API server has a use for what it finds.
   DraDriver driver_;
+  reclaim::ReclaimJob reclaim_;
   ConfigWatcher config_watcher_;
   Probes probes_;
   std::optional<NodeReporter> reporter_;

@@ -46,6 +46,7 @@ class ConfigBuilder {
       add(std::move(*resource), {"--resource-type", 0, ""});
     }
     read_settings(field(overrides_.listen), field(overrides_.log_level), field(overrides_.plugin_directory));
+    add_reclaim_flags();
   }
 
   Config take() { return std::move(config_); }
@@ -55,6 +56,19 @@ class ConfigBuilder {
     if (!setting) return {nullptr, {}, diagnostics_};
     const YamlNode node{.kind = YamlNode::Kind::scalar, .text = setting->value};
     return {std::make_shared<YamlNode>(node), {setting->source, 0, ""}, diagnostics_};
+  }
+
+  void add_reclaim_flags() {
+    auto& settings = config_.reclaim;
+    settings.enabled |= overrides_.reclaim || overrides_.reclaim_dry_run;
+    settings.dry_run |= overrides_.reclaim_dry_run;
+    settings.policy = overrides_.reclaim_policy.value_or(settings.policy);
+    reclaim::read_pair(field(overrides_.reclaim_reserve), &reclaim::CanonicalSettings::reserve, settings.canonical);
+    reclaim::read_pair(field(overrides_.reclaim_floor), &reclaim::CanonicalSettings::floor, settings.canonical);
+    if (settings.enabled && settings.policy == reclaim::Policy::measured &&
+        settings.canonical != reclaim::canonical_defaults)
+      diagnostics_.add(Severity::notice, {},
+                       "reclaim's reserve and floor are not used: they belong to the canonical policy");
   }
 
   devices::ResourceDefaults defaults_for(const std::optional<std::string>& domain,
@@ -84,8 +98,9 @@ class ConfigBuilder {
       document["kind"].error("this is a Kubernetes manifest, not an agent config");
       return;
     }
-    if (!document.expect_mapping({"domain", "devices", "device", "api", "libraries", "links", "listen", "log-level",
-                                  "plugin-directory", "resourceList", "configList", "periodicUpdateInterval"}))
+    if (!document.expect_mapping({"domain", "devices", "device", "api", "libraries", "links", "reclaim", "listen",
+                                  "log-level", "plugin-directory", "resourceList", "configList",
+                                  "periodicUpdateInterval"}))
       return;
     for (const auto& [key, value] : document.entries()) {
       // More often a file that was cut short than a wish to withdraw every device.
@@ -114,6 +129,7 @@ class ConfigBuilder {
     // Adapters are found by event, so the interval is only checked.
     document["periodicUpdateInterval"].integer(0, std::numeric_limits<std::int32_t>::max());
     network::read_config(document, config_.network);
+    reclaim::read_config(document["reclaim"], config_.reclaim);
     read_settings(document["listen"], document["log-level"], document["plugin-directory"]);
   }
 

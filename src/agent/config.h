@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "devices/config.h"
 #include "network/config.h"
+#include "reclaim/config.h"
 
 namespace nodesteward::agent {
 
@@ -31,6 +32,11 @@ struct Overrides {
   std::optional<Setting> listen{};
   std::optional<Setting> log_level{};
   std::optional<Setting> plugin_directory{};
+  bool reclaim = false;
+  bool reclaim_dry_run = false;
+  std::optional<reclaim::Policy> reclaim_policy{};
+  std::optional<Setting> reclaim_reserve{};
+  std::optional<Setting> reclaim_floor{};
 };
 
 struct ConfigFile {
@@ -41,6 +47,7 @@ struct ConfigFile {
 struct Config {
   devices::Config resources;
   network::Config network;
+  reclaim::Config reclaim;
   std::optional<ListenAddress> listen = ListenAddress{"", 8080};
   log::Level log_level = log::Level::info;
   std::optional<std::string> plugin_directory;

@@ -26,13 +26,14 @@ NodeReporter::NodeReporter(kube::Client& client, Options options, Source source)
       interval_(options.interval),
       source_(std::move(source)),
       caller_(client),
-      sampler_(std::move(options.host_root)),
+      sampler_(options.host_root),
       heartbeat_(client.loop(), [this] { report(); }),
       changes_(client.loop(),
                [this] {
                  const auto now = ask_jobs();
                  if (caller_.in_flight() == 0 && last_error_.empty() &&
-                     (now.facts != latest_.facts || now.not_ready != latest_.not_ready))
+                     (now.facts != latest_.facts || now.not_ready != latest_.not_ready ||
+                      is_news(latest_.reclaim, now.reclaim)))
                    report();
                }),
       backoff_(std::min<Duration>(2s, interval_), interval_),

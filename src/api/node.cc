@@ -28,6 +28,7 @@ Node Node::decode(const Value& object) {
       node.taints.push_back({field.at(1, "key").text(), field.at(2, "value").text(), field.at(3, "effect").text()});
   }
   for (Fields field(object.at(3, "status")); field.next();) {
+    if (field.is(1, "capacity")) decode_resources(field, node.capacity);
     if (field.is(2, "allocatable")) decode_resources(field, node.allocatable);
     if (field.is(4, "conditions") && field.at(1, "type").view() == "Ready")
       node.ready = field.at(2, "status").view() == "True" || field.at(2, "status").view() == "true";

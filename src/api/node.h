@@ -24,6 +24,7 @@ struct Node {
   bool unschedulable = false;
   bool ready = false;
   std::vector<Taint> taints{};
+  Resources capacity{};
   Resources allocatable{};
   // Who set `unschedulable`, if the object came with its managedFields. kubectl leaves them out.
   std::optional<std::vector<std::string>> cordon_managers{};

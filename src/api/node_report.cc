@@ -81,7 +81,9 @@ std::string encode_report_patch(const NodeStatusReport& report) {
   Json status = {{"observedAt", format_time(report.observed_at)},
                  {"agentVersion", report.agent_version},
                  {"conditions", Json::array({ready})},
-                 {"usage", nullptr}};
+                 {"usage", nullptr},
+                 {"reclaim", nullptr}};
+  if (report.reclaim) status["reclaim"] = Json::parse(encode_reclaim_report(*report.reclaim, true));
   status.update(encode_facts(report.facts));
   if (const auto& usage = report.usage) {
     status["usage"] = {{"cpu", fmt::format("{}m", usage->millicores)},

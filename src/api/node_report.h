@@ -7,6 +7,7 @@
 
 #include "api/meta.h"
 #include "api/node_facts.h"
+#include "api/reclaim_report.h"
 
 namespace nodesteward::api {
 
@@ -23,6 +24,7 @@ struct NodeStatusReport {
   WallTime ready_since{};   // When that last turned either way.
   std::optional<Usage> usage{};
   NodeFacts facts{};
+  std::optional<ReclaimReport> reclaim{};
 };
 
 std::string encode_new_report(const Meta& node);

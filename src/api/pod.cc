@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/lending.h"
 #include "api/pod_requests.h"
 
 namespace nodesteward::api {
@@ -130,6 +131,8 @@ void decode_status(const Value& status, Pod& pod) {
       const auto claim = std::ranges::find(pod.claims, field.at(1, "name").view(), &PodClaim::name);
       if (claim != pod.claims.end()) claim->claim = field.at(2, "resourceClaimName").view();
     }
+    if (field.is(8, "containerStatuses"))
+      pod.running_since = std::max(pod.running_since, field.at(2, "state").at(2, "running").at(1, "startedAt").time());
     if (!field.is(2, "conditions")) continue;
     const auto type = field.at(1, "type").view();
     const auto reason = field.at(5, "reason").view();
@@ -137,6 +140,19 @@ void decode_status(const Value& status, Pod& pod) {
     if (type == "DisruptionTarget" && reason == "EvictionByEvictionAPI" && field.at(2, "status").view() == "True")
       pod.evicted_at = field.at(4, "lastTransitionTime").time().value_or(WallTime::max());
   }
+}
+
+bool containers_have_ended(const Value& spec, const Value& status) {
+  const auto policy = spec.at(3, "restartPolicy").view();
+  if (policy != "Never" && policy != "OnFailure") return false;
+  bool any = false;
+  for (Fields field(status); field.next();) {
+    if (!field.is(8, "containerStatuses")) continue;
+    const Value ended = field.at(2, "state").at(3, "terminated");
+    if (!ended || (policy == "OnFailure" && ended.at(1, "exitCode").integer() != 0)) return false;
+    any = true;
+  }
+  return any;
 }
 
 }  // namespace
@@ -160,6 +176,8 @@ Pod Pod::decode(const Value& object) {
   decode_spec(spec, pod);
   decode_status(status, pod);
   pod.requests = decode_effective_requests(spec, status);
+  pod.has_ended = containers_have_ended(spec, status);
+  if (is_batch(pod)) pod.limits = decode_summed_limits(spec);
   return pod;
 }
 

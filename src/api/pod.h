@@ -72,11 +72,14 @@ struct Pod {
   std::string nominated_node{};
   std::int64_t priority = 0;
   Resources requests{};  // As the scheduler counts them: init containers, sidecars, resizes and overhead included.
+  Resources limits{};    // Of CPU and memory, summed over every container that has one. Only for a batch pod.
 
   bool finished = false;
+  bool has_ended = false;  // No container will run again. The kubelet tells this a moment before the pod is finished.
   bool unschedulable = false;  // The scheduler has tried, and found no node.
   bool gated = false;
-  std::optional<WallTime> evicted_at{};  // Through the Eviction API.
+  std::optional<WallTime> evicted_at{};     // Through the Eviction API.
+  std::optional<WallTime> running_since{};  // When the last of its running containers started.
   std::string other_scheduler{};
 
   Labels node_selector{};

@@ -85,4 +85,18 @@ Resources decode_effective_requests(const Value& spec, const Value& status) {
   return total;
 }
 
+Resources decode_summed_limits(const Value& spec) {
+  Resources total;
+  for (Fields field(spec); field.next();) {
+    const bool is_container = field.is(2, "containers") || field.is(20, "initContainers");
+    if (!is_container && !field.is(40, "resources")) continue;
+    Resources limits;
+    for (Fields entry(is_container ? field.at(8, "resources") : field.value()); entry.next();) {
+      if (entry.is(1, "limits")) decode_resources(entry, limits);
+    }
+    total.add({limits.cpu, limits.memory});
+  }
+  return total;
+}
+
 }  // namespace nodesteward::api

@@ -20,8 +20,10 @@ NodeMetrics NodeMetrics::decode(const Value& object) {
 
 NodeReport NodeReport::decode(const Value& object) {
   const Value status = object.at(0, "status");
-  return {decode_meta(object.at(0, "metadata")), decode_sample(status.at(0, "observedAt"), status.at(0, "usage")),
-          status["observedAt"].time().value_or(WallTime()), NodeFacts::decode(status)};
+  NodeReport report{decode_meta(object.at(0, "metadata")), decode_sample(status["observedAt"], status["usage"]),
+                    status["observedAt"].time().value_or(WallTime()), NodeFacts::decode(status)};
+  if (status["reclaim"]) report.reclaim = ReclaimReport::decode(status["reclaim"]);
+  return report;
 }
 
 }  // namespace nodesteward::api

@@ -5,6 +5,7 @@
 
 #include "api/meta.h"
 #include "api/node_facts.h"
+#include "api/reclaim_report.h"
 
 namespace nodesteward::api {
 
@@ -31,6 +32,7 @@ struct NodeReport {
   std::optional<UsageSample> usage{};
   WallTime observed_at{};
   NodeFacts facts{};
+  std::optional<ReclaimReport> reclaim{};
 };
 
 }  // namespace nodesteward::api

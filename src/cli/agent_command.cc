@@ -21,6 +21,11 @@ struct AgentFlags {
   std::optional<std::string> rescan_interval;
   std::optional<std::string> report_interval;
   std::optional<std::string> device_info_directory;
+  std::optional<std::string> reclaim_policy;
+  std::optional<std::string> reclaim_reserve;
+  std::optional<std::string> reclaim_floor;
+  bool reclaim = false;
+  bool reclaim_dry_run = false;
   bool no_report = false;
   bool no_dra = false;
   kube::AccessFlags access;
@@ -31,9 +36,21 @@ std::string node_name(const AgentFlags& flags) {
   return given ? given->value : host_name();
 }
 
+void add_reclaim_flags(const AgentFlags& flags, agent::Overrides& overrides) {
+  overrides.reclaim = flags.reclaim;
+  overrides.reclaim_dry_run = flags.reclaim_dry_run;
+  if (flags.reclaim_policy)
+    overrides.reclaim_policy =
+        flags.reclaim_policy == "canonical" ? reclaim::Policy::canonical : reclaim::Policy::measured;
+  if (flags.reclaim_reserve) overrides.reclaim_reserve = {"--reserved-resource-for-allocate", *flags.reclaim_reserve};
+  if (flags.reclaim_floor) overrides.reclaim_floor = {"--min-reclaimed-resource-for-report", *flags.reclaim_floor};
+}
+
 Exit run_agent(const AgentFlags& flags) {
   if (flags.kubelet_directory && flags.plugin_directory)
     return bad_usage("give --kubelet-dir or --plugin-directory, not both");
+  if (flags.no_report && (flags.reclaim || flags.reclaim_dry_run))
+    return bad_usage("reclaim needs the API server, so leave out --no-report");
   const auto health_interval = parse_interval("--health-interval", flags.health_interval.value_or("5s"));
   if (!health_interval) return health_interval.error();
   const auto rescan_interval = parse_interval("--rescan-interval", flags.rescan_interval.value_or("1m"));
@@ -48,6 +65,7 @@ Exit run_agent(const AgentFlags& flags) {
   inputs->overrides.log_level = flag_or_variable("--log-level", flags.log_level, "LOG_LEVEL");
   inputs->overrides.plugin_directory =
       flag_or_variable("--plugin-directory", flags.plugin_directory, "PLUGIN_DIRECTORY");
+  add_reclaim_flags(flags, inputs->overrides);
   const agent::Options options{.files = std::move(inputs->files),
                                .overrides = std::move(inputs->overrides),
                                .host_root = inputs->host_root,
@@ -83,11 +101,23 @@ Command agent_command() {
           {"--report-interval", "TIME", "Between NodeReports (default 1m)", &flags->report_interval},
           {"--no-report", "", "Use no API server: no NodeReport, no DRA", &flags->no_report},
           {"--no-dra", "", "Serve no claims or profiles", &flags->no_dra},
+          {"--reclaim,--enable-reclaim", "", "Lend idle CPU and memory to batch pods", &flags->reclaim},
+          {"--reclaim-dry-run", "", "Only report what would be lent", &flags->reclaim_dry_run},
+          {"--reclaim-policy",
+           "NAME",
+           "measured (default) or canonical",
+           &flags->reclaim_policy,
+           {"measured", "canonical"}},
+          {"--reserved-resource-for-allocate", "LIST", "Canonical's reserve (cpu=4,memory=5Gi)",
+           &flags->reclaim_reserve},
+          {"--min-reclaimed-resource-for-report", "LIST", "Canonical's floor (cpu=4,memory=5Gi)",
+           &flags->reclaim_floor},
       });
   std::ranges::copy(access_flags(flags->access), std::back_inserter(described));
   return {.name = "agent",
-          .summary = "Offer this node's devices to its pods",
+          .summary = "Offer this node's devices and idle capacity to pods",
           .examples = R"(  nodesteward agent --config /etc/nodesteward/config.yaml
+  nodesteward agent --reclaim
   nodesteward agent --vendor-domain huawei.com --resource-type gpu --cdi
   nodesteward agent --vendor-domain huawei.com --resource-type npu --count 10
   nodesteward agent --domain example.com \

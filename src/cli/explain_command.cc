@@ -6,6 +6,7 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "cli/cluster_flags.h"
+#include "cli/explain_node.h"
 #include "cli/output.h"
 #include "explain/verdicts.h"
 
@@ -82,6 +83,7 @@ Exit run_explain(const ExplainFlags& flags) {
   const bool is_profile = flags.kind == "profile";
   const auto view = flags.cluster.load(is_profile);
   if (!view) return view.error();
+  if (flags.kind == "node") return explain_node(*view, *flags.name, flags.output == "json");
   const auto verdicts = is_profile ? explain_profile(*view, *flags.name) : explain_pod(*view, *flags.name);
   if (!verdicts) return verdicts.error();
   const bool has_notes = std::ranges::any_of(*verdicts, [](const auto& verdict) { return !verdict.notes.empty(); });
@@ -96,12 +98,13 @@ Command explain_command() {
   const auto flags = std::make_shared<ExplainFlags>();
   auto described = flags->cluster.describe();
   described.push_back({"-o,--output", "FORMAT", "table or json", &flags->output, {"table", "json"}});
-  described.push_back({"KIND", "", "pod or profile", &flags->kind, {"pod", "profile"}});
+  described.push_back({"KIND", "", "pod, profile or node", &flags->kind, {"pod", "profile", "node"}});
   described.push_back({"NAME", "", "Its name", &flags->name});
   return {.name = "explain",
-          .summary = "Show where a pod or profile fits, and why",
+          .summary = "Show where a pod or profile fits, or what a node lends",
           .examples = R"(  nodesteward explain pod web-0 -n shop
   nodesteward explain profile storage -n shop
+  nodesteward explain node worker-1
   kubectl get nodes,pods,pvc,pv,csinodes -A -o json > cluster.json
   nodesteward explain pod web-0 -n shop -f cluster.json)",
           .flags = std::move(described),

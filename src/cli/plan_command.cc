@@ -1,14 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/json_text.h"
 #include "cli/cluster_flags.h"
 #include "cli/output.h"
-#include "cordon/environment.h"
-#include "cordon/status.h"
+#include "cli/planning.h"
 
 namespace nodesteward::cli {
 namespace {
@@ -60,32 +58,13 @@ std::string plan_table(const cordon::Plan& plan) {
                                                                 count(Action::keep));
 }
 
-// A dump with no policy gets the default one.
-Result<> add_default_policy(api::Snapshot& snapshot) {
-  const auto from_variables = cordon::environment_policy(std::getenv("CPU_THRESHOLD"), std::getenv("MEMORY_THRESHOLD"));
-  if (!from_variables) return std::unexpected(from_variables.error());
-  auto policy = from_variables->value_or(api::CordonPolicy());
-  policy.meta.name = "default";
-  policy.stands_in = true;
-  snapshot.policies.push_back(std::make_shared<const api::CordonPolicy>(std::move(policy)));
-  return {};
-}
-
 Exit run_plan(const PlanFlags& flags) {
-  auto view = flags.cluster.load();
+  const auto view = flags.cluster.load();
   if (!view) return view.error();
-  cordon::Inputs inputs{.snapshot = std::move(view->snapshot), .now = view->now, .waives_idle_for = !view->is_live};
-  if (inputs.snapshot.policies.empty() && view->is_live) {
-    warn("the cluster has no CordonPolicy, so nothing is cordoned");
-  } else if (inputs.snapshot.policies.empty()) {
-    if (const auto added = add_default_policy(inputs.snapshot); !added) return fail(added.error().message);
-  }
-  for (const auto& policy : inputs.snapshot.policies) {
-    if (!policy->problem.empty()) warn(fmt::format("policy {} is not used: {}", policy->meta.name, policy->problem));
-  }
-  inputs.memory = cordon::recall(inputs.snapshot.policies, inputs.now);
-  const auto plan = cordon::make_plan(inputs);
-  fmt::print("{}", flags.output == "json" ? plan_json(plan, inputs.now) : plan_table(plan));
+  if (view->snapshot.policies.empty() && view->is_live) warn("the cluster has no CordonPolicy, so nothing is cordoned");
+  const auto plan = plan_cordons(*view);
+  if (!plan) return plan.error();
+  fmt::print("{}", flags.output == "json" ? plan_json(*plan, view->now) : plan_table(*plan));
   return Exit::done;
 }
 

@@ -38,31 +38,14 @@ struct ReplayFlags {
   Text output;
 };
 
-// A Kubernetes quantity: "48", "1.5", "500m" or "192Gi".
-Result<double> read_amount(const char* flag, std::string_view text, bool may_be_zero = false) {
-  const auto milli = parse_quantity(text, Scale::milli);
-  const auto whole = parse_quantity(text, Scale::whole);
-  if (!milli || !whole || *milli < (may_be_zero ? 0 : 1))
-    return failure(
-        fmt::format("{}: must be a number {}, not {}", flag, may_be_zero ? "from 0 up" : "above 0", quote(text)));
-  return *milli < max_quantity ? static_cast<double>(*milli) / 1000 : static_cast<double>(*whole);
+Result<double> read_amount(const char* flag, std::string_view text) {
+  const auto amount = reclaim::parse_amount(text, false);
+  return amount ? amount : failure(fmt::format("{}: {}", flag, amount.error().message));
 }
 
-// Katalyst's form, "cpu=4,memory=5Gi", or cores alone.
 Result<> read_pair(const char* flag, const Text& text, double CanonicalSettings::*member, ReplaySettings& settings) {
-  if (!text) return {};
-  for (const auto part : split(*text, ',')) {
-    const auto sides = split(trim(part), '=');
-    const auto name = sides.size() == 1 ? "cpu" : sides.front();
-    if (sides.size() > 2 || (name != "cpu" && name != "memory"))
-      return failure(fmt::format("{}: must be like cpu=4,memory=5Gi, not {}", flag, quote(*text)));
-    const auto amount = read_amount(flag, sides.back(), true);
-    if (!amount) return std::unexpected(amount.error());
-    // Named, because g++ 12 applies .* to a copy of a conditional's result.
-    CanonicalSettings& resource = name == "cpu" ? settings.cpu : settings.memory;
-    resource.*member = *amount;
-  }
-  return {};
+  const auto parsed = text ? reclaim::parse_pair(*text, member, settings.canonical) : Result<>();
+  return parsed ? parsed : failure(fmt::format("{}: {}", flag, parsed.error().message));
 }
 
 Result<ReplaySettings> read_settings(const ReplayFlags& flags) {

@@ -9,6 +9,7 @@
 #include "network/class_controller.h"
 #include "network/profile_controller.h"
 #include "network/spider_controller.h"
+#include "reclaim/withdrawal_controller.h"
 
 namespace nodesteward::controller {
 namespace {
@@ -35,6 +36,7 @@ void run(const Options& options) {
   if (options.serves_claims) claims.emplace(runtime, options.shared_namespaces);
   cordon::CordonController cordons(runtime, options.environment_policy);
   cordon::EnvironmentController environment(runtime, options.environment_policy);
+  reclaim::WithdrawalController withdrawals(runtime);
   Probes probes(loop, options.listen,
                 {[&] { return runtime.reasons_not_ready(); },
                  [&](Metrics& metrics) {

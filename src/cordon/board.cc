@@ -87,6 +87,16 @@ void Board::assign_usage() {
   } else {
     for (const auto& report : inputs.snapshot.reports) take(report->meta.name, report->usage);
   }
+  // Both of those count batch pods, which would keep a node open, and reopen others for heat.
+  for (const auto& report : inputs.snapshot.reports) {
+    const auto index = cluster.find_node(report->meta.name);
+    const auto& reclaim = report->reclaim;
+    if (!index || !reclaim || reclaim->mode == api::ReclaimReport::dry_run) continue;
+    seats[*index].usage.reset();
+    seats[*index].usage_problem = "its agent has not measured its online usage";
+    if (const auto& online = reclaim->online_usage)
+      take(report->meta.name, api::UsageSample{report->observed_at, online->cpu, online->memory});
+  }
 }
 
 std::string_view Board::zone_of(NodeIndex index) const {

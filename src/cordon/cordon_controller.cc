@@ -16,9 +16,14 @@ constexpr Duration slowest_check = 1min;
 constexpr Duration gather_changes = 100ms;
 constexpr Duration follow_up = 1s;
 
-bool differ_in_substance(api::Node before, const api::Node& after) {
-  before.meta.version = after.meta.version;
-  return before != after;
+// An offer moves all the time, and only batch pods care.
+api::Node substance_of(api::Node node) {
+  node.meta.version.clear();
+  node.capacity = {};
+  if (lends(node)) node.meta.annotations.set(api::lent_at_annotation, "");
+  std::erase_if(node.allocatable.others,
+                [](const auto& entry) { return entry.first.starts_with(api::reclaimed_prefix); });
+  return node;
 }
 
 std::optional<Duration> check_interval(const api::Objects<api::CordonPolicy>& policies) {
@@ -81,7 +86,7 @@ void CordonController::on_node(const api::Node* before, const api::Node* after) 
   if (after == nullptr) memory_.idle_since.erase(name);
   if (writer_.awaits(name)) {
     plan_soon();
-  } else if (before == nullptr || after == nullptr || differ_in_substance(*before, *after)) {
+  } else if (before == nullptr || after == nullptr || substance_of(*before) != substance_of(*after)) {
     plan_soon(gather_changes);
   }
 }
@@ -95,7 +100,7 @@ void CordonController::on_pod(const api::Pod* before, const api::Pod* after) {
     const bool could_be_ours =
         read_marks(*node).drain_started_at &&
         (!is_active() || evictor_.may_be_ours(pod) || pod.evicted_at.value_or(WallTime()) <= leading_since_);
-    if (newly_evicted && !could_be_ours && !node->meta.annotations.has(hold_annotation))
+    if (newly_evicted && !could_be_ours && !is_batch(pod) && !node->meta.annotations.has(hold_annotation))
       foreign_evictions_[pod.node] = pod.meta.key();
     if (newly_evicted || before == nullptr || after == nullptr) plan_soon(gather_changes);
   }

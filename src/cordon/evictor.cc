@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/log.h"
@@ -21,14 +20,7 @@ void Evictor::evict(const api::Pod& pod, const std::shared_ptr<const api::Node>&
   if (Clock::now() < attempt.again_at) return;
   attempt.again_at = Time::max();
   ++in_flight_;
-  const nlohmann::json eviction = {{"apiVersion", "policy/v1"},
-                                   {"kind", "Eviction"},
-                                   {"metadata", {{"name", pod.meta.name}, {"namespace", pod.meta.in_namespace}}},
-                                   {"deleteOptions", {{"preconditions", {{"uid", pod.meta.uid}}}}}};
-  auto request = kube::create(api::Pod::kind.path(pod.meta.name, pod.meta.in_namespace) + "/eviction", eviction.dump());
-  // A 429 here is a budget's refusal, and by the next try the node may have been reopened.
-  request.waits_when_throttled = false;
-  caller_.send(std::move(request),
+  caller_.send(kube::evict(pod.meta),
                [this, meta = pod.meta, node](const kube::Reply& reply) { on_reply(meta, *node, reply); });
 }
 

@@ -14,7 +14,6 @@ namespace {
 constexpr std::string_view do_not_disrupt = "karpenter.sh/do-not-disrupt";
 constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 constexpr std::string_view scale_down_disabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-constexpr std::string_view reclaimed_prefix = "resource.katalyst.kubewharf.io/reclaimed_";
 
 bool has_taint(const api::Node& node, std::string_view key) {
   return std::ranges::count(node.taints, key, &api::Taint::key) > 0;
@@ -23,7 +22,7 @@ bool has_taint(const api::Node& node, std::string_view key) {
 std::optional<std::string> held_device(const api::Snapshot& snapshot, const api::Pod& pod) {
   if (placement::claims_devices(snapshot, pod)) return "a resource claim";
   for (const auto& [name, amount] : pod.requests.others) {
-    if (name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with(reclaimed_prefix)) return name;
+    if (name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with(api::reclaimed_prefix)) return name;
   }
   return std::nullopt;
 }
@@ -108,12 +107,6 @@ std::optional<std::string> working_on(const api::Node& node) {
 
 bool belongs_to_node(const api::Pod& pod) {
   return pod.owner_kind == "DaemonSet" || pod.meta.annotations.has("kubernetes.io/config.mirror");
-}
-
-bool is_batch(const api::Pod& pod) {
-  return pod.meta.annotations["katalyst.kubewharf.io/qos_level"] == "reclaimed_cores" ||
-         std::ranges::any_of(pod.requests.others,
-                             [](const auto& entry) { return entry.first.starts_with(reclaimed_prefix); });
 }
 
 }  // namespace nodesteward::cordon

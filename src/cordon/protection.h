@@ -25,7 +25,5 @@ std::optional<std::string> working_on(const api::Node& node);
 
 // DaemonSet and mirror pods take room but never move.
 bool belongs_to_node(const api::Pod& pod);
-// Batch pods run on what is idle, so they neither reopen a node nor keep one open.
-bool is_batch(const api::Pod& pod);
 
 }  // namespace nodesteward::cordon

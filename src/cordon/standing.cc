@@ -22,7 +22,9 @@ std::optional<std::string> evicted_by_others(const Board& board, NodeIndex index
   const Marks& marks = board.seats[index].marks;
   if (marks.drain_started_at) return std::nullopt;
   for (const auto* pod : board.cluster.pods_on(index)) {
-    if (pod->evicted_at && *pod->evicted_at > marks.cordoned_at.value_or(WallTime())) return pod->meta.key();
+    // The node's own agent evicts batch pods.
+    if (!is_batch(*pod) && pod->evicted_at && *pod->evicted_at > marks.cordoned_at.value_or(WallTime()))
+      return pod->meta.key();
   }
   return std::nullopt;
 }

@@ -1,7 +1,9 @@
 #include "host/usage.h"
 
+#include <cerrno>
 #include <utility>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "host/host_view.h"
 
@@ -10,33 +12,54 @@ namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{1024} * 1024;
 
-// The numbers on the line that starts with `label`.
+// The numbers on the first line that starts with `label`. This runs many times a second, so the rest is not split.
 std::vector<std::int64_t> numbers_after(std::string_view text, std::string_view label) {
   std::vector<std::int64_t> numbers;
-  for (const auto line : split(text, '\n')) {
-    if (!line.starts_with(label)) continue;
-    for (const auto word : split(line.substr(label.size()), ' ')) {
-      if (const auto number = parse_integer<std::int64_t>(word)) numbers.push_back(*number);
-    }
+  auto start = text.find(label);
+  while (start != std::string_view::npos && start > 0 && text[start - 1] != '\n') start = text.find(label, start + 1);
+  if (start == std::string_view::npos) return numbers;
+  text.remove_prefix(start + label.size());
+  for (const auto word : split(text.substr(0, text.find('\n')), ' ')) {
+    if (const auto number = parse_integer<std::int64_t>(word)) numbers.push_back(*number);
   }
   return numbers;
 }
 
+// An error names the host's own path.
+Result<std::string> read_proc(const std::string& proc, const std::string& name) {
+  auto text = read_file(proc + name, max_file_bytes);
+  if (text || text.error().system_code == 0) return text;
+  errno = text.error().system_code;
+  return system_failure("read", "/proc" + name);
+}
+
 }  // namespace
 
+std::optional<std::int64_t> number_after(std::string_view text, std::string_view label) {
+  const auto numbers = numbers_after(text, label);
+  if (numbers.empty()) return std::nullopt;
+  return numbers.front();
+}
+
+Result<MachineMemory> read_machine_memory(const std::string& proc) {
+  const auto meminfo = read_proc(proc, "/meminfo");
+  if (!meminfo) return std::unexpected(meminfo.error());
+  const auto total_kib = number_after(*meminfo, "MemTotal:");
+  const auto available_kib = number_after(*meminfo, "MemAvailable:");
+  if (!total_kib || !available_kib) return failure("read /proc/meminfo: it lacks MemTotal or MemAvailable");
+  return MachineMemory{1024 * *total_kib, 1024 * std::min(*available_kib, *total_kib)};
+}
+
+UsageSampler::UsageSampler(const std::string& host_root) : proc_(HostView(host_root).locate("/proc")) {}
+
 Result<std::optional<Usage>> UsageSampler::sample(Time now) {
-  HostView host(host_root_);
-  const auto stat = host.read("/proc/stat", max_file_bytes);
-  const auto meminfo = host.read("/proc/meminfo", max_file_bytes);
-  if (!stat || !meminfo) return std::unexpected(stat ? meminfo.error() : stat.error());
+  const auto stat = read_proc(proc_, "/stat");
+  const auto memory = read_machine_memory(proc_);
+  if (!stat || !memory) return std::unexpected(stat ? memory.error() : stat.error());
 
   // user, nice, system, idle, iowait, irq, softirq, steal. Guests' time is part of user already.
   const auto ticks = numbers_after(*stat, "cpu ");
-  const auto total_kib = numbers_after(*meminfo, "MemTotal:");
-  const auto available_kib = numbers_after(*meminfo, "MemAvailable:");
   if (ticks.size() < 8) return failure("read /proc/stat: it has no line of CPU times");
-  if (total_kib.empty() || available_kib.empty())
-    return failure("read /proc/meminfo: it lacks MemTotal or MemAvailable");
 
   // Stolen time counts as busy: something here wanted to run.
   Counters counters{.busy_ticks = ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6] + ticks[7], .at = now};
@@ -50,7 +73,7 @@ Result<std::optional<Usage>> UsageSampler::sample(Time now) {
   // As a share of all ticks, this needs neither the length of a tick nor a precise clock.
   return Usage{.millicores = 1000 * counters.cpus * (counters.busy_ticks - before->busy_ticks) /
                              (counters.all_ticks - before->all_ticks),
-               .memory_bytes = 1024 * std::max<std::int64_t>(total_kib[0] - available_kib[0], 0),
+               .memory_bytes = memory->total - memory->available,
                .window = std::chrono::round<Duration>(now - before->at)};
 }
 

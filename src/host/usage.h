@@ -16,9 +16,19 @@ struct Usage {
   Duration window{};
 };
 
+// The number on the line of a procfs or cgroup file that starts with `label`.
+std::optional<std::int64_t> number_after(std::string_view text, std::string_view label);
+
+struct MachineMemory {
+  std::int64_t total = 0;
+  std::int64_t available = 0;
+};
+// `proc` is where this process sees procfs.
+Result<MachineMemory> read_machine_memory(const std::string& proc);
+
 class UsageSampler {
  public:
-  explicit UsageSampler(std::string host_root) : host_root_(std::move(host_root)) {}
+  explicit UsageSampler(const std::string& host_root);
 
   // Each window starts where the last one ended. The first call, and one that comes too soon, gives nothing.
   Result<std::optional<Usage>> sample(Time now);
@@ -31,7 +41,7 @@ class UsageSampler {
     Time at{};
   };
 
-  std::string host_root_;
+  std::string proc_;
   std::optional<Counters> last_;
 };
 

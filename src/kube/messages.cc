@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/pod.h"
 #include "base/json_tree.h"
 #include "base/text.h"
 
@@ -24,6 +25,12 @@ Request write(std::string method, std::string path, std::string json,
           .timeout = write_timeout};
 }
 
+nlohmann::json delete_options(const std::string& uid, std::optional<int> grace_seconds) {
+  nlohmann::json options = {{"preconditions", {{"uid", uid}}}};
+  if (grace_seconds) options["gracePeriodSeconds"] = *grace_seconds;
+  return options;
+}
+
 }  // namespace
 
 Request create(std::string collection, std::string json) {
@@ -42,8 +49,18 @@ Request apply(std::string path, std::string json) {
   return request;
 }
 
-Request remove(std::string path, const std::string& uid) {
-  return write("DELETE", std::move(path), nlohmann::json{{"preconditions", {{"uid", uid}}}}.dump());
+Request remove(std::string path, const std::string& uid, std::optional<int> grace_seconds) {
+  return write("DELETE", std::move(path), delete_options(uid, grace_seconds).dump());
+}
+
+Request evict(const api::Meta& pod, std::optional<int> grace_seconds) {
+  const nlohmann::json eviction = {{"apiVersion", "policy/v1"},
+                                   {"kind", "Eviction"},
+                                   {"metadata", {{"name", pod.name}, {"namespace", pod.in_namespace}}},
+                                   {"deleteOptions", delete_options(pod.uid, grace_seconds)}};
+  auto request = create(api::Pod::kind.path(pod.name, pod.in_namespace) + "/eviction", eviction.dump());
+  request.waits_when_throttled = false;
+  return request;
 }
 
 Body::Body(std::string_view bytes, bool is_protobuf) {

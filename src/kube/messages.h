@@ -30,7 +30,9 @@ Request replace(std::string path, std::string json);
 Request merge_patch(std::string path, std::string json);
 // Server-side apply, taking over fields that others have set.
 Request apply(std::string path, std::string json);
-Request remove(std::string path, const std::string& uid);
+Request remove(std::string path, const std::string& uid, std::optional<int> grace_seconds = std::nullopt);
+// A 429 to this is a budget's refusal, and is not waited out: by the next try the reason may have passed.
+Request evict(const api::Meta& pod, std::optional<int> grace_seconds = std::nullopt);
 
 struct ApiError {
   unsigned status = 0;  // 0 if no response came.

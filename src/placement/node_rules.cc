@@ -1,5 +1,6 @@
 #include "placement/node_rules.h"
 
+#include "api/lending.h"
 #include "base/quantity.h"
 
 namespace nodesteward::placement {
@@ -33,7 +34,9 @@ struct fmt::formatter<nodesteward::placement::Amount> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(const nodesteward::placement::Amount& amount, format_context& context) {
     const auto& [resource, value] = amount;
-    const bool is_bytes = resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
+    const bool is_bytes = resource == "memory" ||
+                          resource == nodesteward::api::reclaimed_name(nodesteward::api::Lent::memory) ||
+                          resource == "ephemeral-storage" || resource.starts_with("hugepages-");
     if (is_bytes) return fmt::format_to(context.out(), "{}", nodesteward::format_bytes(value));
     return fmt::format_to(context.out(), "{}",
                           resource == "cpu" ? nodesteward::format_millicores(value) : std::to_string(value));

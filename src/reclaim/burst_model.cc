@@ -7,7 +7,7 @@
 namespace nodesteward::reclaim {
 namespace {
 
-// docs/reclaim.md says what these were chosen on.
+// docs/replay.md says what these were chosen on.
 constexpr double weight_of_recent = 0.6;
 constexpr double level_steps = 20;
 constexpr double noise_steps = 32;

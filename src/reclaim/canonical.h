@@ -6,6 +6,7 @@ namespace nodesteward::reclaim {
 struct CanonicalSettings {
   double reserve = 0;
   double floor = 0;  // Offered even when less is free.
+  bool operator==(const CanonicalSettings&) const = default;
 };
 inline constexpr CanonicalSettings canonical_cpu_defaults{4, 4};
 inline constexpr CanonicalSettings canonical_memory_defaults{5.0 * (1U << 30U), 5.0 * (1U << 30U)};
@@ -17,7 +18,10 @@ struct OnlineLoad {
   double shared = 0;  // What they use. For CPU, their load averages where those are higher.
 };
 
-// Online pods get whole physical cores, so that batch work shares none with them.
+// What the shared pods get. It is whole physical cores, so that batch work shares none with them.
+double kept_cores(const OnlineLoad& load, const CanonicalSettings& settings, int threads_per_core);
+double kept_bytes(const OnlineLoad& load, const CanonicalSettings& settings);
+
 double canonical_cores(const OnlineLoad& load, const CanonicalSettings& settings, int threads_per_core);
 double canonical_bytes(const OnlineLoad& load, const CanonicalSettings& settings);
 

@@ -45,13 +45,14 @@ Replayed replay(const Series& series, double capacity, Policy policy,
 }  // namespace
 
 Replayed replay_cpu(const Series& series, const ReplaySettings& settings) {
-  return replay(series, settings.cores, settings.policy,
-                [&](const OnlineLoad& load) { return canonical_cores(load, settings.cpu, settings.threads_per_core); });
+  return replay(series, settings.cores, settings.policy, [&](const OnlineLoad& load) {
+    return canonical_cores(load, settings.canonical.cpu, settings.threads_per_core);
+  });
 }
 
 Replayed replay_memory(const Series& series, const ReplaySettings& settings) {
   return replay(series, settings.memory_bytes, settings.policy,
-                [&](const OnlineLoad& load) { return canonical_bytes(load, settings.memory); });
+                [&](const OnlineLoad& load) { return canonical_bytes(load, settings.canonical.memory); });
 }
 
 }  // namespace nodesteward::reclaim

@@ -3,20 +3,17 @@
 
 #include <vector>
 
-#include "reclaim/canonical.h"
+#include "reclaim/config.h"
 #include "reclaim/trace.h"
 
 namespace nodesteward::reclaim {
-
-enum class Policy { measured, canonical };
 
 struct ReplaySettings {
   Policy policy = Policy::measured;
   double cores = 0;
   double memory_bytes = 0;
   int threads_per_core = 2;
-  CanonicalSettings cpu = canonical_cpu_defaults;
-  CanonicalSettings memory = canonical_memory_defaults;
+  Canonical canonical = canonical_defaults;
 };
 
 // Amounts are in cores, or in bytes.

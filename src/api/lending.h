@@ -1,0 +1,65 @@
+// Katalyst's names for classes of pods and for lent resources, which are ours too.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "api/node.h"
+#include "api/pod.h"
+
+namespace nodesteward::api {
+
+inline constexpr std::string_view reclaimed_prefix = "resource.katalyst.kubewharf.io/reclaimed_";
+// On a Node whose reclaimed resources are ours: when its agent last wrote them.
+inline constexpr std::string_view lent_at_annotation = "nodesteward.dev/lent-at";
+
+enum class Lent { cpu, memory };
+inline constexpr std::array<Lent, 2> all_lent{Lent::cpu, Lent::memory};
+
+constexpr std::string_view name_of(Lent resource) { return resource == Lent::cpu ? "cpu" : "memory"; }
+constexpr std::string_view reclaimed_name(Lent resource) {
+  return resource == Lent::cpu ? "resource.katalyst.kubewharf.io/reclaimed_millicpu"
+                               : "resource.katalyst.kubewharf.io/reclaimed_memory";
+}
+// For people.
+std::string format_amount(Lent resource, std::int64_t amount);
+
+template <class T>
+struct PerResource {
+  T cpu{};
+  T memory{};
+
+  T& operator[](Lent resource) { return resource == Lent::cpu ? cpu : memory; }
+  const T& operator[](Lent resource) const { return resource == Lent::cpu ? cpu : memory; }
+  bool operator==(const PerResource&) const = default;
+};
+
+// Millicores and bytes.
+using Amounts = PerResource<std::int64_t>;
+inline Amounts& operator+=(Amounts& sum, const Amounts& more) {
+  sum = {sum.cpu + more.cpu, sum.memory + more.memory};
+  return sum;
+}
+inline Amounts ordinary(const Resources& resources) { return {resources.cpu, resources.memory}; }
+Amounts reclaimed(const Resources& resources);
+
+enum class QosLevel { shared, dedicated, system, reclaimed };
+inline constexpr std::array<std::string_view, 4> qos_level_names{"shared", "dedicated", "system", "reclaimed"};
+
+// As the pod claims it. A pod that requests a reclaimed resource is a batch pod, whatever its annotation says.
+QosLevel qos_level(const Pod& pod);
+inline bool is_batch(const Pod& pod) { return qos_level(pod) == QosLevel::reclaimed; }
+
+inline bool lends(const Node& node) { return node.meta.annotations.has(lent_at_annotation); }
+// Nothing unless the Node has it, and its capacity and allocatable agree.
+std::optional<std::int64_t> published(const Node& node, Lent resource);
+
+// Merge patches of a Node's status. `lent_at` is left alone if there is none.
+std::string encode_offer_patch(const Meta& node, const Amounts& amounts, std::optional<WallTime> lent_at);
+// The names are removed: a kubelet passes over a resource that is absent, but fails pods for one that is zero.
+std::string encode_withdrawal_patch(const Meta& node);
+
+}  // namespace nodesteward::api

@@ -1,0 +1,39 @@
+#include "cli/planning.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "cordon/environment.h"
+#include "cordon/status.h"
+
+namespace nodesteward::cli {
+namespace {
+
+// A dump with no policy gets the default one.
+Result<> add_default_policy(api::Snapshot& snapshot) {
+  const auto from_variables = cordon::environment_policy(std::getenv("CPU_THRESHOLD"), std::getenv("MEMORY_THRESHOLD"));
+  if (!from_variables) return std::unexpected(from_variables.error());
+  auto policy = from_variables->value_or(api::CordonPolicy());
+  policy.meta.name = "default";
+  policy.stands_in = true;
+  snapshot.policies.push_back(std::make_shared<const api::CordonPolicy>(std::move(policy)));
+  return {};
+}
+
+}  // namespace
+
+std::expected<cordon::Plan, Exit> plan_cordons(const ClusterView& view) {
+  cordon::Inputs inputs{.snapshot = view.snapshot, .now = view.now, .waives_idle_for = !view.is_live};
+  if (inputs.snapshot.policies.empty() && !view.is_live) {
+    if (const auto added = add_default_policy(inputs.snapshot); !added)
+      return std::unexpected(fail(added.error().message));
+  }
+  for (const auto& policy : inputs.snapshot.policies) {
+    if (!policy->problem.empty()) warn(fmt::format("policy {} is not used: {}", policy->meta.name, policy->problem));
+  }
+  inputs.memory = cordon::recall(inputs.snapshot.policies, inputs.now);
+  return cordon::make_plan(inputs);
+}
+
+}  // namespace nodesteward::cli

@@ -1,0 +1,71 @@
+// The kubelet's cgroups: where they are, and what they count. v1 and v2, with the cgroupfs or the systemd driver.
+//
+// A cgroup is named by its path below a hierarchy's mount, which on v1 is the same for every controller. It can vanish
+// between two reads, so every figure is optional.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "host/cpus.h"
+
+namespace nodesteward::host {
+
+enum class Controller { cpu, cpuacct, cpuset, memory };
+
+struct CgroupMemory {
+  std::int64_t working_set = 0;  // As the kubelet counts it: all but the inactive page cache.
+  std::int64_t held = 0;         // What the kernel cannot take back without killing.
+};
+
+class Cgroups {
+ public:
+  // `kubelet_root` is the kubelet's cgroupRoot as a path. It may be empty if kubepods is at most two levels deep.
+  static Result<Cgroups> find(const std::string& host_root, const std::string& kubelet_root);
+
+  bool is_v2() const { return is_v2_; }
+  // False for a tree of plain files, whose process IDs mean nothing.
+  bool is_real() const { return is_real_; }
+  bool is_writable() const;
+  // "v2, systemd".
+  std::string describe() const;
+
+  const std::string& kubepods() const { return kubepods_; }
+  // The cgroups whose children are pods.
+  std::array<std::string, 3> pod_parents() const;
+  // By the pod's UID.
+  std::map<std::string, std::string> pods() const;
+  std::vector<std::string> children(Controller controller, const std::string& cgroup) const;
+  // As this process sees it.
+  std::string directory(Controller controller, const std::string& cgroup) const;
+
+  std::optional<std::string> read(Controller controller, const std::string& cgroup, std::string_view file) const;
+  Result<> write(Controller controller, const std::string& cgroup, std::string_view file, std::string_view text) const;
+
+  std::optional<std::int64_t> cpu_microseconds(const std::string& cgroup) const;
+  std::optional<CgroupMemory> memory(const std::string& cgroup) const;
+  // Nothing if it has none.
+  std::optional<std::int64_t> memory_limit(const std::string& cgroup) const;
+  std::optional<CpuSet> effective_cpus(const std::string& cgroup) const;
+  // Of the cgroup and all below it, as far as they are in our PID namespace.
+  std::vector<int> processes(const std::string& cgroup) const { return members(cgroup, "cgroup.procs"); }
+  std::vector<int> threads(const std::string& cgroup) const {
+    return members(cgroup, is_v2_ ? "cgroup.threads" : "tasks");
+  }
+
+ private:
+  Cgroups() = default;
+  std::vector<int> members(const std::string& cgroup, std::string_view file, int depth = 0) const;
+
+  std::array<std::string, 4> mounts_;  // By Controller.
+  std::string kubepods_;
+  bool is_v2_ = false;
+  bool is_real_ = false;
+};
+
+}  // namespace nodesteward::host

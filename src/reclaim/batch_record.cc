@@ -1,0 +1,94 @@
+#include "reclaim/batch_record.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "api/encoding.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using api::Json;
+using api::QosLevel;
+
+constexpr int record_version = 1;
+constexpr std::size_t max_record_bytes = std::size_t{16} * 1024 * 1024;
+
+Json encode_amounts(const api::Amounts& amounts) { return {{"millicores", amounts.cpu}, {"bytes", amounts.memory}}; }
+
+api::Amounts decode_amounts(const Json& json) {
+  const auto amount = [&](const char* key) { return std::clamp<std::int64_t>(json.at(key), 0, max_quantity); };
+  return {amount("millicores"), amount("bytes")};
+}
+
+std::string encode_batch_pods(const Roster& roster) {
+  Json pods = Json::array();
+  for (const auto& [uid, member] : roster) {
+    if (!member.is_batch()) continue;
+    pods.push_back({{"uid", uid},
+                    {"namespace", member.pod.in_namespace},
+                    {"name", member.pod.name},
+                    {"priority", member.priority},
+                    {"requests", encode_amounts(member.requests)},
+                    {"limits", encode_amounts(member.limits)},
+                    {"reclaimed", encode_amounts(member.reclaimed)}});
+  }
+  return json_text(Json{{"version", record_version}, {"pods", std::move(pods)}}) + "\n";
+}
+
+Result<Roster> decode_batch_pods(const std::string& text) {
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("version") != record_version) return failure("a newer release wrote it");
+    Roster roster;
+    for (const auto& pod : json.at("pods")) {
+      roster[pod.at("uid")] = {
+          .pod = {.name = pod.at("name"), .in_namespace = pod.at("namespace"), .uid = pod.at("uid")},
+          .level = QosLevel::reclaimed,
+          .priority = pod.at("priority"),
+          .requests = decode_amounts(pod.at("requests")),
+          .limits = decode_amounts(pod.at("limits")),
+          .reclaimed = decode_amounts(pod.at("reclaimed"))};
+    }
+    return roster;
+  } catch (const Json::exception&) {
+    return failure("it is damaged");
+  }
+}
+
+}  // namespace
+
+BatchRecord::BatchRecord(const std::string& kubelet_directory)
+    : path_(join_path(kubelet_directory, "plugins/reclaim.nodesteward.dev/batch-pods.json")) {}
+
+bool BatchRecord::exists() const { return identify_file(path_).has_value(); }
+
+Roster BatchRecord::load() const {
+  if (!exists()) return {};
+  const auto text = read_file(path_, max_record_bytes);
+  const auto roster = text ? decode_batch_pods(*text) : std::unexpected(text.error());
+  if (!roster) log::warn("{} is passed over, so batch pods wait for the API server: {}", path_, roster.error().message);
+  return roster.value_or(Roster());
+}
+
+void BatchRecord::save(const Roster& roster) {
+  auto text = encode_batch_pods(roster);
+  if (text == saved_) return;
+  const auto written = ensure_file(path_, text, 0600);
+  problem_ = written ? "" : "cannot " + written.error().message;
+  if (written) saved_ = std::move(text);
+}
+
+void BatchRecord::remove() {
+  saved_.clear();
+  problem_.clear();
+  if (::unlink(path_.c_str()) != 0 && errno != ENOENT)
+    log::warn("cannot {}", system_failure("remove", path_).error().message);
+}
+
+}  // namespace nodesteward::reclaim

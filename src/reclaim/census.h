@@ -1,0 +1,44 @@
+// Who is on the node: the API server's pods, matched with their cgroups the moment that those appear.
+#pragma once
+
+#include <string>
+
+#include "host/cgroups.h"
+#include "host/path_watcher.h"
+#include "kube/cache.h"
+#include "reclaim/config.h"
+#include "reclaim/roster.h"
+
+namespace nodesteward::reclaim {
+
+class Census : Pinned {
+ public:
+  // Until the API server has answered, the pods are `recorded`.
+  Census(kube::Client& client, const std::string& node_name, const Config& config, Roster recorded, Callback on_change);
+
+  // `cgroups` must outlive this. A change of the file at `also_watched` calls back too.
+  void use(const host::Cgroups& cgroups, std::string also_watched);
+  // Looks again, and calls back.
+  void take();
+
+  const kube::Reflector& source() const { return pods_; }
+  const Roster& roster() const { return roster_; }
+  const BatchPods& batch_pods() const { return batch_pods_; }
+  // Of the reclaimed resources.
+  api::Amounts requested() const;
+
+ private:
+  void watch();
+
+  const Config& config_;
+  Callback on_change_;
+  const host::Cgroups* cgroups_ = nullptr;
+  std::string also_watched_;
+  Roster roster_;
+  BatchPods batch_pods_;
+  Timer soon_;
+  host::PathWatcher watcher_;
+  kube::Cache<api::Pod> pods_;
+};
+
+}  // namespace nodesteward::reclaim

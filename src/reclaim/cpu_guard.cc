@@ -1,0 +1,149 @@
+#include "reclaim/cpu_guard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/paths.h"
+#include "host/host_view.h"
+#include "host/processes.h"
+#include "reclaim/squeeze.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using namespace std::chrono_literals;
+using api::Lent;
+
+constexpr Duration tick_interval = 1s;
+// A container's process joins its cgroup a moment after that appears, and no event tells of it.
+constexpr Duration second_look_after = 150ms;
+
+}  // namespace
+
+CpuGuard::CpuGuard(const GuardPost& post)
+    : post_(post),
+      proc_(host::HostView(post.host_root).locate("/proc")),
+      tick_(post.loop, [this] { tick(); }),
+      second_look_(post.loop, [this] { enforce(); }) {}
+
+CpuGuard::~CpuGuard() {
+  const auto& cpus = post_.cpus.look();
+  const auto all = take_cores(cpus.cores, cpus.millicores);
+  for (const auto& [uid, pod] : post_.pods) apply(pod, pod.member.limit(Lent::cpu), cpus, all);
+}
+
+void CpuGuard::refresh(const Roster& roster, std::int64_t online_use) {
+  for (const auto& [uid, cgroup] : std::exchange(guarded_, {})) {
+    // Its owner has changed the annotation, so what we wrote is taken back.
+    if (const auto member = roster.find(uid); member != roster.end() && !member->second.is_batch())
+      post_.enforcer.apply(cgroup, {.cpus = post_.cpus.look().unpinned, .is_idle = false});
+  }
+  for (const auto& [uid, pod] : post_.pods) guarded_[uid] = pod.cgroup;
+
+  if (post_.pods.empty() || !sampling_) {
+    online_level_ = online_use;
+    starved_for_ = {};
+    sampling_.reset();
+    tick_.cancel();
+  }
+  if (!post_.pods.empty() && !sampling_) {
+    sampling_.emplace(host::UsageSampler(post_.host_root));
+    measure();
+    tick_.start(tick_interval);
+  }
+  enforce();
+  if (!post_.pods.empty()) second_look_.start(second_look_after);
+}
+
+void CpuGuard::tick() {
+  tick_.start(tick_interval);
+  const auto passed = measure();
+  relieve_starvation(enforce(), passed);
+}
+
+Duration CpuGuard::measure() {
+  if (!sampling_) return {};
+  const auto now = Clock::now();
+  const auto machine = sampling_->machine.sample(now).value_or(std::nullopt);
+  const auto before = std::exchange(uses_, sampling_->pods.update(post_.cgroups, guarded_, now));
+  if (!machine) return {};
+  // The last moments of a pod that has gone would pass for online use.
+  if (std::ranges::all_of(before, [&](const auto& entry) { return uses_.contains(entry.first); })) {
+    auto online = machine->millicores;
+    for (const auto& [uid, use] : uses_) online -= use;
+    online_level_ = follow_online_use(online_level_, online, post_.cpus.look().machine_millicores, machine->window);
+  }
+  return machine->window;
+}
+
+CpuGuard::Quotas CpuGuard::enforce() {
+  const auto& cpus = post_.cpus.look();
+  budget_ = std::clamp<std::int64_t>((cpus.machine_millicores * post_.config.cpu_ceiling / 100) - online_level_, 0,
+                                     cpus.millicores);
+  taken_ = take_cores(cpus.cores, budget_);
+  std::vector<Appetite> appetites;
+  for (const auto& [uid, pod] : post_.pods) {
+    const auto use = uses_.find(uid);
+    const auto limit = pod.member.limit(Lent::cpu);
+    appetites.push_back({use != uses_.end() ? use->second : limit.value_or(0), limit});
+  }
+  auto quotas = share_out(budget_, appetites);
+  problems_.clear();
+  auto quota = quotas.begin();
+  for (const auto& [uid, pod] : post_.pods) apply(pod, *quota++, cpus, taken_);
+  return quotas;
+}
+
+void CpuGuard::apply(const BatchPod& pod, std::optional<std::int64_t> quota, const BatchCpus& cpus,
+                     const host::CpuSet& taken) {
+  // v1 refuses a quota below a container's own.
+  if (quota && !post_.cgroups.is_v2()) quota = std::max(*quota, pod.member.limits.cpu);
+  Limits limits{quota, pod.member.limit(Lent::memory), taken.empty() ? cpus.unpinned : taken};
+  // The kubelet may have pinned a Guaranteed pod, and then it has CPUs of its own.
+  if (cpus.kubelet_pins && parent_path(pod.cgroup) == post_.cgroups.kubepods()) limits.cpus.clear();
+  auto outcome = post_.enforcer.apply(pod.cgroup, limits);
+  for (const auto& problem : outcome.problems) problems_.insert("for a batch pod, " + problem);
+  if (outcome.is_over_limit) {
+    post_.evictor.evict(
+        pod.member, Evictor::Reason::over_limit,
+        fmt::format("it holds more memory than its limit of {}", format_bytes(limits.bytes.value_or(0))));
+  }
+}
+
+void CpuGuard::relieve_starvation(const Quotas& quotas, Duration passed) {
+  const Config& config = post_.config;
+  const auto request_of = [](const Member& member) { return member.reclaimed.cpu + member.requests.cpu; };
+  std::int64_t requested = 0;
+  for (const auto& [uid, pod] : post_.pods) requested += request_of(pod.member);
+  const auto bearable = config.starved_below > 0 ? budget_ * 100 / config.starved_below : requested;
+
+  // A pod that sleeps is not starved, however little it may use.
+  std::vector<Candidate> hungry;
+  std::int64_t wanted = 0;
+  auto next_quota = quotas.begin();
+  for (const auto& [uid, pod] : post_.pods) {
+    const auto quota = *next_quota++;
+    if (requested <= bearable || !quota || quota == pod.member.limit(Lent::cpu)) continue;
+    if (2 * uses_[uid] < *quota && host::count_runnable(proc_, post_.cgroups.threads(pod.cgroup)) == 0) continue;
+    hungry.push_back({uid, pod.member.priority, request_of(pod.member), post_.evictor.standing(pod.member)});
+    wanted += hungry.back().amount;
+  }
+  // Good seconds only take back bad ones, so a short lull does not start the wait anew.
+  starved_for_ = std::clamp(starved_for_ + (wanted > bearable ? passed : -passed), Duration(), config.starved_for);
+  if (starved_for_ < config.starved_for) return;
+  for (const auto& uid : choose_victims(std::move(hungry), wanted - bearable)) {
+    post_.evictor.evict(post_.pods.at(uid).member, Evictor::Reason::starvation,
+                        fmt::format("for {} online work has left batch pods less than {}% of the CPU that they "
+                                    "request: now {} of {}",
+                                    format_duration(config.starved_for), config.starved_below,
+                                    format_millicores(budget_), format_millicores(wanted)));
+  }
+}
+
+api::ReclaimReport::Batch CpuGuard::status() const {
+  return {std::ssize(post_.pods), host::format_cpu_list(taken_), budget_};
+}
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,53 @@
+// Keeps batch pods within their limits and out of the online pods' way, each second.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "reclaim/guard_post.h"
+#include "reclaim/meter.h"
+
+namespace nodesteward::reclaim {
+
+class CpuGuard : Pinned {
+ public:
+  explicit CpuGuard(const GuardPost& post);
+  // Lifts the squeeze, which nobody else would, and leaves the limits.
+  ~CpuGuard();
+
+  // The pods or their cgroups may have changed. `online_use` serves until the guard has measured it.
+  void refresh(const Roster& roster, std::int64_t online_use);
+
+  api::ReclaimReport::Batch status() const;
+  const std::set<std::string>& problems() const { return problems_; }
+
+ private:
+  struct Sampling {
+    host::UsageSampler machine;
+    CpuRates pods{};
+  };
+  using Quotas = std::vector<std::optional<std::int64_t>>;  // In the order of the pods.
+
+  void tick();
+  Duration measure();
+  Quotas enforce();
+  void apply(const BatchPod& pod, std::optional<std::int64_t> quota, const BatchCpus& cpus, const host::CpuSet& taken);
+  void relieve_starvation(const Quotas& quotas, Duration passed);
+
+  GuardPost post_;
+  std::string proc_;
+  Timer tick_;
+  Timer second_look_;
+  std::optional<Sampling> sampling_;
+  std::map<std::string, std::string> guarded_;  // Cgroups by UID.
+  std::map<std::string, std::int64_t> uses_;
+  std::int64_t online_level_ = 0;
+  std::int64_t budget_ = 0;
+  host::CpuSet taken_;
+  Duration starved_for_{};
+  std::set<std::string> problems_;
+};
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,223 @@
+#include "reclaim/lender.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using namespace std::chrono_literals;
+using api::Lent;
+using api::ReclaimReport;
+
+std::optional<api::Amounts> published_amounts(const api::Node& node) {
+  const auto cpu = published(node, Lent::cpu);
+  const auto memory = published(node, Lent::memory);
+  if (!lends(node) || !cpu || !memory) return std::nullopt;
+  return api::Amounts{*cpu, *memory};
+}
+
+}  // namespace
+
+Lender::Site::Site(host::Cgroups found, const Surroundings& surroundings)
+    : cgroups(std::move(found)),
+      meter(cgroups, surroundings.host_root),
+      cpus(cgroups, surroundings.host_root, surroundings.kubelet_directory),
+      enforcer(cgroups) {}
+
+Lender::Lender(kube::Client& client, const Surroundings& surroundings, const Config& config, Callback on_change)
+    : loop_(client.loop()),
+      surroundings_(surroundings),
+      config_(config),
+      on_change_(std::move(on_change)),
+      record_(surroundings.kubelet_directory),
+      is_guarding_(config.lends() || record_.exists()),
+      census_(client, surroundings.node_name, config, record_.load(), [this] { on_census(); }),
+      publisher_(client, surroundings.node_name, [this] { act_soon_.start({}); }),
+      kcnr_(client),
+      evictor_(client, surroundings.node_name, on_change_),
+      sample_timer_(loop_, [this] { sample(); }),
+      act_soon_(loop_, [this] { act(); }) {
+  sample_timer_.start({});
+}
+
+void Lender::on_configured() {
+  is_guarding_ |= config_.lends();
+  census_.take();
+}
+
+void Lender::find_site() {
+  auto cgroups = host::Cgroups::find(surroundings_.host_root, config_.cgroup_root);
+  host_problem_ = cgroups ? "" : "cannot " + cgroups.error().message;
+  if (!cgroups) return;
+  auto& site = site_.emplace(std::move(*cgroups), surroundings_);
+  census_.use(site.cgroups, site.cpus.manager_state_path());
+  log::info("reclaim found the pods' cgroups in {} ({})", site.cgroups.kubepods(), site.cgroups.describe());
+}
+
+void Lender::sample() {
+  sample_timer_.start(config_.interval / samples_per_step);
+  if (!site_) find_site();
+  if (site_ && census_.source().synced()) take_reading(*site_);
+  // The safety net for a lost event.
+  census_.take();
+}
+
+void Lender::take_reading(Site& site) {
+  const auto reading = site.meter.read(
+      census_.roster(), {wall_now() - config_.warm_up, config_.policy == Policy::canonical}, Clock::now());
+  const auto& cpus = site.cpus.look();
+  host_problem_ = reading ? cpus.problem : "cannot " + reading.error().message;
+  if (is_guarding_ && !site.cgroups.is_writable())
+    host_problem_ = "cannot guard batch pods: /sys/fs/cgroup is read-only";
+  if (!reading) readings_.clear();
+  const auto latest = reading.value_or(std::nullopt);
+  if (!latest) return;
+  readings_.push_back(*latest);
+  const auto kept = 1 + (surroundings_.report_interval * samples_per_step / config_.interval);
+  while (std::ssize(readings_) > kept) readings_.pop_front();
+
+  const auto node = publisher_.node();
+  if (!node) return;
+  NodeState state{ordinary(node->capacity), ordinary(node->allocatable), cpus.threads_per_core, std::nullopt,
+                  reason_to_hold()};
+  if (cpus.millicores < cpus.machine_millicores) state.batch_millicores = cpus.millicores;
+  ledgers_ = offerer_.advance(config_, state, census_.roster(), *latest);
+}
+
+void Lender::on_census() {
+  if (is_guarding_ && site_ && !guards_) {
+    guards_.emplace(GuardPost{loop_, surroundings_.host_root, config_, site_->cgroups, census_.batch_pods(),
+                              site_->cpus, site_->enforcer, evictor_},
+                    [this] { on_shortage(); });
+  }
+  if (guards_) {
+    guards_->cpu.refresh(census_.roster(), readings_.empty() ? 0 : readings_.back().online().cpu);
+    guards_->memory.refresh();
+  }
+  evictor_.keep_only(census_.roster());
+  if (config_.lends() || (is_guarding_ && census_.source().synced())) record_.save(census_.roster());
+  act();
+}
+
+void Lender::on_shortage() {
+  const auto now = Clock::now();
+  if (std::exchange(hold_until_, now + (2 * config_.interval)) < now) act_soon_.start({});
+}
+
+std::string Lender::reason_to_hold() const {
+  if (!host_problem_.empty()) return host_problem_;
+  if (Clock::now() < hold_until_)
+    return fmt::format("memory ran short, so nothing new is offered for {}", format_duration(2 * config_.interval));
+  const auto node = publisher_.node();
+  return node && node->unschedulable ? "the node is cordoned" : "";
+}
+
+void Lender::act() {
+  std::optional<api::Amounts> offer;
+  if (const auto reason = reason_to_hold(); !reason.empty()) {
+    offer.emplace();
+    for (const auto resource : api::all_lent) {
+      if (ledgers_) hold((*ledgers_)[resource], reason);
+    }
+  } else if (ledgers_) {
+    offer = {ledgers_->cpu.offer, ledgers_->memory.offer};
+  }
+  // With a stale list of pods, a lower offer could be less than they request.
+  if (config_.lends() && census_.source().live()) publisher_.publish(offer, census_.requested(), config_);
+  if (!config_.lends()) publisher_.withdraw();
+
+  const auto node = publisher_.node();
+  if (!config_.lends() || !config_.custom_node_resource) {
+    kcnr_.remove();
+  } else if (const auto amounts = node ? published_amounts(*node) : std::nullopt) {
+    kcnr_.keep(node->meta, *amounts);
+  }
+
+  if (is_guarding_ && has_wound_down()) {
+    log::info("reclaim has wound down: no pod holds reclaimed resources");
+    guards_.reset();
+    record_.remove();
+    is_guarding_ = false;
+  }
+  const auto known = std::exchange(logged_problems_, problems());
+  for (const auto& problem : logged_problems_) {
+    if (std::ranges::count(known, problem) == 0) log::warn("reclaim: {}", problem);
+  }
+  on_change_();
+}
+
+bool Lender::has_wound_down() const {
+  if (config_.lends() || publisher_.is_writing() || kcnr_.is_writing()) return false;
+  const auto holds = [](const Member& member) { return member.is_batch() && member.reclaimed != api::Amounts(); };
+  if (std::ranges::any_of(census_.batch_pods(), [&](const auto& entry) { return holds(entry.second.member); }))
+    return false;
+  // The chart takes our rights when reclaim is turned off. The controller then withdraws the offer.
+  if (const auto& refusal = census_.source().problem(); refusal && refusal->status == 403) return true;
+  const auto node = publisher_.node();
+  return census_.source().live() && publisher_.source().live() && (!node || !lends(*node)) &&
+         census_.requested() == api::Amounts();
+}
+
+std::vector<std::string> Lender::problems() const {
+  std::vector<std::string> all{host_problem_, record_.problem(), publisher_.problem(), kcnr_.problem()};
+  for (const auto* source : {&census_.source(), &publisher_.source()}) {
+    if (const auto& problem = source->problem())
+      all.push_back(fmt::format("cannot follow {}: {}", source->kind().plural, problem->message));
+  }
+  if (publisher_.source().live() && !publisher_.node())
+    all.push_back(fmt::format("there is no Node {}; see --node-name", surroundings_.node_name));
+  if (guards_) {
+    std::ranges::copy(guards_->cpu.problems(), std::back_inserter(all));
+    all.push_back(guards_->memory.problem());
+  }
+  std::erase(all, "");
+  return all;
+}
+
+std::optional<api::Amounts> Lender::online_usage() const {
+  std::int64_t work = 0;
+  Duration time{};
+  for (const auto& reading : readings_) {
+    work += reading.online().cpu * reading.window.count();
+    time += reading.window;
+  }
+  if (time <= 0ms) return std::nullopt;
+  return api::Amounts{work / time.count(), readings_.back().online().memory};
+}
+
+ReclaimReport Lender::report() const {
+  ReclaimReport report{.mode = std::string(config_.lends() ? ReclaimReport::lending
+                                           : is_guarding_  ? ReclaimReport::winding_down
+                                                           : ReclaimReport::dry_run),
+                       .policy = std::string(name_of(config_.policy)),
+                       .silent_after = std::max<Duration>(3 * surroundings_.report_interval, 10s),
+                       .cgroups = site_ ? site_->cgroups.describe() : "",
+                       .problems = problems(),
+                       .online_usage = online_usage(),
+                       .evictions = evictor_.record()};
+  if (!readings_.empty()) report.usage = readings_.back().usage;
+  if (guards_) report.batch = guards_->cpu.status();
+  if (!ledgers_ || !config_.enabled) return report;
+  auto& ledgers = report.ledgers.emplace(*ledgers_);
+  const auto node = publisher_.node();
+  const auto amounts = node ? published_amounts(*node) : std::nullopt;
+  const auto requested = census_.requested();
+  for (const auto resource : api::all_lent) {
+    ledgers[resource].requested = requested[resource];
+    if (amounts) ledgers[resource].published = (*amounts)[resource];
+  }
+  return report;
+}
+
+void Lender::write_metrics(Metrics& metrics) const {
+  evictor_.write_metrics(metrics);
+  metrics.counter("nodesteward_reclaim_cgroup_writes_total", "Values written to batch pods' cgroups.", {},
+                  site_ ? static_cast<double>(site_->enforcer.writes()) : 0);
+}
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,86 @@
+// Reclaim while it is on, in a dry run, or winding down: measures, offers, and posts the guards.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "reclaim/batch_record.h"
+#include "reclaim/census.h"
+#include "reclaim/cpu_guard.h"
+#include "reclaim/kcnr_writer.h"
+#include "reclaim/memory_guard.h"
+#include "reclaim/offer.h"
+#include "reclaim/publisher.h"
+
+namespace nodesteward::reclaim {
+
+struct Surroundings {
+  std::string node_name;
+  std::string host_root;
+  std::string kubelet_directory;
+  Duration report_interval;
+};
+
+class Lender : Pinned {
+ public:
+  // `config` outlives this. `on_change` is called when report() may have news, or is_done() has turned true.
+  Lender(kube::Client& client, const Surroundings& surroundings, const Config& config, Callback on_change);
+
+  void on_configured();
+  // Reclaim is off, and nothing is left to guard or withdraw.
+  bool is_done() const { return !config_.enabled && !is_guarding_; }
+  api::ReclaimReport report() const;
+  void write_metrics(Metrics& metrics) const;
+
+ private:
+  // What there is once the kubelet's cgroups have been found.
+  struct Site : Pinned {
+    Site(host::Cgroups found, const Surroundings& surroundings);
+    host::Cgroups cgroups;
+    Meter meter;
+    CpuSurvey cpus;
+    Enforcer enforcer;
+  };
+  struct Guards {
+    Guards(const GuardPost& post, Callback on_shortage) : cpu(post), memory(post, std::move(on_shortage)) {}
+    CpuGuard cpu;
+    MemoryGuard memory;
+  };
+
+  void find_site();
+  void sample();
+  void take_reading(Site& site);
+  void on_census();
+  void on_shortage();
+  void act();
+  bool has_wound_down() const;
+  std::string reason_to_hold() const;
+  std::vector<std::string> problems() const;
+  std::optional<api::Amounts> online_usage() const;
+
+  EventLoop& loop_;
+  Surroundings surroundings_;
+  const Config& config_;
+  Callback on_change_;
+  BatchRecord record_;
+  bool is_guarding_;
+  std::optional<Site> site_;
+  Census census_;
+  Publisher publisher_;
+  KcnrWriter kcnr_;
+  Evictor evictor_;
+  std::optional<Guards> guards_;
+  Offerer offerer_;
+  Timer sample_timer_;
+  Timer act_soon_;
+
+  std::deque<Reading> readings_;  // Of the last report interval.
+  std::optional<api::PerResource<api::Ledger>> ledgers_;
+  Time hold_until_;
+  std::string host_problem_;  // What keeps us from measuring or guarding.
+  std::vector<std::string> logged_problems_;
+};
+
+}  // namespace nodesteward::reclaim

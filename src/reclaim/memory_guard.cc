@@ -1,0 +1,121 @@
+#include "reclaim/memory_guard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "host/host_view.h"
+#include "host/usage.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using namespace std::chrono_literals;
+using Standing = Candidate::Standing;
+
+// Memory that is still there after this long is not going to come back by itself.
+constexpr Duration time_to_die = 1s;
+// Over a shorter time, the kernel's batched counters make any fall look steep.
+constexpr Duration shortest_slope = 50ms;
+// A round reads every batch pod's memory, and a shortage may last as long as a grace period.
+constexpr Duration between_eviction_rounds = 250ms;
+constexpr Duration after_a_round_without_victims = 100ms;
+
+}  // namespace
+
+MemoryGuard::MemoryGuard(const GuardPost& post, Callback on_shortage)
+    : post_(post),
+      on_shortage_(std::move(on_shortage)),
+      proc_(host::HostView(post.host_root).locate("/proc")),
+      timer_(post.loop, [this] { look(); }) {}
+
+void MemoryGuard::refresh() {
+  std::erase_if(kills_, [&](const auto& entry) { return !post_.pods.contains(entry.first); });
+  if (post_.pods.empty()) {
+    timer_.cancel();
+    machine_ = pods_ = std::nullopt;
+    problem_.clear();
+  } else if (!timer_.running()) {
+    timer_.start({});
+  }
+}
+
+void MemoryGuard::look() {
+  Duration delay = 1s;
+  if (const auto machine = host::read_machine_memory(proc_))
+    delay = judge(machine_, machine->total, machine->available, "the machine's");
+  // With large reservations the pods run out long before the machine does.
+  const auto& kubepods = post_.cgroups.kubepods();
+  if (const auto limit = post_.cgroups.memory_limit(kubepods)) {
+    if (const auto memory = post_.cgroups.memory(kubepods))
+      delay = std::min(delay, judge(pods_, *limit, *limit - memory->held, "the pods'"));
+  }
+  timer_.start(delay);
+}
+
+Duration MemoryGuard::judge(std::optional<Last>& last, std::int64_t capacity, std::int64_t free,
+                            std::string_view pool) {
+  const auto now = Clock::now();
+  const Last before = last.value_or(Last{free, now - shortest_slope});
+  const auto passed = std::chrono::round<Duration>(now - before.at);
+  if (passed >= shortest_slope) last = {free, now};
+  const MemoryPool state{free, headroom_of(capacity, post_.config.memory_headroom),
+                         (before.free - free) * 1000 / std::max(passed, shortest_slope).count()};
+  const auto shortage = judge_memory(state);
+  if (shortage.bytes == 0) return shortage.look_again;
+
+  on_shortage_();
+  if (!shortage.is_emergency && now < next_round_) return shortage.look_again;
+  next_round_ = now + between_eviction_rounds;
+  auto message = fmt::format("only {} of {} {} of memory was free, and {} is kept for online work",
+                             format_bytes(std::max<std::int64_t>(free, 0)), pool, format_bytes(capacity),
+                             format_bytes(state.headroom));
+  if (shortage.is_emergency && free >= state.headroom / 2)
+    message += fmt::format("; it fell by {} a second", format_bytes(state.fall_per_second));
+  return relieve(shortage, message) ? shortage.look_again
+                                    : std::max(shortage.look_again, after_a_round_without_victims);
+}
+
+std::vector<int> MemoryGuard::processes_of(const BatchPod& pod) const {
+  auto processes = post_.cgroups.processes(pod.cgroup);
+  std::ranges::sort(processes);
+  return processes;
+}
+
+Standing MemoryGuard::standing_in_emergency(const BatchPod& pod) const {
+  const auto kill = kills_.find(pod.member.pod.uid);
+  if (kill == kills_.end())
+    return post_.evictor.standing(pod.member) == Standing::going ? Standing::leaving : Standing::staying;
+  // The kubelet has started its containers again.
+  if (!std::ranges::includes(kill->second.processes, processes_of(pod))) return Standing::leaving;
+  return Clock::now() - kill->second.at < time_to_die ? Standing::going : Standing::immovable;
+}
+
+bool MemoryGuard::relieve(const Shortage& shortage, const std::string& message) {
+  std::vector<Candidate> candidates;
+  for (const auto& [uid, pod] : post_.pods) {
+    candidates.push_back({uid, pod.member.priority,
+                          post_.cgroups.memory(pod.cgroup).value_or(host::CgroupMemory()).held,
+                          shortage.is_emergency ? standing_in_emergency(pod) : post_.evictor.standing(pod.member)});
+  }
+  const bool has_more = std::ranges::any_of(candidates, [](const auto& candidate) {
+    return candidate.amount > 0 && candidate.standing != Standing::immovable;
+  });
+  const auto victims = choose_victims(std::move(candidates), shortage.bytes);
+  if (!shortage.is_emergency) {
+    for (const auto& uid : victims)
+      post_.evictor.evict(post_.pods.at(uid).member, Evictor::Reason::memory_pressure, message);
+    return true;
+  }
+  for (const auto& uid : victims) {
+    const auto& pod = post_.pods.at(uid);
+    kills_[uid] = {Clock::now(), processes_of(pod)};
+    const auto killed = post_.enforcer.kill(pod.cgroup);
+    problem_ = killed ? "" : "for a batch pod, cannot " + killed.error().message;
+  }
+  for (const auto& uid : victims) post_.evictor.remove_killed(post_.pods.at(uid).member, message);
+  return has_more;
+}
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,51 @@
+// Takes memory back from batch pods before the kernel or the kubelet has to choose a victim.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reclaim/guard_post.h"
+
+namespace nodesteward::reclaim {
+
+class MemoryGuard : Pinned {
+ public:
+  // `on_shortage` is called at each look that finds one, before any pod is asked to go.
+  MemoryGuard(const GuardPost& post, Callback on_shortage);
+
+  // The pods may have changed. Memory is watched only while there are some.
+  void refresh();
+  const std::string& problem() const { return problem_; }
+
+ private:
+  struct Last {
+    std::int64_t free = 0;
+    Time at;
+  };
+
+  struct Kill {
+    Time at;
+    std::vector<int> processes;  // Sorted.
+  };
+
+  void look();
+  Duration judge(std::optional<Last>& last, std::int64_t capacity, std::int64_t free, std::string_view pool);
+  // False if there is nothing more to take.
+  bool relieve(const Shortage& shortage, const std::string& message);
+  std::vector<int> processes_of(const BatchPod& pod) const;
+  Candidate::Standing standing_in_emergency(const BatchPod& pod) const;
+
+  GuardPost post_;
+  Callback on_shortage_;
+  std::string proc_;
+  Timer timer_;
+  std::optional<Last> machine_;
+  std::optional<Last> pods_;
+  std::map<std::string, Kill> kills_;
+  Time next_round_;
+  std::string problem_;
+};
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,100 @@
+#include "reclaim/meter.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/host_view.h"
+#include "host/processes.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using api::QosLevel;
+
+// No pod has this UID.
+const std::string all_pods = "/";
+
+std::int64_t excess(std::int64_t amount, std::int64_t over) { return std::max<std::int64_t>(amount - over, 0); }
+
+// A cgroup whose pod is not known counts as online.
+QosLevel level_of(const Roster& roster, const std::string& uid) {
+  const auto member = roster.find(uid);
+  return member == roster.end() ? QosLevel::shared : member->second.level;
+}
+
+}  // namespace
+
+std::map<std::string, std::int64_t> CpuRates::update(const host::Cgroups& cgroups,
+                                                     const std::map<std::string, std::string>& paths, Time now) {
+  auto before = std::exchange(microseconds_, {});
+  const auto passed = std::chrono::round<Duration>(now - at_.value_or(now)).count();
+  at_ = now;
+  std::map<std::string, std::int64_t> rates;
+  for (const auto& [key, cgroup] : paths) {
+    const auto counted = cgroups.cpu_microseconds(cgroup);
+    if (!counted) continue;
+    microseconds_[key] = *counted;
+    if (passed > 0) rates[key] = excess(*counted, before[key]) / passed;
+  }
+  return rates;
+}
+
+Meter::Meter(const host::Cgroups& cgroups, const std::string& host_root)
+    : cgroups_(cgroups), proc_(host::HostView(host_root).locate("/proc")), machine_(host_root) {}
+
+Result<std::optional<Reading>> Meter::read(const Roster& roster, const Wanted& wanted, Time now) {
+  auto pods = cgroups_.pods();
+  pods[all_pods] = cgroups_.kubepods();
+  const auto sample = machine_.sample(now);
+  auto rates = rates_.update(cgroups_, pods, now);
+  pods.erase(all_pods);
+  const auto pods_memory = cgroups_.memory(cgroups_.kubepods());
+  if (!sample) return std::unexpected(sample.error());
+  const auto& machine = *sample;
+  if (!machine) return std::nullopt;
+  if (!pods_memory || !rates.contains(all_pods))
+    return failure("read the counters of the cgroup " + cgroups_.kubepods());
+
+  Reading reading{.window = machine->window};
+  reading.host() = {excess(machine->millicores, rates[all_pods]), excess(machine->memory_bytes, pods_memory->held)};
+  // Pod by pod, or the last seconds of a batch pod that has gone would look like a burst of online use.
+  for (const auto& [uid, cgroup] : pods) reading.of(level_of(roster, uid)).cpu += rates[uid];
+
+  // memory.stat is dear, so the many settled shared pods are what is left of the total.
+  std::int64_t not_shared = 0;
+  for (const auto& [uid, member] : roster) {
+    const bool is_shared = member.level == QosLevel::shared;
+    const bool is_new = !member.is_leaving && member.running_since.value_or(WallTime::max()) > wanted.new_after;
+    if (is_shared && !is_new) continue;
+    const auto cgroup = pods.find(uid);
+    const auto bytes =
+        cgroup == pods.end() ? 0 : cgroups_.memory(cgroup->second).value_or(host::CgroupMemory()).working_set;
+    if (is_shared) {
+      reading.unused_by_new_pods += {excess(member.requests.cpu, rates[uid]), excess(member.requests.memory, bytes)};
+    } else {
+      reading.of(member.level).memory += bytes;
+      not_shared += bytes;
+    }
+  }
+  reading.of(QosLevel::shared).memory = excess(pods_memory->working_set, not_shared);
+
+  if (wanted.load_averages) {
+    follow_load(roster, pods, reading.window);
+    reading.load1 = std::llround(1000 * load1_);
+    reading.load5 = std::llround(1000 * load5_);
+  }
+  return reading;
+}
+
+// No cgroup file has a load average, so it is made as the kernel makes the machine's.
+void Meter::follow_load(const Roster& roster, const std::map<std::string, std::string>& pods, Duration passed) {
+  int runnable = 0;
+  for (const auto& [uid, cgroup] : pods) {
+    if (level_of(roster, uid) == QosLevel::shared) runnable += host::count_runnable(proc_, cgroups_.threads(cgroup));
+  }
+  const double seconds = std::chrono::duration<double>(passed).count();
+  load1_ += (runnable - load1_) * (1 - std::exp(-seconds / 60));
+  load5_ += (runnable - load5_) * (1 - std::exp(-seconds / 300));
+}
+
+}  // namespace nodesteward::reclaim

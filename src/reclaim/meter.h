@@ -1,0 +1,50 @@
+// What each class of pods uses, and the host's own processes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "host/cgroups.h"
+#include "host/usage.h"
+#include "reclaim/reading.h"
+#include "reclaim/roster.h"
+
+namespace nodesteward::reclaim {
+
+// Turns cgroups' counters of CPU time into millicores.
+class CpuRates {
+ public:
+  // Both maps have the caller's keys. A cgroup that the last call did not have is taken to be new.
+  std::map<std::string, std::int64_t> update(const host::Cgroups& cgroups,
+                                             const std::map<std::string, std::string>& paths, Time now);
+
+ private:
+  std::map<std::string, std::int64_t> microseconds_;
+  std::optional<Time> at_;
+};
+
+class Meter {
+ public:
+  struct Wanted {
+    WallTime new_after;  // A pod that started later has no history.
+    bool load_averages = false;
+  };
+
+  Meter(const host::Cgroups& cgroups, const std::string& host_root);
+
+  // The use since the last call, so the first gives nothing.
+  Result<std::optional<Reading>> read(const Roster& roster, const Wanted& wanted, Time now);
+
+ private:
+  void follow_load(const Roster& roster, const std::map<std::string, std::string>& pods, Duration passed);
+
+  const host::Cgroups& cgroups_;
+  std::string proc_;
+  host::UsageSampler machine_;
+  CpuRates rates_;
+  double load1_ = 0;
+  double load5_ = 0;
+};
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,74 @@
+#include "reclaim/publisher.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/random.h"
+#include "reclaim/publication.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+constexpr std::chrono::seconds longest_wait_for_watch{2};
+
+bool differ_in_offer(const api::Node* before, const api::Node* after) {
+  return before == nullptr || after == nullptr || reclaimed(before->capacity) != reclaimed(after->capacity) ||
+         reclaimed(before->allocatable) != reclaimed(after->allocatable) ||
+         before->meta.annotations[api::lent_at_annotation] != after->meta.annotations[api::lent_at_annotation];
+}
+
+}  // namespace
+
+Publisher::Publisher(kube::Client& client, std::string node_name, Callback on_change)
+    : node_name_(std::move(node_name)),
+      on_change_(std::move(on_change)),
+      nodes_(client, kube::Follow::changes, on_change_, "metadata.name=" + node_name_),
+      caller_(client),
+      pause_(client.loop(), on_change_) {
+  nodes_.observe([this](const api::Node* before, const api::Node* after) {
+    has_seen_change_ |= differ_in_offer(before, after);
+    if (has_seen_change_ && problem_.empty()) pause_.cancel();
+    on_change_();
+  });
+}
+
+void Publisher::publish(const std::optional<api::Amounts>& offer, const api::Amounts& requested, const Config& config) {
+  const auto current = node();
+  if (!current || is_writing()) return;
+  const bool may_rise = !last_write_ || Clock::now() - *last_write_ >= 2 * config.interval;
+  const auto amounts = decide_publication(*current, offer, requested, config.policy, may_rise);
+  if (!amounts) {
+    problem_.clear();
+    return;
+  }
+  if (problem_.empty())
+    log::debug("offers {} of CPU and {} of memory", format_millicores(amounts->cpu), format_bytes(amounts->memory));
+  // With no version, as the kubelet's own writes would only cause conflicts.
+  send(api::encode_offer_patch({}, *amounts, wall_now()));
+}
+
+void Publisher::withdraw() {
+  const auto current = node();
+  if (!current || is_writing()) return;
+  if (lends(*current)) {
+    send(api::encode_withdrawal_patch({}));
+  } else {
+    problem_.clear();
+  }
+}
+
+void Publisher::send(std::string patch) {
+  has_seen_change_ = false;
+  auto request = kube::merge_patch(api::Node::kind.path(node_name_) + "/status", std::move(patch));
+  request.accepts_protobuf = true;
+  caller_.send(std::move(request), [this](const kube::Reply& reply) {
+    problem_ = reply ? "" : "cannot write the offer to the Node: " + reply.error().message;
+    if (reply) {
+      backoff_.reset();
+      last_write_ = Clock::now();
+    }
+    pause_.start(!reply ? jittered(backoff_.next()) : has_seen_change_ ? Duration() : longest_wait_for_watch);
+  });
+}
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,40 @@
+// Keeps the offer on this agent's Node.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/cache.h"
+#include "reclaim/config.h"
+
+namespace nodesteward::reclaim {
+
+class Publisher : Pinned {
+ public:
+  // `on_change` is called whenever another call of publish() or withdraw() may have work to do.
+  Publisher(kube::Client& client, std::string node_name, Callback on_change);
+
+  // Null until it has been seen.
+  std::shared_ptr<const api::Node> node() const { return nodes_.find(node_name_); }
+  const kube::Reflector& source() const { return nodes_; }
+  const std::string& problem() const { return problem_; }
+
+  void publish(const std::optional<api::Amounts>& offer, const api::Amounts& requested, const Config& config);
+  void withdraw();
+  bool is_writing() const { return caller_.in_flight() > 0 || pause_.running(); }
+
+ private:
+  void send(std::string patch);
+
+  std::string node_name_;
+  Callback on_change_;
+  kube::Cache<api::Node> nodes_;
+  kube::Caller caller_;
+  Timer pause_;  // After a write, until the watch has shown it or it is time to try again.
+  Backoff backoff_{std::chrono::milliseconds(200), std::chrono::seconds(10)};
+  bool has_seen_change_ = false;
+  std::optional<Time> last_write_;
+  std::string problem_;
+};
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,41 @@
+// The node's pods, as reclaim needs to know them. Pure.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "api/lending.h"
+#include "api/snapshot.h"
+
+namespace nodesteward::reclaim {
+
+struct Member {
+  api::Meta pod{};  // Its name, namespace and UID alone.
+  api::QosLevel level = api::QosLevel::shared;
+  std::int64_t priority = 0;
+  api::Amounts requests{};
+  api::Amounts limits{};  // The ordinary ones of a batch pod.
+  api::Amounts reclaimed{};
+  std::optional<WallTime> running_since{};
+  bool is_leaving = false;
+  bool has_ended = false;  // It will never run again, so it needs no room.
+
+  bool is_batch() const { return level == api::QosLevel::reclaimed; }
+  // What its cgroup is held to. Nothing if it asks for none of that reclaimed resource.
+  std::optional<std::int64_t> limit(api::Lent resource) const;
+};
+
+// By the UID in the name of the pod's cgroup.
+using Roster = std::map<std::string, Member>;
+
+// The batch pods that have a cgroup, by UID.
+struct BatchPod {
+  Member member;
+  std::string cgroup;
+};
+using BatchPods = std::map<std::string, BatchPod>;
+
+Roster make_roster(const api::Objects<api::Pod>& pods, std::span<const std::string> system_namespaces);
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,32 @@
+#include "reclaim/withdrawal.h"
+
+#include <algorithm>
+
+namespace nodesteward::reclaim {
+
+Withdrawal decide_withdrawal(const api::Node& node, const api::NodeReport* report, const api::Amounts& requested,
+                             Duration silence) {
+  using namespace std::chrono_literals;
+  using Action = Withdrawal::Action;
+  if (!lends(node)) return {};
+
+  Duration patience = 3min;
+  if (report != nullptr) {
+    const auto& reclaim = report->reclaim;
+    // Both times are the agent's.
+    const auto lent_at = parse_time(node.meta.annotations[api::lent_at_annotation]).value_or(WallTime());
+    if (reclaim && reclaim->mode == api::ReclaimReport::lending) {
+      patience = std::max<Duration>(reclaim->silent_after, 10s);
+    } else if (report->observed_at > lent_at) {
+      return {Action::remove};
+    }
+  }
+  if (silence < patience) return {Action::keep, patience - silence};
+  // What is absent stays so: no pod is placed on it, and none fails for it.
+  const bool is_closed = std::ranges::all_of(api::all_lent, [&](api::Lent resource) {
+    return published(node, resource).value_or(requested[resource]) == requested[resource];
+  });
+  return {is_closed ? Action::keep : Action::close};
+}
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,23 @@
+// What the controller does about an offer that no agent stands behind. Pure.
+#pragma once
+
+#include "api/lending.h"
+#include "api/usage.h"
+
+namespace nodesteward::reclaim {
+
+struct Withdrawal {
+  enum class Action {
+    keep,
+    close,   // Lower the resources to what is requested.
+    remove,  // The agent is back, but no longer lends.
+  };
+  Action action = Action::keep;
+  std::optional<Duration> look_again{};
+};
+
+// `report` may be null. `silence` is by our own clock, so that a node's wrong one does not matter.
+Withdrawal decide_withdrawal(const api::Node& node, const api::NodeReport* report, const api::Amounts& requested,
+                             Duration silence);
+
+}  // namespace nodesteward::reclaim

@@ -1,0 +1,103 @@
+#include "reclaim/withdrawal_controller.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/log.h"
+#include "reclaim/withdrawal.h"
+
+namespace nodesteward::reclaim {
+
+WithdrawalController::WithdrawalController(kube::Runtime& runtime)
+    : Controller(runtime, "the offer of node"),
+      nodes_(runtime.caches().of<api::Node>()),
+      reports_(runtime.caches().of<api::NodeReport>()) {
+  nodes_.observe([this](const api::Node* before, const api::Node* after) { on_node(before, after); });
+  reports_.observe([this](const api::NodeReport* before, const api::NodeReport* after) {
+    if (after == nullptr || (before != nullptr && before->observed_at == after->observed_at)) return;
+    if (const auto node = lending_.find(after->meta.name); node != lending_.end()) {
+      node->second = {Clock::now()};
+      queue().add(node->first);
+    }
+  });
+  runtime.caches().of<api::Pod>().observe([this](const api::Pod* before, const api::Pod* after) {
+    count_pod(before, -1);
+    count_pod(after, 1);
+  });
+}
+
+void WithdrawalController::on_node(const api::Node* before, const api::Node* after) {
+  if (after == nullptr || !lends(*after)) {
+    if (before != nullptr) lending_.erase(before->meta.name);
+    return;
+  }
+  const auto& name = after->meta.name;
+  if (before == nullptr || !lending_.contains(name) ||
+      before->meta.annotations[api::lent_at_annotation] != after->meta.annotations[api::lent_at_annotation])
+    lending_[name] = {Clock::now()};
+  queue().add(name);
+}
+
+void WithdrawalController::count_pod(const api::Pod* pod, int times) {
+  if (pod == nullptr || pod->node.empty() || pod->has_ended) return;
+  const auto amounts = reclaimed(pod->requests);
+  if (amounts == api::Amounts()) return;
+  if ((requested_[pod->node] += {times * amounts.cpu, times * amounts.memory}) == api::Amounts())
+    requested_.erase(pod->node);
+  if (lending_.contains(pod->node)) queue().add(pod->node);
+}
+
+void WithdrawalController::on_activated() {
+  for (const auto& [name, lending] : lending_) queue().add(name);
+}
+
+// While we could not hear, or the agents could not speak, nobody was silent.
+void WithdrawalController::on_caches_live() {
+  for (auto& [name, lending] : lending_) {
+    if (!lending.is_closed) lending.heard_at = Clock::now();
+    queue().add(name);
+  }
+}
+
+void WithdrawalController::reconcile(const std::string& name, kube::WorkQueue::Done done) {
+  using Action = Withdrawal::Action;
+  const auto node = nodes_.find(name);
+  const auto lending = lending_.find(name);
+  if (!node || lending == lending_.end() || !runtime().caches().live()) {
+    done(std::nullopt);
+    return;
+  }
+  const auto requested = requested_.contains(name) ? requested_.at(name) : api::Amounts();
+  const auto silence = std::chrono::floor<Duration>(Clock::now() - lending->second.heard_at);
+  const auto [action, look_again] = decide_withdrawal(*node, reports_.find(name).get(), requested, silence);
+  if (action == Action::keep) {
+    done(look_again);
+    return;
+  }
+  const bool closes = action == Action::close;
+  auto patch =
+      closes ? api::encode_offer_patch(node->meta, requested, std::nullopt) : api::encode_withdrawal_patch(node->meta);
+  auto note = closes
+                  ? fmt::format("the agent has been silent for {}, so no more batch pods fit", format_duration(silence))
+                  : "the agent no longer lends, so its reclaimed resources are removed";
+  caller().send(
+      kube::merge_patch(api::Node::kind.path(name) + "/status", std::move(patch)),
+      [this, node, closes, note = std::move(note), done = std::move(done)](const kube::Reply& reply) {
+        const auto known = lending_.find(node->meta.name);
+        // It is lowered again as each pod ends, which is no news.
+        if (reply && (!closes || known == lending_.end() || !std::exchange(known->second.is_closed, true))) {
+          ++withdrawals_;
+          log::info("withdrew the offer of {}: {}", node->meta.name, note);
+          runtime().events().record(api::Node::kind, node->meta, {"OfferWithdrawn", "Withdraw", note, closes});
+        }
+        done(kube::outcome_of(reply));
+      });
+}
+
+void WithdrawalController::write_metrics(Metrics& metrics) const {
+  metrics.counter("nodesteward_reclaim_withdrawals_total", "Offers withdrawn because no agent stood behind them.", {},
+                  static_cast<double>(withdrawals_));
+}
+
+}  // namespace nodesteward::reclaim
