@@ -1,0 +1,140 @@
+"""Reclaim under the chart's own mounts, capabilities and rights. Each test builds on those before it."""
+
+import base64
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+import yaml
+from chart_tools import OURS, Chart, Json
+from harness import ROOT, Cluster, wait_for
+
+NAMESPACE = "chart-reclaim-test"
+AGENTS = "app.kubernetes.io/component=agent"
+CPU = "resource.katalyst.kubewharf.io/reclaimed_millicpu"
+KCNR = "customnoderesources.node.katalyst.kubewharf.io"
+MILLICORES = 500 * os.cpu_count()
+RECORDS = "/var/lib/kubelet/plugins/reclaim.nodesteward.dev"
+
+
+def values(enabled: bool = True, **settings: Any) -> Json:
+    # The floor of canonical offers the same however busy this machine is.
+    settings |= {"interval": "3s", "floor": {"cpu": os.cpu_count()}}
+    reclaim = {"policy": "canonical", "customNodeResource": True, "settings": settings}
+    agent = {"nodeSelector": {"kubernetes.io/hostname": "node1"}, "hostPaths": ["/dev"], "report": {"interval": "1s"}}
+    return {
+        "reclaim": {"enabled": enabled, **reclaim},
+        "agent": agent,
+        "controller": {"replicas": 1},
+        "dra": {"enabled": False},
+    }
+
+
+@pytest.fixture(scope="module")
+def chart(cluster: Cluster) -> Iterator[Chart]:
+    chart = Chart(cluster, NAMESPACE)
+    with contextlib.ExitStack() as undo:
+        undo.callback(cluster.on, "node1", "rm", "-rf", RECORDS)
+        undo.callback(cluster.kubectl, "delete", "crd", KCNR, "--ignore-not-found")
+        undo.enter_context(chart.namespace_made())
+        chart.upgrade(values())
+        yield chart
+        print(chart.kubectl("logs", "--selector", OURS, "--tail=50", "--prefix"))
+
+
+@pytest.fixture(scope="module")
+def batch(chart: Chart) -> Json:
+    """The example's pod, as a user whose processes the agent can reach only through its capabilities."""
+    template = yaml.safe_load((ROOT / "examples/batch-job.yaml").read_text())["spec"]["template"]
+    template["metadata"] |= {"name": "batch", "namespace": NAMESPACE}
+    template["spec"]["securityContext"] = {"runAsUser": 1234}
+    # Half of the machine, and all of that in use, is more than the lowest cpuCeiling leaves it.
+    (container,) = template["spec"]["containers"]
+    container["resources"]["limits"][CPU] = MILLICORES
+    container["command"] = ["sh", "-c", f"for _ in $(seq {os.cpu_count()}); do yes >/dev/null & done; wait"]
+    chart.cluster.apply({"apiVersion": "v1", "kind": "Pod", **template})
+    chart.kubectl("wait", "--for=condition=Ready", "pod/batch", "--timeout=90s")
+    return chart.cluster.get("pod", "batch", NAMESPACE)
+
+
+def report(chart: Chart) -> Json:
+    return dict(chart.cluster.get("nodereport", "node1").get("status", {}).get("reclaim", {}))
+
+
+def test_the_offer_is_on_the_node_and_in_kubectl_get_kcnr(chart: Chart) -> None:
+    def they_agree() -> bool:
+        offer = chart.cluster.allocatable("node1", CPU)
+        row = chart.kubectl("get", "kcnr", "node1", "--no-headers").split()
+        return offer > 0 and row[1].replace("k", "000") == str(offer)
+
+    wait_for("one offer in both", they_agree)
+    # An upgrade must know the CRD for its own, or it would never be brought up to date.
+    chart.upgrade(values())
+    assert KCNR in chart.cluster.helm("get", "manifest", "nodesteward", "--namespace", NAMESPACE)
+
+
+def test_a_batch_pod_gets_its_limits(chart: Chart, batch: Json) -> None:
+    folder = f"kubepods/besteffort/pod{batch['metadata']['uid']}"
+    script = f"""
+        cd /sys/fs/cgroup
+        cat memory/{folder}/memory.limit_in_bytes || cat {folder}/memory.max
+        cat cpu/{folder}/cpu.cfs_quota_us || cut -d' ' -f1 {folder}/cpu.max
+    """
+
+    def is_limited() -> bool:
+        memory, quota = chart.cluster.on("node1", "sh", "-ec", script).split()
+        # On a busy machine the squeeze lowers the quota further.
+        return memory == str(800 * 2**20) and quota.isdigit() and int(quota) <= 100 * MILLICORES
+
+    def score_and_policy() -> str:
+        return chart.kubectl(
+            "exec", "batch", "--", "sh", "-c", "cat /proc/1/oom_score_adj; cut -d' ' -f41 /proc/1/stat"
+        )
+
+    wait_for("the limits", is_limited)
+    sched_idle = "5"
+    wait_for("the idle policy", lambda: score_and_policy().split() == ["1000", sched_idle])
+    assert report(chart).get("problems") is None
+
+
+def test_the_agents_token_is_held_to_its_node(chart: Chart, batch: Json, tmp_path: Path) -> None:
+    (agent,) = [pod["metadata"]["name"] for pod in chart.items("pods", "--selector", AGENTS)]
+    create_token = ["create", "token", "nodesteward-agent"]
+    bound = chart.kubectl(*create_token, "--bound-object-kind=Pod", "--bound-object-name", agent)
+    api = json.loads(chart.kubectl("config", "view", "--raw", "--output=json"))["clusters"][0]["cluster"]
+    (tmp_path / "ca").write_bytes(base64.b64decode(api["certificate-authority-data"]))
+
+    # Not kubectl, which reads a status before it patches it. The agent has no right to.
+    def refusal(method: str, path: str, patch: Json | None = None, token: str = bound) -> str:
+        curl = ["curl", "-sS", "--cacert", tmp_path / "ca", "--oauth2-bearer", token.strip(), "--request", method]
+        body = ["--header", "Content-Type: application/merge-patch+json", "--data", json.dumps(patch)] if patch else []
+        answer = json.loads(chart.cluster.script("run", *curl, *body, f"{api['server']}/api/v1/{path}?dryRun=All"))
+        return str(answer.get("message", ""))
+
+    offer = {"status": {"capacity": {CPU: "7"}}}
+    label = {"metadata": {"labels": {"a": "b"}}}
+    assert refusal("PATCH", "nodes/node1/status", offer) == ""
+    assert "may change only what belongs to that node" in refusal("PATCH", "nodes/node2/status", offer)
+    assert "may not change its Node's labels" in refusal("PATCH", "nodes/node1/status", label)
+    assert "must be bound to its pod" in refusal("PATCH", "nodes/node1/status", offer, chart.kubectl(*create_token))
+    assert refusal("DELETE", f"namespaces/{NAMESPACE}/pods/batch") == ""
+    assert "may delete only batch pods" in refusal("DELETE", f"namespaces/{NAMESPACE}/pods/{agent}")
+
+
+def test_a_starved_pod_is_evicted_with_an_event(chart: Chart, batch: Json) -> None:
+    chart.upgrade(values(cpuCeiling=10, starvedBelow=100, starvedFor="1s"))
+    wait_for("the pod to go", lambda: not chart.kubectl("get", "pod", "batch", "--ignore-not-found"))
+    wait_for("an Event", lambda: chart.items("events", "--field-selector", "reason=Evicted"))
+    (eviction,) = wait_for("the report to list it", lambda: report(chart).get("evictions"))
+    assert (eviction["pod"], eviction["reason"]) == (f"{NAMESPACE}/batch", "Starvation")
+    assert chart.refusals() == []
+
+
+def test_switching_off_withdraws_the_resources(chart: Chart) -> None:
+    chart.upgrade(values(enabled=False))
+    wait_for("the resources to go", lambda: "katalyst" not in json.dumps(chart.cluster.get("node", "node1")))
+    assert "nodesteward.dev/lent-at" not in chart.cluster.get("node", "node1")["metadata"].get("annotations", {})
