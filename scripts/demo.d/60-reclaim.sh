@@ -1,0 +1,66 @@
+# shellcheck shell=bash disable=SC2154,SC2016 # lib/demo.sh sets output, and the pod's shell expands its lines.
+
+LENT_CPU=resource.katalyst.kubewharf.io/reclaimed_millicpu
+
+millicores() { if [[ $1 == *m ]]; then echo "${1%m}"; else echo $(($1 * 1000)); fi; }
+reported() { kubectl get nodereport node1 --output "jsonpath={.status.reclaim.$1}"; }
+offer_is_below_requests() { (($(millicores "$(reported cpu.offer)") < $(millicores "$(reported cpu.requested)"))); }
+batch_holds_its_memory() { (($(reported usage.reclaimed.memory) >= 768 * 1024 * 1024)); }
+has_agents_event() { has_event "$batch" Killed || has_event "$batch" Evicted; }
+
+step "Turn on reclaim"
+show "helm upgrade nodesteward deploy/chart -n nodesteward --reuse-values \\
+       -f scripts/demo.d/60-reclaim-values.yaml | grep STATUS"
+# Both nodes are this machine. One will do, with little enough memory for its pods to fill.
+show "kubectl cordon node2"
+spare=$(($(awk '/^MemTotal:/ {print $2}' /proc/meminfo) - 2 * 1024 * 1024))
+show "scripts/cluster configure-kubelet node1 'systemReserved: {memory: ${spare}Ki}'   # leaves pods 2Gi"
+
+step "Let an idle online pod request all of node1's CPU"
+await "node1's agent to lend" has nodereport/node1 .status.reclaim.mode lending
+left=$(millicores "$(kubectl get node node1 --output 'jsonpath={.status.allocatable.cpu}')")
+for request in $(kubectl get pods --all-namespaces --field-selector spec.nodeName=node1 \
+  --output 'jsonpath={.items[*].spec.containers[*].resources.requests.cpu}'); do
+  left=$((left - $(millicores "$request")))
+done
+show "kubectl set resources --local -f scripts/demo.d/60-web.yaml --requests cpu=${left}m -o yaml | kubectl apply -f -"
+await_running web
+show "kubectl describe node node1 | grep -A4 '^Allocated resources' | tail -n 3"
+expect ".*cpu +[0-9]+m? \(100%\).*"
+
+step "Run a batch Job all the same"
+show "kubectl apply -f examples/batch-job.yaml"
+# Watched, since polling would use up the idle CPU that the Job waits for.
+show "kubectl wait job/crunch --for 'jsonpath={.status.ready}=1' --timeout ${WAIT_SECONDS}s"
+batch=$(kubectl get pods --selector job-name=crunch --field-selector status.phase=Running \
+  --output 'jsonpath={.items[0].metadata.name}')
+show_pods web "$batch"
+expect ".*web +Running +node1.*$batch +Running +node1"
+await "node1 to report the pod" has nodereport/node1 .status.reclaim.cpu.requested 300m
+await "the pod to take its memory" batch_holds_its_memory
+show "nodesteward explain node node1"
+passed "The stock scheduler placed it on CPU that web has requested, but does not use."
+
+step "Make the online pod busy, and restart the kubelet"
+in_pod web 'for _ in $(seq $(nproc)); do yes >/dev/null 2>&1 & echo $! >>/dev/shm/load; done'
+await "the offer to fall" offer_is_below_requests
+await_offer node1 $LENT_CPU 300
+show "nodesteward explain node node1 | sed -n '/^CPU/,/free/p'"
+show "scripts/cluster restart-kubelet node1"
+await "the kubelet to take its pods back" kubectl exec web -- true
+in_pod web 'kill $(cat /dev/shm/load)'
+await "the batch pod to answer" kubectl exec "$batch" -- true
+show "kubectl get pod web $batch"
+expect ".*web +1/1 +Running +0 .*$batch +1/1 +Running +0 .*"
+passed "The offer fell below what the batch pod has. The Node still shows that much, so the kubelet killed nothing."
+
+step "Let the online pod take 1300Mi at once, while the batch pod holds 768Mi of the 2Gi"
+in_pod web "dd if=/dev/zero of=/dev/null bs=1300M count=4"
+await "node1 to report an eviction" has nodereport/node1 '.status.reclaim.evictions[0].pod' "default/$batch"
+await "the batch pod to go" kubectl wait --for=delete "pod/$batch" --timeout=0
+await "the agent's Event" has_agents_event
+show "kubectl get events --field-selector involvedObject.name=$batch,reportingComponent=nodesteward.dev/agent \\
+       --sort-by .eventTime -o custom-columns=REASON:.reason,MESSAGE:.message"
+show "kubectl get pod web"
+expect ".*web +1/1 +Running +0 .*"
+passed "The batch pod made room in time, and its Job will try again. The online pod lost nothing."
