@@ -75,21 +75,23 @@ class Api:
     def patch(self, path, body):
         return self.request("PATCH", path, body, "application/merge-patch+json")
 
-    def delete(self, path):
-        """Deletes an object or a whole collection at once. One that is gone already is fine."""
+    def delete(self, path, grace_seconds=0):
+        """Deletes an object or a whole collection. One that is gone already is fine."""
         try:
-            self.request("DELETE", path, {"gracePeriodSeconds": 0})
+            self.request("DELETE", path, {"gracePeriodSeconds": grace_seconds})
         except ApiError as error:
             if error.status != 404:
                 raise
 
 
-class Controller:
-    """`nodesteward controller`, with its log in a file."""
+class Daemon:
+    """A daemon of ours, with its log in a file."""
+
+    COMMAND: str
 
     def __init__(self, kubeconfig, log_path, flags=(), env=None):
         self.log_path = log_path
-        command = [BINARY, "controller", "--kubeconfig", kubeconfig, "--listen", "127.0.0.1:0", *flags]
+        command = [BINARY, self.COMMAND, "--kubeconfig", kubeconfig, "--listen", "127.0.0.1:0", *flags]
         with log_path.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log, stdin=subprocess.DEVNULL, env=env or {})
         self.port = int(self.wait_for_log(r"/metrics on 127.0.0.1:(\d+)")[1])
@@ -117,6 +119,14 @@ class Controller:
     def kill(self):
         self.process.kill()
         self.process.wait(30)
+
+
+class Controller(Daemon):
+    COMMAND = "controller"
+
+
+class Agent(Daemon):
+    COMMAND = "agent"
 
 
 class ControlPlane(Cluster):

@@ -1,5 +1,6 @@
 """One two-node cluster for the whole test session."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from claim_tools import Claims, all_crds, install_crds, remove_crds
 from harness import CLUSTER_SCRIPT, NODES, Cluster
 from node_tools import Node
+from plane import ControlPlane
 
 STATUS_UP = 0
 STATUS_DOWN = 3
@@ -46,6 +48,13 @@ def cluster() -> Iterator[Cluster]:
         yield Cluster()
     finally:
         Cluster().script("down")
+
+
+@pytest.fixture(scope="module")
+def api(cluster, tmp_path_factory):
+    """A client that is far cheaper than kubectl, for tests that must leave the machine idle."""
+    with contextlib.ExitStack() as cleanup:
+        yield ControlPlane(tmp_path_factory.mktemp("api"), cleanup).api
 
 
 @pytest.fixture

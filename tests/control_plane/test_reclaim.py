@@ -1,0 +1,237 @@
+"""The agent lends a staged machine of 48 CPUs, through the real API server and scheduler."""
+
+import pytest
+from fronted import front_of
+from harness import ROOT
+from plane import OURS
+from reclaim_tools import CPU, GI, MEMORY, batch_pod, cpu_set, pod, priority_class
+from staged_host import CPUS, MEMORY_KIB
+from staged_node import staged_nodes
+
+LAYOUTS = [(version, driver) for version in ("v1", "v2") for driver in ("cgroupfs", "systemd")]
+# The agent reads the counters a moment after the test last wrote them, and on a busy machine that moment is long.
+SLACK = 0.5
+
+
+@pytest.fixture(scope="module")
+def plane(control_plane):
+    control_plane.install_crds()
+    control_plane.kubectl("apply", "--filename", ROOT / "deploy/chart/files/katalyst")
+    control_plane.api.create("/apis/scheduling.k8s.io/v1/priorityclasses", priority_class("lowest", -1000))
+    return control_plane
+
+
+@pytest.fixture
+def add_node(plane):
+    with staged_nodes(plane) as add:
+        yield add
+
+
+@pytest.fixture
+def node(add_node):
+    return add_node()
+
+
+def is_near(value, wanted):
+    return abs(value - wanted) <= SLACK
+
+
+def test_canonical_gives_katalysts_figures(node):
+    node.start_agent("--enable-reclaim", "--reclaim-policy", "canonical", enabled=False, customNodeResource=True)
+    node.host.daemons.use(cores=10)
+    node.run_pod(batch_pod("batch", 2000, GI), cores=2, memory=GI // 2)
+    node.wait_for_cores(48)
+    assert node.published(MEMORY) == 195257901056
+
+    web = node.run_pod(pod("web", requests={"cpu": "8"}), cores=1, memory=10 * GI)
+    sums = node.wait_for_cores(42)
+    assert (sums["reserve"], round(sums["shared"] + sums["rounding"], 3)) == (4, 2)
+    assert (sums["requested"], sums["free"]) == (2, 40)
+    node.wait_for_published(195257901056 - 11 * GI, MEMORY)
+    node.wait_for("the kcnr to agree", lambda: node.in_kcnr() == {CPU: "42000", MEMORY: str(195257901056 - 11 * GI)})
+
+    node.host.daemons.use(cores=0)
+    web.use(cores=45)
+    assert node.wait_for_cores(4)["floor"] < 0
+
+
+def test_measured_counts_host_processes_and_a_new_pods_request(node):
+    node.start_agent()
+    idle = node.wait_for_sums("an offer", lambda sums: "published" in sums)
+    assert idle["published"] > 40
+
+    node.host.daemons.use(cores=10)
+    busy = node.wait_for_sums("the host to count", lambda sums: is_near(sums["host"], 10) and sums["published"] < 38)
+    # The burst also teaches it a wider margin.
+    assert is_near(idle["offer"] + idle["margin"] - 10, busy["offer"] + busy["margin"] + busy.get("rising", 0))
+
+    node.run_pod(pod("old", requests={"cpu": "6"}), cores=1)
+    node.run_pod(pod("new", requests={"cpu": "8"}), cores=1, age=0)
+    node.wait_for_sums("the new pod to count", lambda s: is_near(s["shared"], 2) and is_near(s.get("newPods", 0), 7))
+
+    node.host.daemons.use(cores=46)
+    node.wait_for_published(0)
+    assert "floor" not in node.wait_for_sums("a clamp", lambda sums: sums.get("clamp", 0) < 0)
+
+
+def test_dedicated_and_system_pods_are_set_aside_but_system_only_where_allowed(node):
+    node.run_pod(pod("db", qos="dedicated_cores", limits={"cpu": "8", "memory": "16Gi"}))
+    node.run_pod(pod("dns", qos="system_cores", requests={"cpu": "2"}), namespace="kube-system")
+    node.run_pod(pod("claims-to-be", qos="system_cores", requests={"cpu": "10"}), cores=1)
+    node.start_agent(policy="canonical")
+    sums = node.wait_for_cores(48 - 8 - 2 - 6)
+    assert (sums["dedicated"], sums["system"], node.sums("memory")["dedicated"]) == (8, 2, 16 * GI)
+
+    node.configure(policy="canonical", systemNamespaces=["kube-system", "default"], systemPool={"cpu": 4})
+    assert node.wait_for_cores(48 - 8 - 12)["system"] == 12
+    node.configure(policy="canonical", systemPool={"cpu": 20})
+    assert node.wait_for_cores(48 - 8 - 20 - 6)["system"] == 20
+
+
+def test_every_layout_of_cgroups_is_measured_and_only_batch_pods_are_written(add_node):
+    scenes = []
+    for version, driver in LAYOUTS:
+        node = add_node(f"{version}-{driver}", version=version, driver=driver)
+        node.host.set_shared_pool("2-47")
+        node.run_pod(pod(f"db-{node.name}", limits={"cpu": "2", "memory": "8Gi"}), cores=1, memory=2 * GI)
+        node.run_pod(pod(f"web-{node.name}", requests={"cpu": "1"}), cores=2, memory=3 * GI)
+        scenes.append((node, node.run_pod(batch_pod(f"batch-{node.name}", 4000, 2 * GI), cores=4, memory=GI)))
+        node.start_agent(policy="canonical")
+
+    for node, container in scenes:
+        node.wait_for_cores(40)
+        reclaim = node.reclaim()
+        assert (reclaim["cgroups"], reclaim.get("problems")) == (node.name.replace("-", ", "), None)
+        assert (node.sums("memory")["shared"], reclaim["usage"]["reclaimed"]["memory"]) == (5 * GI, str(GI))
+
+        written = {cgroup: changes for cgroup in node.host.cgroups if (changes := cgroup.changes())}
+        containers = [cgroup for cgroup in node.host.cgroups if cgroup.parent is container.parent]
+        for cgroup in [container.parent] if node.host.is_v2 else containers:
+            cpus = cpu_set(written[cgroup].pop("cpuset.cpus"))
+            # Threads 24 and 25 are in the pool, but share their cores with pinned ones.
+            assert cpus and cpus.isdisjoint({0, 1, 24, 25})
+            assert cpus == {(cpu + CPUS // 2) % CPUS for cpu in cpus}
+        v1 = {"cpu.cfs_quota_us": "400000", "memory.limit_in_bytes": str(2 * GI)}
+        v2 = {"cpu.max": "400000 100000", "memory.max": str(2 * GI)}
+        assert written.pop(container.parent) == {"cpu.idle": "1", **(v2 if node.host.is_v2 else v1)}
+        assert not any(written.values())
+
+
+def test_the_offer_comes_back_when_the_node_is_zeroed_or_made_anew(node):
+    node.start_agent(policy="canonical")
+    node.wait_for_cores(48)
+    zero = {CPU: "0", MEMORY: "0"}
+    node.api.patch(f"{node.path}/status", {"status": {"capacity": zero, "allocatable": zero}})
+    node.wait_for_published(48000)
+    node.wait_for_published(1024 * MEMORY_KIB - 5 * GI, MEMORY)
+
+    node.api.delete(node.path)
+    node.register()
+    node.wait_for_published(48000)
+    assert node.node()["status"]["capacity"][CPU] == "48k"
+
+
+def test_a_settled_node_gets_no_writes_but_the_report(node):
+    front = node.cleanup.enter_context(front_of(node.plane))
+    web = node.run_pod(pod("web"), cores=1, memory=GI)
+    node.run_pod(batch_pod("batch", 2000, GI))
+    node.start_agent(kubeconfig=front.kubeconfig, policy="canonical", customNodeResource=True)
+    node.wait_for_cores(42)
+    node.wait_for("the kcnr", lambda: node.in_kcnr().get(CPU) == "42000")
+
+    def writes():
+        asked = [each for each in front.requests if each.method != "GET" and "/nodereports" not in each.path]
+        return asked, node.agent.metrics()["nodesteward_reclaim_cgroup_writes_total"]
+
+    before = writes()
+    web.use(cores=1.2, memory=2 * GI)
+    node.wait_for_sums("the small change to be seen", lambda sums: sums["shared"] == 2 * GI, "memory")
+    node.wait_for_reports(3)
+    assert writes() == before
+
+
+def test_long_starvation_evicts_the_lowest_priority_and_never_an_online_pod(node):
+    web = node.run_pod(pod("web", priorityClassName="lowest"), cores=1)
+    low = node.run_pod(batch_pod("low", 20000, GI, priorityClassName="lowest"), cores=20)
+    high = node.run_pod(batch_pod("high", 8000, GI), cores=8)
+    node.start_agent(starvedFor="2s")
+    node.wait_for("the limit", lambda: low.parent.read("cpu.max") == "2000000 100000")
+
+    # 95% of 48 cores leaves 5.6: too little for both, and enough for one.
+    low.use(cores=4)
+    high.use(cores=1.6)
+    web.use(cores=40)
+    node.wait_for("the eviction", lambda: node.is_leaving("low"))
+    assert "less than 30% of the CPU" in node.wait_for_event(node.pod("low"), "Evicted")
+    node.wait_for("the report to list it", lambda: node.evictions() == {"low": "Starvation"})
+    node.wait_for_reports(3)
+    assert not node.is_leaving("high")
+    assert not node.is_leaving("web")
+    assert node.published() >= 8000
+
+
+def test_when_a_budget_refuses_the_next_pod_goes_and_nothing_new_is_offered(node):
+    web = node.run_pod(pod("web"), memory=100 * GI)
+    node.run_pod(batch_pod("guarded", 1000, 40 * GI, priorityClassName="lowest"), memory=30 * GI)
+    node.run_pod(batch_pod("large", 1000, 40 * GI), memory=30 * GI)
+    node.run_pod(batch_pod("small", 1000, 40 * GI), memory=16 * GI)
+    node.protect("guarded")
+    node.cleanup.callback(node.api.delete, node.budgets)
+    # Less than 9Gi of 187Gi are free: below the headroom of 5%, and far from an emergency.
+    node.start_agent(policy="canonical")
+    assert "disruption budget" in node.wait_for_event(node.pod("guarded"), "EvictionRefused")
+    node.wait_for("the next to go", lambda: node.evictions() == {"large": "MemoryPressure"})
+    node.wait_for_sums("a hold", lambda sums: sums.get("hold") and sums.get("published") == 3)
+    assert [node.is_leaving(name) for name in ("large", "guarded", "small", "web")] == [True, False, False, False]
+    assert web.parent.changes() == {}
+
+
+def test_the_controller_withdraws_the_unused_offer_of_a_silent_agent(add_node, start_controller):
+    silent, alive, foreign = (add_node(name) for name in ("silent", "alive", "foreign"))
+    theirs = {CPU: "7k", MEMORY: "1Gi"}
+    foreign.api.patch(f"{foreign.path}/status", {"status": {"capacity": theirs, "allocatable": theirs}})
+    silent.run_pod(batch_pod("batch", 2000, GI))
+    controller = start_controller()
+    for node in (silent, alive):
+        node.start_agent(policy="canonical")
+    for node in (silent, alive):
+        node.wait_for_cores(48)
+
+    silent.agent.kill()
+    silent.wait_for_published(2000)
+    assert silent.published(MEMORY) == GI
+    silent.wait_for_event(silent.node(), "OfferWithdrawn")
+    assert (alive.published(), foreign.published()) == (48000, 7000)
+
+    silent.start_agent(policy="canonical")
+    silent.wait_for_published(48000)
+    assert controller.metrics()["nodesteward_reclaim_withdrawals_total"] == 1
+
+
+def test_a_batch_backlog_neither_keeps_a_node_open_nor_reopens_it(add_node, start_controller):
+    idle, busy = add_node("idle"), add_node("busy")
+    busy.run_pod(pod("web", requests={"cpu": "20"}), cores=19)
+    busy.run_pod(batch_pod("beside-web", 24000, GI), cores=24)
+    idle.run_pod(batch_pod("alone", 40000, GI), cores=40)
+    for node in (idle, busy):
+        node.start_agent(policy="canonical")
+    idle.wait_for_cores(48)
+    busy.wait_for_cores(24)
+
+    # Counted with batch pods, both nodes would be hot.
+    spec = {"idleFor": "0s", "cooldown": "0s", "checkInterval": "1s", "minSchedulableNodes": 1}
+    policy = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy", "metadata": {"name": "p"}, "spec": spec}
+    idle.api.create(f"{OURS}/cordonpolicies", policy)
+    controller = start_controller()
+    idle.wait_for("the cordon", lambda: idle.node()["spec"].get("unschedulable"))
+    idle.wait_for_published(40000)
+
+    for number in range(3):
+        idle.api.create(idle.pods, batch_pod(f"backlog-{number}", 4000, GI))
+    idle.wait_until_refused("backlog-2", CPU)
+    idle.wait_for_reports(4)
+    actions = {series: count for series, count in controller.metrics().items() if "cordon_actions_total" in series}
+    assert actions == {'nodesteward_cordon_actions_total{policy="p",action="cordon",reason="Idle"}': 1}
+
+    idle.api.create(idle.pods, pod("online", requests={"cpu": "30"}))
+    idle.wait_for("an online pod to reopen it", lambda: idle.pod("online")["spec"].get("nodeName") == "idle")

@@ -1,0 +1,129 @@
+"""A node of the local cluster that lends, and its pods' cgroups."""
+
+import contextlib
+from pathlib import Path
+
+from plane import OURS
+from reclaim_tools import CPU, LENT_AT, MEMORY, Lender, cpu_set
+
+RECORDS = "/var/lib/kubelet/plugins/reclaim.nodesteward.dev"
+IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
+# The v1 controller and file, and the v2 file.
+FILES = {
+    "idle": ("cpu", "cpu.idle", "cpu.idle"),
+    "quota": ("cpu", "cpu.cfs_quota_us", "cpu.max"),
+    "limit": ("memory", "memory.limit_in_bytes", "memory.max"),
+    "used": ("memory", "memory.usage_in_bytes", "memory.current"),
+    "oom": ("memory", "memory.oom_control", "memory.events"),
+    "cpus": ("cpuset", "cpuset.effective_cpus", "cpuset.cpus.effective"),
+    "wanted cpus": ("cpuset", "cpuset.cpus", "cpuset.cpus"),
+    "processes": ("memory", "cgroup.procs", "cgroup.procs"),
+}
+NO_LIMIT = "max" if IS_V2 else "-1"
+
+
+def cgroup_file(knob, folder):
+    controller, v1_name, v2_name = FILES[knob]
+    return f"/sys/fs/cgroup/{folder}/{v2_name}" if IS_V2 else f"/sys/fs/cgroup/{controller}/{folder}/{v1_name}"
+
+
+def number_or_none(word):
+    return None if word in ("max", "-1") or int(word) > 2**62 else int(word)
+
+
+class PodCgroup:
+    def __init__(self, node, made):
+        self.node = node
+        level = {"Guaranteed": "", "Burstable": "/burstable", "BestEffort": "/besteffort"}[made["status"]["qosClass"]]
+        self.folder = f"kubepods{level}/pod{made['metadata']['uid']}"
+
+    def number(self, knob):
+        return number_or_none(self.node.run("cat", cgroup_file(knob, self.folder)).split()[0])
+
+    def limits(self):
+        """The idle flag, the millicores and the bytes. None is no limit."""
+        lines = self.node.run("cat", *(cgroup_file(knob, self.folder) for knob in ("idle", "quota", "limit")))
+        idle, quota, limit = (number_or_none(line.split()[0]) for line in lines.splitlines())
+        return idle, quota and quota // 100, limit
+
+    def of_containers(self, knob):
+        return self.node.shell(f"cat {cgroup_file(knob, f'{self.folder}/*')}").splitlines()
+
+    def write(self, knob, value, below=""):
+        self.node.shell(f"echo {value} | tee {cgroup_file(knob, self.folder + below)}")
+
+    def marks(self):
+        """The OOM scores and scheduling policies of its processes."""
+        pids = " ".join(self.of_containers("processes"))
+        script = f"for p in {pids}; do echo $(cat /proc/$p/oom_score_adj) $(cut -d' ' -f41 /proc/$p/stat); done"
+        return {tuple(map(int, line.split())) for line in self.node.shell(script).splitlines()}
+
+    def cpus(self):
+        return set().union(*map(cpu_set, self.of_containers("cpus")))
+
+    def oom_kills(self):
+        return sum(int(line.split()[1]) for line in self.of_containers("oom") if line.startswith("oom_kill "))
+
+
+class LendingNode(Lender):
+    """Only node1 lends: nodes share the machine's counters, and each would take the other for its host."""
+
+    def __init__(self, cluster, api, namespace="default"):
+        super().__init__(api, "node1", namespace)
+        self.cluster = cluster
+        self.made = []
+
+    def run(self, *command):
+        return self.cluster.on(self.name, *command)
+
+    def shell(self, script):
+        return self.run("sh", "-ec", script)
+
+    @contextlib.contextmanager
+    def kubelet_with(self, *settings):
+        """One of them must be a reservation, by which the Node shows that they are in force."""
+
+        def allocatable():
+            return [self.node()["status"]["allocatable"][resource] for resource in ("cpu", "memory")]
+
+        usual = allocatable()
+        try:
+            self.cluster.script("configure-kubelet", self.name, *settings)
+            self.wait_for("the reservation", lambda: allocatable() != usual)
+            yield
+        finally:
+            self.cluster.script("configure-kubelet", self.name)
+            self.wait_for("the reservation to go", lambda: allocatable() == usual)
+
+    def forget_reclaim(self):
+        """Removes what an agent that has stopped leaves behind."""
+        gone = {CPU: None, MEMORY: None}
+        patch = {"metadata": {"annotations": {LENT_AT: None}}, "status": {"capacity": gone, "allocatable": gone}}
+        self.api.patch(f"{self.path}/status", patch)
+        self.api.delete(f"{OURS}/nodereports/{self.name}")
+        self.run("rm", "-rf", RECORDS)
+
+    def create(self, manifest):
+        manifest["spec"]["nodeSelector"] = {"kubernetes.io/hostname": self.name}
+        self.made.append(manifest["metadata"]["name"])
+        return self.api.create(self.pods, manifest)
+
+    def start(self, *manifests):
+        """Has the scheduler place the pods, and gives their cgroups once they run."""
+        made = [self.create(manifest) for manifest in manifests]
+        for each in made:
+            name = each["metadata"]["name"]
+            self.wait_for(f"{name} to run", lambda name=name: self.pod(name)["status"]["phase"] == "Running")
+        return [PodCgroup(self, each) for each in made]
+
+    def is_untouched(self, name):
+        status = self.pod(name).get("status", {})
+        runs = [(each["restartCount"], *each["state"]) for each in status.get("containerStatuses", [])]
+        return status.get("phase") == "Running" and runs == [(0, "running")] and not self.is_leaving(name)
+
+    def remove_pods(self):
+        """Returns when the kubelet has ended them, so that their memory is free."""
+        names, self.made = self.made, []
+        for name in names:
+            self.api.delete(f"{self.pods}/{name}", grace_seconds=1)
+        self.wait_for("the pods to go", lambda: not any(self.pod(name) for name in names))
