@@ -106,14 +106,16 @@ void DraDriver::update() {
   // The kubelet then removes our slices.
   if (options_.client == nullptr && !is_needed()) plugin_.reset();
   if (plugin_ && slices_ && node_ && profiles_) {
+    auto& slices = *slices_;
+    const auto& plugin = *plugin_;
     const auto node = node_->find(options_.node_name);
     options_.network->set_profiles(profiles_->all());
     if (node) options_.network->set_annotation(node->meta.annotations[network::link_subnets_annotation]);
-    auto& pools = slices_->pools();
+    auto& pools = slices.pools();
     if (std::exchange(devices_changed_, false)) update_device_pools(pools);
     if (node) update_slots(pools, *node);
     // A pod that is placed on a node without a driver would only be stuck there.
-    slices_->publish(node && plugin_->registered() ? &node->meta : nullptr);
+    slices.publish(node && plugin.registered() ? &node->meta : nullptr);
   }
   on_change_();
 }

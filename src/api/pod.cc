@@ -147,6 +147,7 @@ bool containers_have_ended(const Value& spec, const Value& status) {
   if (policy != "Never" && policy != "OnFailure") return false;
   bool any = false;
   for (Fields field(status); field.next();) {
+    if (field.is(10, "initContainerStatuses") && field.at(2, "state").at(2, "running")) return false;
     if (!field.is(8, "containerStatuses")) continue;
     const Value ended = field.at(2, "state").at(3, "terminated");
     if (!ended || (policy == "OnFailure" && ended.at(1, "exitCode").integer() != 0)) return false;

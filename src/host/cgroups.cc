@@ -68,8 +68,11 @@ Result<Cgroups> Cgroups::find(const std::string& host_root, const std::string& k
     std::vector<std::string> below;
     for (const auto& parent : level)
       std::ranges::move(cgroups.children(Controller::memory, parent), std::back_inserter(below));
-    if (const auto found = std::ranges::find_if(below, is_kubepods); found != below.end()) {
-      cgroups.kubepods_ = *found;
+    std::vector<std::string> found;
+    std::ranges::copy_if(below, std::back_inserter(found), is_kubepods);
+    if (!found.empty()) {
+      // A change of cgroup driver leaves the old tree behind, empty, until the next boot.
+      cgroups.kubepods_ = std::ranges::max(found, {}, [&](const auto& tree) { return cgroups.processes(tree).size(); });
       return cgroups;
     }
     level = std::move(below);
@@ -151,8 +154,14 @@ std::optional<CgroupMemory> Cgroups::memory(const std::string& cgroup) const {
   if (!charged || !stat) return std::nullopt;
   const auto bytes = [&](std::string_view key) { return number_after(*stat, key).value_or(0); };
   const auto working_set = *charged - bytes(is_v2_ ? "inactive_file " : "total_inactive_file ");
-  const auto held = working_set - bytes(is_v2_ ? "active_file " : "total_active_file ") - bytes("slab_reclaimable ");
-  return CgroupMemory{std::max<std::int64_t>(working_set, 0), std::max<std::int64_t>(held, 0)};
+  // v1 does not say how much of the kernel's memory is caches. Where there is much, they are nearly all of it.
+  const auto kernel_caches =
+      is_v2_ ? bytes("slab_reclaimable ")
+             : parse_integer<std::int64_t>(read(Controller::memory, cgroup, "memory.kmem.usage_in_bytes").value_or(""))
+                   .value_or(0);
+  const auto held = working_set - bytes(is_v2_ ? "active_file " : "total_active_file ") - kernel_caches;
+  return CgroupMemory{std::max<std::int64_t>(working_set, 0), std::max<std::int64_t>(held, 0),
+                      bytes(is_v2_ ? "shmem " : "total_shmem ")};
 }
 
 std::optional<std::int64_t> Cgroups::memory_limit(const std::string& cgroup) const {

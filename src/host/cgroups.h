@@ -21,6 +21,7 @@ enum class Controller { cpu, cpuacct, cpuset, memory };
 struct CgroupMemory {
   std::int64_t working_set = 0;  // As the kubelet counts it: all but the inactive page cache.
   std::int64_t held = 0;         // What the kernel cannot take back without killing.
+  std::int64_t in_files = 0;     // The part of that in tmpfs and shared memory, which outlives a kill.
 };
 
 class Cgroups {

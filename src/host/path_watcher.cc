@@ -39,12 +39,13 @@ void PathWatcher::follow(const Trail& trail) {
     inotify_.emplace(loop_, std::move(fd), [this](int readable) { read_events(readable); });
   }
 
+  const int inotify = inotify_->fd();
   std::map<int, Interest> watches;
   bool complete = true;
   for (const auto& [directory, interest] : trail) {
     // Closes are asked for only where needed: in /dev, every use of /dev/null would wake us.
     const std::uint32_t events = entry_events | (interest.contents ? IN_CLOSE_WRITE : 0U);
-    const int watch = ::inotify_add_watch(inotify_->fd(), directory.c_str(), events | IN_ONLYDIR | IN_MASK_ADD);
+    const int watch = ::inotify_add_watch(inotify, directory.c_str(), events | IN_ONLYDIR | IN_MASK_ADD);
     if (watch >= 0) {
       // A bind mount can show one directory under two paths.
       Interest& merged = watches[watch];
@@ -57,7 +58,7 @@ void PathWatcher::follow(const Trail& trail) {
     }
   }
   for (const auto& [watch, interest] : watches_) {
-    if (!watches.contains(watch)) ::inotify_rm_watch(inotify_->fd(), watch);
+    if (!watches.contains(watch)) ::inotify_rm_watch(inotify, watch);
   }
   if (!complete && !look_again_.running()) look_again_.start(poll_interval);
   if (watches != watches_) look_again_.start(0ms);

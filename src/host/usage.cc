@@ -52,20 +52,30 @@ Result<MachineMemory> read_machine_memory(const std::string& proc) {
 
 UsageSampler::UsageSampler(const std::string& host_root) : proc_(HostView(host_root).locate("/proc")) {}
 
-Result<std::optional<Usage>> UsageSampler::sample(Time now) {
+Result<std::optional<Usage>> UsageSampler::sample(Time now, const CpuSet& cpus) {
   const auto stat = read_proc(proc_, "/stat");
   const auto memory = read_machine_memory(proc_);
   if (!stat || !memory) return std::unexpected(stat ? memory.error() : stat.error());
 
-  // user, nice, system, idle, iowait, irq, softirq, steal. Guests' time is part of user already.
-  const auto ticks = numbers_after(*stat, "cpu ");
-  if (ticks.size() < 8) return failure("read /proc/stat: it has no line of CPU times");
-
-  // Stolen time counts as busy: something here wanted to run.
-  Counters counters{.busy_ticks = ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6] + ticks[7], .at = now};
-  counters.all_ticks = counters.busy_ticks + ticks[3] + ticks[4];
-  for (const auto line : split(*stat, '\n'))
-    counters.cpus += line.starts_with("cpu") && line.size() > 3 && is_digit(line[3]) ? 1 : 0;
+  Counters counters{.at = now};
+  for (const auto line : split(*stat, '\n')) {
+    if (!line.starts_with("cpu")) break;
+    const auto label = line.substr(0, line.find(' '));
+    const auto cpu = parse_integer<int>(label.substr(3));
+    const bool is_chosen = cpu && cpus.contains(*cpu);
+    counters.cpus += is_chosen || (cpu && cpus.empty()) ? 1 : 0;
+    if (cpus.empty() ? cpu.has_value() : !is_chosen) continue;
+    // user, nice, system, idle, iowait, irq, softirq, steal. Guests' time is part of user already.
+    const auto ticks = numbers_after(line, label);
+    if (ticks.size() < 8) return failure("read /proc/stat: a line of CPU times is too short");
+    // Stolen time counts as busy: something here wanted to run.
+    const auto busy = ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6] + ticks[7];
+    counters.busy_ticks += busy;
+    counters.all_ticks += busy + ticks[3] + ticks[4];
+  }
+  if (counters.cpus == 0) return failure("read /proc/stat: it has no line of CPU times");
+  if (cpus != last_cpus_) last_.reset();
+  last_cpus_ = cpus;
 
   const auto before = std::exchange(last_, counters);
   if (!before || counters.all_ticks <= before->all_ticks || counters.busy_ticks < before->busy_ticks)

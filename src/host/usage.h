@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "host/cpus.h"
 
 namespace nodesteward::host {
 
@@ -31,7 +32,8 @@ class UsageSampler {
   explicit UsageSampler(const std::string& host_root);
 
   // Each window starts where the last one ended. The first call, and one that comes too soon, gives nothing.
-  Result<std::optional<Usage>> sample(Time now);
+  // CPU use is that of `cpus`, or of all if it is empty. A window ends unused when they change.
+  Result<std::optional<Usage>> sample(Time now, const CpuSet& cpus = {});
 
  private:
   struct Counters {
@@ -43,6 +45,7 @@ class UsageSampler {
 
   std::string proc_;
   std::optional<Counters> last_;
+  CpuSet last_cpus_;
 };
 
 }  // namespace nodesteward::host

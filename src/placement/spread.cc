@@ -29,8 +29,8 @@ SpreadRules::SpreadRules(const Cluster& cluster, const api::Pod& pod) : cluster_
       if (const auto* domain = domain_of(cluster, index, pod, constraint)) counts.by_domain.emplace(*domain, 0);
     }
     // The scheduler counts no pod for an empty selector.
-    if (constraint.pods && !constraint.pods->requirements.empty()) {
-      cluster.for_each_match(*constraint.pods, [&](const api::Pod& other, NodeIndex index) {
+    if (const auto& selector = constraint.pods; selector && !selector->requirements.empty()) {
+      cluster.for_each_match(*selector, [&](const api::Pod& other, NodeIndex index) {
         if (other.meta.deleting || other.meta.in_namespace != pod.meta.in_namespace) return;
         const auto* domain = cluster.is_only_promised(other) ? nullptr : domain_of(cluster, index, pod, constraint);
         ++(domain != nullptr ? counts.by_domain[*domain] : counts.by_node[index]);

@@ -38,17 +38,33 @@ void Census::take() {
       if (member.is_batch() && paths.contains(uid)) roster_.emplace(uid, std::move(member));
     }
   }
+  note_endings(paths);
   batch_pods_.clear();
-  for (auto& [uid, member] : roster_) {
+  for (const auto& [uid, member] : roster_) {
     const auto path = paths.find(uid);
     if (!member.is_batch() || path == paths.end()) continue;
-    // Only the sandbox is left. The offer must close behind the pod before the scheduler sees the room, or a backlog
-    // would keep the node full whatever the offer.
-    if (member.is_leaving && cgroups_->children(Controller::cpu, path->second).size() <= 1) member.has_ended = true;
     batch_pods_.emplace(uid, BatchPod{member, path->second});
   }
   watch();
   on_change_();
+}
+
+// The offer must close behind a pod before the scheduler sees the room, or a backlog would keep the node full whatever
+// the offer. But a kubelet that is slow to finish the pod may be restarting, and will then count it.
+void Census::note_endings(const std::map<std::string, std::string>& paths) {
+  constexpr std::chrono::seconds time_to_finish{5};
+  auto before = std::exchange(ended_at_, {});
+  for (auto& [uid, member] : roster_) {
+    if (!member.is_batch() || !pods_.synced()) continue;
+    const auto listed = pods_.find(member.pod.key());
+    if (!listed || listed->meta.uid != uid) continue;
+    const auto path = paths.find(uid);
+    const bool has_only_sandbox = path != paths.end() && cgroups_->children(Controller::cpu, path->second).size() <= 1;
+    if (!member.has_ended && !(member.is_leaving && has_only_sandbox)) continue;
+    const Time since = ended_at_[uid] = before.contains(uid) ? before[uid] : Clock::now();
+    member.has_ended = Clock::now() - since < time_to_finish;
+    if (member.has_ended && !soon_.running()) soon_.start(std::chrono::seconds(1));
+  }
 }
 
 void Census::watch() {

@@ -28,6 +28,7 @@ class Census : Pinned {
   api::Amounts requested() const;
 
  private:
+  void note_endings(const std::map<std::string, std::string>& paths);
   void watch();
 
   const Config& config_;
@@ -36,6 +37,7 @@ class Census : Pinned {
   std::string also_watched_;
   Roster roster_;
   BatchPods batch_pods_;
+  std::map<std::string, Time> ended_at_;
   Timer soon_;
   host::PathWatcher watcher_;
   kube::Cache<api::Pod> pods_;

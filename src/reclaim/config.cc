@@ -12,10 +12,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::optional<double> read_amount(const Field& field) {
+std::optional<double> read_amount(const Field& pair, api::Lent resource) {
+  const Field field = pair[name_of(resource)];
   const auto text = field.text();
   if (!text) return std::nullopt;
-  const auto amount = parse_amount(trim(*text), true);
+  const auto amount = parse_amount_of(resource, trim(*text));
   if (amount) return *amount;
   field.error(amount.error().message);
   return std::nullopt;
@@ -51,8 +52,8 @@ void read_classes(const Field& section, Config& config) {
   if (section["systemNamespaces"]) config.system_namespaces = section["systemNamespaces"].texts();
   const Field pool = section["systemPool"];
   if (!pool || !pool.expect_mapping({"cpu", "memory"})) return;
-  if (const auto cores = read_amount(pool["cpu"])) config.system_pool.cpu = std::llround(*cores * 1000);
-  if (const auto bytes = read_amount(pool["memory"])) config.system_pool.memory = std::llround(*bytes);
+  if (const auto cores = read_amount(pool, api::Lent::cpu)) config.system_pool.cpu = std::llround(*cores * 1000);
+  if (const auto bytes = read_amount(pool, api::Lent::memory)) config.system_pool.memory = std::llround(*bytes);
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ void read_pair(const Field& field, double CanonicalSettings::*member, Canonical&
       field.error(parsed.error().message);
   } else if (field.expect_mapping({"cpu", "memory"})) {
     for (const auto resource : api::all_lent) {
-      if (const auto amount = read_amount(field[name_of(resource)])) settings[resource].*member = *amount;
+      if (const auto amount = read_amount(field, resource)) settings[resource].*member = *amount;
     }
   }
 }
@@ -102,15 +103,28 @@ Result<double> parse_amount(std::string_view text, bool may_be_zero) {
   return *milli < max_quantity ? static_cast<double>(*milli) / 1000 : static_cast<double>(*whole);
 }
 
+Result<double> parse_amount_of(api::Lent resource, std::string_view text) {
+  constexpr double most_cores = 999;
+  constexpr double least_bytes = 1'000'000;
+  auto amount = parse_amount(text, true);
+  if (amount && resource == api::Lent::cpu && *amount > most_cores)
+    return failure(
+        fmt::format("{} is too many cores; write CPU like 4 or 500m, and memory like memory=5Gi", quote(text)));
+  if (amount && resource == api::Lent::memory && *amount > 0 && *amount < least_bytes)
+    return failure(fmt::format("{} is less than a megabyte; write memory like 512Mi or 5Gi", quote(text)));
+  return amount;
+}
+
 Result<> parse_pair(std::string_view text, double CanonicalSettings::*member, Canonical& settings) {
   for (const auto part : split(text, ',')) {
     const auto sides = split(trim(part), '=');
     const auto name = sides.size() == 1 ? "cpu" : sides.front();
     if (sides.size() > 2 || (name != "cpu" && name != "memory"))
       return failure("must be like cpu=4,memory=5Gi, not " + quote(text));
-    const auto amount = parse_amount(sides.back(), true);
+    const auto resource = name == "cpu" ? api::Lent::cpu : api::Lent::memory;
+    const auto amount = parse_amount_of(resource, sides.back());
     if (!amount) return std::unexpected(amount.error());
-    settings[name == "cpu" ? api::Lent::cpu : api::Lent::memory].*member = *amount;
+    settings[resource].*member = *amount;
   }
   return {};
 }

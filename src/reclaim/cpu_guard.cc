@@ -37,8 +37,11 @@ CpuGuard::~CpuGuard() {
 void CpuGuard::refresh(const Roster& roster, std::int64_t online_use) {
   for (const auto& [uid, cgroup] : std::exchange(guarded_, {})) {
     // Its owner has changed the annotation, so what we wrote is taken back.
-    if (const auto member = roster.find(uid); member != roster.end() && !member->second.is_batch())
-      post_.enforcer.apply(cgroup, {.cpus = post_.cpus.look().unpinned, .is_idle = false});
+    const auto member = roster.find(uid);
+    if (member == roster.end() || member->second.is_batch()) continue;
+    const auto& cpus = post_.cpus.look();
+    post_.enforcer.release(cgroup, member->second.requests.cpu,
+                           may_be_pinned(cgroup, cpus) ? host::CpuSet() : cpus.unpinned);
   }
   for (const auto& [uid, pod] : post_.pods) guarded_[uid] = pod.cgroup;
 
@@ -57,6 +60,11 @@ void CpuGuard::refresh(const Roster& roster, std::int64_t online_use) {
   if (!post_.pods.empty()) second_look_.start(second_look_after);
 }
 
+// A Guaranteed pod can have CPUs of its own.
+bool CpuGuard::may_be_pinned(const std::string& cgroup, const BatchCpus& cpus) const {
+  return cpus.kubelet_pins && parent_path(cgroup) == post_.cgroups.kubepods();
+}
+
 void CpuGuard::tick() {
   tick_.start(tick_interval);
   const auto passed = measure();
@@ -66,21 +74,22 @@ void CpuGuard::tick() {
 Duration CpuGuard::measure() {
   if (!sampling_) return {};
   const auto now = Clock::now();
-  const auto machine = sampling_->machine.sample(now).value_or(std::nullopt);
+  const auto& cpus = post_.cpus.look();
+  const auto machine = sampling_->machine.sample(now, cpus.to_measure()).value_or(std::nullopt);
   const auto before = std::exchange(uses_, sampling_->pods.update(post_.cgroups, guarded_, now));
   if (!machine) return {};
   // The last moments of a pod that has gone would pass for online use.
   if (std::ranges::all_of(before, [&](const auto& entry) { return uses_.contains(entry.first); })) {
     auto online = machine->millicores;
     for (const auto& [uid, use] : uses_) online -= use;
-    online_level_ = follow_online_use(online_level_, online, post_.cpus.look().machine_millicores, machine->window);
+    online_level_ = follow_online_use(online_level_, online, cpus.unpinned_millicores(), machine->window);
   }
   return machine->window;
 }
 
 CpuGuard::Quotas CpuGuard::enforce() {
   const auto& cpus = post_.cpus.look();
-  budget_ = std::clamp<std::int64_t>((cpus.machine_millicores * post_.config.cpu_ceiling / 100) - online_level_, 0,
+  budget_ = std::clamp<std::int64_t>((cpus.unpinned_millicores() * post_.config.cpu_ceiling / 100) - online_level_, 0,
                                      cpus.millicores);
   taken_ = take_cores(cpus.cores, budget_);
   std::vector<Appetite> appetites;
@@ -91,8 +100,21 @@ CpuGuard::Quotas CpuGuard::enforce() {
   }
   auto quotas = share_out(budget_, appetites);
   problems_.clear();
-  auto quota = quotas.begin();
-  for (const auto& [uid, pod] : post_.pods) apply(pod, *quota++, cpus, taken_);
+  const auto now = Clock::now();
+  auto before = std::exchange(squeezed_, {});
+  auto next_share = quotas.begin();
+  for (const auto& [uid, pod] : post_.pods) {
+    const auto share = *next_share++;
+    auto quota = pod.member.limit(Lent::cpu);
+    // At 100 only the idle class and the CPU set hold batch pods back.
+    if (share && share != quota && post_.config.cpu_ceiling < 100) {
+      const Squeezed last = before[uid];
+      const bool changes = last.quota == 0 || is_worth_writing(*share, last.quota, std::chrono::floor<Duration>(now - last.since));
+      squeezed_[uid] = changes ? Squeezed{*share, now} : last;
+      quota = squeezed_[uid].quota;
+    }
+    apply(pod, quota, cpus, taken_);
+  }
   return quotas;
 }
 
@@ -101,8 +123,7 @@ void CpuGuard::apply(const BatchPod& pod, std::optional<std::int64_t> quota, con
   // v1 refuses a quota below a container's own.
   if (quota && !post_.cgroups.is_v2()) quota = std::max(*quota, pod.member.limits.cpu);
   Limits limits{quota, pod.member.limit(Lent::memory), taken.empty() ? cpus.unpinned : taken};
-  // The kubelet may have pinned a Guaranteed pod, and then it has CPUs of its own.
-  if (cpus.kubelet_pins && parent_path(pod.cgroup) == post_.cgroups.kubepods()) limits.cpus.clear();
+  if (may_be_pinned(pod.cgroup, cpus)) limits.cpus.clear();
   auto outcome = post_.enforcer.apply(pod.cgroup, limits);
   for (const auto& problem : outcome.problems) problems_.insert("for a batch pod, " + problem);
   if (outcome.is_over_limit) {

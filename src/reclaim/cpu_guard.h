@@ -28,8 +28,13 @@ class CpuGuard : Pinned {
     host::UsageSampler machine;
     CpuRates pods{};
   };
+  struct Squeezed {
+    std::int64_t quota = 0;
+    Time since;
+  };
   using Quotas = std::vector<std::optional<std::int64_t>>;  // In the order of the pods.
 
+  bool may_be_pinned(const std::string& cgroup, const BatchCpus& cpus) const;
   void tick();
   Duration measure();
   Quotas enforce();
@@ -43,6 +48,7 @@ class CpuGuard : Pinned {
   std::optional<Sampling> sampling_;
   std::map<std::string, std::string> guarded_;  // Cgroups by UID.
   std::map<std::string, std::int64_t> uses_;
+  std::map<std::string, Squeezed> squeezed_;
   std::int64_t online_level_ = 0;
   std::int64_t budget_ = 0;
   host::CpuSet taken_;

@@ -18,6 +18,10 @@ struct BatchCpus {
   int threads_per_core = 1;
   bool kubelet_pins = false;
   std::string problem{};
+
+  std::int64_t unpinned_millicores() const { return 1000 * std::ssize(unpinned); }
+  // Idle pinned CPUs are no use to batch pods, so where there are any, only the others are measured. Else it is empty.
+  host::CpuSet to_measure() const { return unpinned_millicores() < machine_millicores ? unpinned : host::CpuSet(); }
 };
 
 class CpuSurvey {

@@ -15,14 +15,16 @@ namespace {
 
 using host::Controller;
 
-constexpr std::int64_t usual_period = 100'000;  // Microseconds, like the next.
-constexpr std::int64_t least_quota = 1000;
+// In microseconds, and the longest that the kernel takes. Each time that a throttled pod runs again, the scheduler has
+// forgotten what it owes and may let it ahead of online work, so that should be seldom.
+constexpr std::int64_t period = 1'000'000;
+constexpr std::chrono::seconds time_to_die{3};
 
 bool is_absence(const Error& error) { return error.system_code == ENOENT || error.system_code == ENODEV; }
 
 // More than any machine has, and less than the kernel refuses.
-std::int64_t quota_for(std::int64_t millicores, std::int64_t period) {
-  return std::max(std::min<std::int64_t>(millicores, 100'000'000) * period / 1000, least_quota);
+std::string quota_for(std::int64_t millicores) {
+  return std::to_string(std::clamp<std::int64_t>(millicores, 1, 10'000'000) * period / 1000);
 }
 
 }  // namespace
@@ -35,24 +37,26 @@ Result<> Enforcer::ensure(Controller controller, const std::string& cgroup, std:
   return written;
 }
 
-Result<> Enforcer::set_idle(const std::string& pod, bool is_idle) {
-  auto written = ensure(Controller::cpu, pod, "cpu.idle", is_idle ? "1" : "0");
-  if (written || !is_absence(written.error())) return written;
-  if (!is_idle) return {};
+Result<> Enforcer::set_idle(const std::string& pod) {
+  auto written = ensure(Controller::cpu, pod, "cpu.idle", "1");
   // Before Linux 5.15.
-  return cgroups_.is_v2() ? ensure(Controller::cpu, pod, "cpu.weight", "1")
-                          : ensure(Controller::cpu, pod, "cpu.shares", "2");
+  return written || !is_absence(written.error()) ? written : set_weight(pod, 0);
+}
+
+// By the kubelet's formulas.
+Result<> Enforcer::set_weight(const std::string& pod, std::int64_t millicores) {
+  const auto shares = std::clamp<std::int64_t>(millicores * 1024 / 1000, 2, 262'144);
+  return cgroups_.is_v2()
+             ? ensure(Controller::cpu, pod, "cpu.weight", std::to_string(1 + ((shares - 2) * 9999 / 262'142)))
+             : ensure(Controller::cpu, pod, "cpu.shares", std::to_string(shares));
 }
 
 Result<> Enforcer::set_quota(const std::string& pod, std::optional<std::int64_t> millicores) {
-  if (cgroups_.is_v2()) {
-    const auto quota = millicores ? std::to_string(quota_for(*millicores, usual_period)) : "max";
-    return ensure(Controller::cpu, pod, "cpu.max", fmt::format("{} {}", quota, usual_period));
-  }
-  const auto period =
-      parse_integer<std::int64_t>(cgroups_.read(Controller::cpu, pod, "cpu.cfs_period_us").value_or(""));
-  return ensure(Controller::cpu, pod, "cpu.cfs_quota_us",
-                std::to_string(millicores ? quota_for(*millicores, period.value_or(usual_period)) : -1));
+  if (cgroups_.is_v2())
+    return ensure(Controller::cpu, pod, "cpu.max", fmt::format("{} {}", millicores ? quota_for(*millicores) : "max", period));
+  // The quota first, so that the pod never has less than a container of its own.
+  auto written = ensure(Controller::cpu, pod, "cpu.cfs_quota_us", millicores ? quota_for(*millicores) : "-1");
+  return written && millicores ? ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(period)) : written;
 }
 
 Result<> Enforcer::set_memory(const std::string& pod, std::int64_t bytes) {
@@ -88,6 +92,8 @@ Result<> Enforcer::mark_processes(const std::string& pod) const {
 
 Enforcer::Outcome Enforcer::apply(const std::string& pod, const Limits& limits) {
   Outcome outcome;
+  std::erase_if(dying_until_, [now = Clock::now()](const auto& entry) { return entry.second < now; });
+  if (dying_until_.contains(pod)) return outcome;
   const auto is_populated = [&] { return !cgroups_.children(Controller::cpu, pod).empty(); };
   const auto note = [&](const Result<>& result) {
     // Files are missing for a moment while the kubelet makes or removes a pod's cgroups.
@@ -103,13 +109,25 @@ Enforcer::Outcome Enforcer::apply(const std::string& pod, const Limits& limits) 
   if (!limits.cpus.empty()) note(set_cpus(pod, limits.cpus));
   // The kubelet writes a new pod's weight, which fails on an idle cgroup. By the first container it is done.
   if (!is_populated()) return outcome;
-  note(set_idle(pod, limits.is_idle));
-  if (limits.is_idle && cgroups_.is_real()) note(mark_processes(pod));
+  note(set_idle(pod));
+  if (cgroups_.is_real()) note(mark_processes(pod));
   return outcome;
 }
 
+void Enforcer::release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus) {
+  std::ignore = ensure(Controller::cpu, pod, "cpu.idle", "0");
+  std::ignore = set_weight(pod, requested_millicores);
+  std::ignore = set_quota(pod, std::nullopt);
+  if (cgroups_.is_v2()) {
+    std::ignore = cgroups_.write(Controller::cpuset, pod, "cpuset.cpus", "\n");
+  } else if (!cpus.empty()) {
+    std::ignore = set_cpus(pod, cpus);
+  }
+}
+
 Result<> Enforcer::kill(const std::string& pod) {
-  // Dying takes CPU time.
+  // Freeing memory takes CPU time, so the pod is not held back for a while.
+  dying_until_[pod] = Clock::now() + time_to_die;
   std::ignore = set_quota(pod, std::nullopt);
   const auto processes = cgroups_.is_real() ? cgroups_.processes(pod) : std::vector<int>();
   // From Linux 5.14 this also gets the processes that we cannot see, and those that are being forked.

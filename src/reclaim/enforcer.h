@@ -1,10 +1,12 @@
 // The only writer of cgroups. It must be given batch pods' alone.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "base/clock.h"
 #include "host/cgroups.h"
 
 namespace nodesteward::reclaim {
@@ -13,7 +15,6 @@ struct Limits {
   std::optional<std::int64_t> millicores{};
   std::optional<std::int64_t> bytes{};  // Nothing leaves the limit as it is.
   host::CpuSet cpus{};                  // So does an empty set.
-  bool is_idle = true;
 };
 
 class Enforcer {
@@ -27,12 +28,15 @@ class Enforcer {
 
   // Reads every value back, and writes only what differs.
   Outcome apply(const std::string& pod, const Limits& limits);
+  // For a pod that has turned online. Its containers keep their own limits, and its threads their idle policy.
+  void release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus);
   Result<> kill(const std::string& pod);
   std::uint64_t writes() const { return writes_; }
 
  private:
   Result<> ensure(host::Controller controller, const std::string& cgroup, std::string_view file, std::string_view text);
-  Result<> set_idle(const std::string& pod, bool is_idle);
+  Result<> set_idle(const std::string& pod);
+  Result<> set_weight(const std::string& pod, std::int64_t millicores);
   Result<> set_quota(const std::string& pod, std::optional<std::int64_t> millicores);
   Result<> set_memory(const std::string& pod, std::int64_t bytes);
   Result<> set_cpus(const std::string& pod, const host::CpuSet& cpus);
@@ -40,6 +44,7 @@ class Enforcer {
 
   const host::Cgroups& cgroups_;
   std::uint64_t writes_ = 0;
+  std::map<std::string, Time> dying_until_;
 };
 
 }  // namespace nodesteward::reclaim

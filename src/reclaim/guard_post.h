@@ -16,6 +16,7 @@ struct GuardPost {
   const Config& config;
   const host::Cgroups& cgroups;
   const BatchPods& pods;
+  const api::Amounts& allocatable;  // Zero until the Node has been seen.
   CpuSurvey& cpus;
   Enforcer& enforcer;
   Evictor& evictor;

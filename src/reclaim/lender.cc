@@ -68,15 +68,18 @@ void Lender::sample() {
 }
 
 void Lender::take_reading(Site& site) {
-  const auto reading = site.meter.read(
-      census_.roster(), {wall_now() - config_.warm_up, config_.policy == Policy::canonical}, Clock::now());
   const auto& cpus = site.cpus.look();
+  const auto reading = site.meter.read(
+      census_.roster(), {wall_now() - config_.warm_up, config_.policy == Policy::canonical, cpus.to_measure()},
+      Clock::now());
   host_problem_ = reading ? cpus.problem : "cannot " + reading.error().message;
   if (is_guarding_ && !site.cgroups.is_writable())
     host_problem_ = "cannot guard batch pods: /sys/fs/cgroup is read-only";
   if (!reading) readings_.clear();
   const auto latest = reading.value_or(std::nullopt);
   if (!latest) return;
+  if (latest->lacks_running_pods)
+    host_problem_ = fmt::format("no running pod has a cgroup in {}; see reclaim.cgroupRoot", site.cgroups.kubepods());
   readings_.push_back(*latest);
   const auto kept = 1 + (surroundings_.report_interval * samples_per_step / config_.interval);
   while (std::ssize(readings_) > kept) readings_.pop_front();
@@ -85,18 +88,20 @@ void Lender::take_reading(Site& site) {
   if (!node) return;
   NodeState state{ordinary(node->capacity), ordinary(node->allocatable), cpus.threads_per_core, std::nullopt,
                   reason_to_hold()};
-  if (cpus.millicores < cpus.machine_millicores) state.batch_millicores = cpus.millicores;
+  if (cpus.millicores < cpus.machine_millicores)
+    state.batch_millicores =
+        std::clamp<std::int64_t>(cpus.unpinned_millicores() - latest->online_on_unpinned, 0, cpus.millicores);
   ledgers_ = offerer_.advance(config_, state, census_.roster(), *latest);
 }
 
 void Lender::on_census() {
   if (is_guarding_ && site_ && !guards_) {
     guards_.emplace(GuardPost{loop_, surroundings_.host_root, config_, site_->cgroups, census_.batch_pods(),
-                              site_->cpus, site_->enforcer, evictor_},
+                              allocatable_, site_->cpus, site_->enforcer, evictor_},
                     [this] { on_shortage(); });
   }
   if (guards_) {
-    guards_->cpu.refresh(census_.roster(), readings_.empty() ? 0 : readings_.back().online().cpu);
+    guards_->cpu.refresh(census_.roster(), readings_.empty() ? 0 : readings_.back().online_on_unpinned);
     guards_->memory.refresh();
   }
   evictor_.keep_only(census_.roster());
@@ -127,11 +132,17 @@ void Lender::act() {
   } else if (ledgers_) {
     offer = {ledgers_->cpu.offer, ledgers_->memory.offer};
   }
-  // With a stale list of pods, a lower offer could be less than they request.
-  if (config_.lends() && census_.source().live()) publisher_.publish(offer, census_.requested(), config_);
-  if (!config_.lends()) publisher_.withdraw();
+  // With a stale list of pods, any amount could be less than they request. Only no amount at all is safe.
+  const bool knows_pods = census_.source().live();
+  if (knows_pods || !publisher_.source().live()) knew_pods_at_ = Clock::now();
+  if (!config_.lends() || Clock::now() - knew_pods_at_ > surroundings_.silent_after()) {
+    publisher_.withdraw();
+  } else if (knows_pods) {
+    publisher_.publish(offer, census_.requested(), config_);
+  }
 
   const auto node = publisher_.node();
+  if (node) allocatable_ = ordinary(node->allocatable);
   if (!config_.lends() || !config_.custom_node_resource) {
     kcnr_.remove();
   } else if (const auto amounts = node ? published_amounts(*node) : std::nullopt) {
@@ -195,7 +206,7 @@ ReclaimReport Lender::report() const {
                                            : is_guarding_  ? ReclaimReport::winding_down
                                                            : ReclaimReport::dry_run),
                        .policy = std::string(name_of(config_.policy)),
-                       .silent_after = std::max<Duration>(3 * surroundings_.report_interval, 10s),
+                       .silent_after = surroundings_.silent_after(),
                        .cgroups = site_ ? site_->cgroups.describe() : "",
                        .problems = problems(),
                        .online_usage = online_usage(),

@@ -21,6 +21,8 @@ struct Surroundings {
   std::string host_root;
   std::string kubelet_directory;
   Duration report_interval;
+
+  Duration silent_after() const { return std::max<Duration>(3 * report_interval, std::chrono::seconds(10)); }
 };
 
 class Lender : Pinned {
@@ -67,6 +69,7 @@ class Lender : Pinned {
   BatchRecord record_;
   bool is_guarding_;
   std::optional<Site> site_;
+  api::Amounts allocatable_;
   Census census_;
   Publisher publisher_;
   KcnrWriter kcnr_;
@@ -79,7 +82,8 @@ class Lender : Pinned {
   std::deque<Reading> readings_;  // Of the last report interval.
   std::optional<api::PerResource<api::Ledger>> ledgers_;
   Time hold_until_;
-  std::string host_problem_;  // What keeps us from measuring or guarding.
+  Time knew_pods_at_ = Clock::now();  // Or had no API server at all.
+  std::string host_problem_;          // What keeps us from measuring or guarding.
   std::vector<std::string> logged_problems_;
 };
 

@@ -43,34 +43,41 @@ void MemoryGuard::refresh() {
 
 void MemoryGuard::look() {
   Duration delay = 1s;
-  if (const auto machine = host::read_machine_memory(proc_))
-    delay = judge(machine_, machine->total, machine->available, "the machine's");
+  if (const auto machine = host::read_machine_memory(proc_)) {
+    const auto used = machine->total - machine->available;
+    delay = judge(machine_, machine->total, {used, used}, "the machine's");
+  }
   // With large reservations the pods run out long before the machine does.
   const auto& kubepods = post_.cgroups.kubepods();
   if (const auto limit = post_.cgroups.memory_limit(kubepods)) {
+    // The kubelet starts to evict at allocatable, which is less by its threshold.
+    const auto capacity = post_.allocatable.memory > 0 ? std::min(*limit, post_.allocatable.memory) : *limit;
     if (const auto memory = post_.cgroups.memory(kubepods))
-      delay = std::min(delay, judge(pods_, *limit, *limit - memory->held, "the pods'"));
+      delay = std::min(delay, judge(pods_, capacity, *memory, "the pods'"));
   }
   timer_.start(delay);
 }
 
-Duration MemoryGuard::judge(std::optional<Last>& last, std::int64_t capacity, std::int64_t free,
+Duration MemoryGuard::judge(std::optional<Last>& last, std::int64_t capacity, const host::CgroupMemory& use,
                             std::string_view pool) {
+  const auto free = capacity - use.held;
   const auto now = Clock::now();
   const Last before = last.value_or(Last{free, now - shortest_slope});
   const auto passed = std::chrono::round<Duration>(now - before.at);
   if (passed >= shortest_slope) last = {free, now};
   const MemoryPool state{free, headroom_of(capacity, post_.config.memory_headroom),
-                         (before.free - free) * 1000 / std::max(passed, shortest_slope).count()};
+                         (before.free - free) * 1000 / std::max(passed, shortest_slope).count(),
+                         use.working_set - use.held};
   const auto shortage = judge_memory(state);
   if (shortage.bytes == 0) return shortage.look_again;
 
   on_shortage_();
   if (!shortage.is_emergency && now < next_round_) return shortage.look_again;
   next_round_ = now + between_eviction_rounds;
-  auto message = fmt::format("only {} of {} {} of memory was free, and {} is kept for online work",
-                             format_bytes(std::max<std::int64_t>(free, 0)), pool, format_bytes(capacity),
-                             format_bytes(state.headroom));
+  auto message =
+      fmt::format("only {} of {} {} of memory was free, and {} is kept for online work",
+                  format_bytes(std::max<std::int64_t>(shortage.is_emergency ? free : free - state.busy_cache, 0)), pool,
+                  format_bytes(capacity), format_bytes(state.headroom));
   if (shortage.is_emergency && free >= state.headroom / 2)
     message += fmt::format("; it fell by {} a second", format_bytes(state.fall_per_second));
   return relieve(shortage, message) ? shortage.look_again
@@ -95,9 +102,14 @@ Standing MemoryGuard::standing_in_emergency(const BatchPod& pod) const {
 bool MemoryGuard::relieve(const Shortage& shortage, const std::string& message) {
   std::vector<Candidate> candidates;
   for (const auto& [uid, pod] : post_.pods) {
-    candidates.push_back({uid, pod.member.priority,
-                          post_.cgroups.memory(pod.cgroup).value_or(host::CgroupMemory()).held,
-                          shortage.is_emergency ? standing_in_emergency(pod) : post_.evictor.standing(pod.member)});
+    const auto memory = post_.cgroups.memory(pod.cgroup).value_or(host::CgroupMemory());
+    if (shortage.is_emergency) {
+      // A pod that holds only files is killed all the same, or it would go on filling them.
+      const auto freed = std::max(memory.held - memory.in_files, std::min<std::int64_t>(memory.held, 1));
+      candidates.push_back({uid, pod.member.priority, freed, standing_in_emergency(pod)});
+    } else {
+      candidates.push_back({uid, pod.member.priority, memory.working_set, post_.evictor.standing(pod.member)});
+    }
   }
   const bool has_more = std::ranges::any_of(candidates, [](const auto& candidate) {
     return candidate.amount > 0 && candidate.standing != Standing::immovable;

@@ -31,7 +31,8 @@ class MemoryGuard : Pinned {
   };
 
   void look();
-  Duration judge(std::optional<Last>& last, std::int64_t capacity, std::int64_t free, std::string_view pool);
+  Duration judge(std::optional<Last>& last, std::int64_t capacity, const host::CgroupMemory& use,
+                 std::string_view pool);
   // False if there is nothing more to take.
   bool relieve(const Shortage& shortage, const std::string& message);
   std::vector<int> processes_of(const BatchPod& pod) const;

@@ -12,7 +12,7 @@ namespace {
 using api::QosLevel;
 
 // No pod has this UID.
-const std::string all_pods = "/";
+constexpr const char* all_pods = "/";
 
 std::int64_t excess(std::int64_t amount, std::int64_t over) { return std::max<std::int64_t>(amount - over, 0); }
 
@@ -20,6 +20,12 @@ std::int64_t excess(std::int64_t amount, std::int64_t over) { return std::max<st
 QosLevel level_of(const Roster& roster, const std::string& uid) {
   const auto member = roster.find(uid);
   return member == roster.end() ? QosLevel::shared : member->second.level;
+}
+
+bool lacks_running_pods(const Roster& roster, const std::map<std::string, std::string>& cgroups) {
+  return std::ranges::any_of(
+             roster, [](const auto& entry) { return entry.second.running_since && !entry.second.is_leaving; }) &&
+         std::ranges::none_of(roster, [&](const auto& entry) { return cgroups.contains(entry.first); });
 }
 
 }  // namespace
@@ -40,12 +46,14 @@ std::map<std::string, std::int64_t> CpuRates::update(const host::Cgroups& cgroup
 }
 
 Meter::Meter(const host::Cgroups& cgroups, const std::string& host_root)
-    : cgroups_(cgroups), proc_(host::HostView(host_root).locate("/proc")), machine_(host_root) {}
+    : cgroups_(cgroups), proc_(host::HostView(host_root).locate("/proc")), machine_(host_root), unpinned_(host_root) {}
 
 Result<std::optional<Reading>> Meter::read(const Roster& roster, const Wanted& wanted, Time now) {
   auto pods = cgroups_.pods();
   pods[all_pods] = cgroups_.kubepods();
   const auto sample = machine_.sample(now);
+  std::optional<host::Usage> unpinned;
+  if (!wanted.unpinned.empty()) unpinned = unpinned_.sample(now, wanted.unpinned).value_or(std::nullopt);
   auto rates = rates_.update(cgroups_, pods, now);
   pods.erase(all_pods);
   const auto pods_memory = cgroups_.memory(cgroups_.kubepods());
@@ -77,6 +85,10 @@ Result<std::optional<Reading>> Meter::read(const Roster& roster, const Wanted& w
     }
   }
   reading.of(QosLevel::shared).memory = excess(pods_memory->working_set, not_shared);
+
+  reading.online_on_unpinned =
+      unpinned ? excess(unpinned->millicores, reading.of(QosLevel::reclaimed).cpu) : reading.online().cpu;
+  reading.lacks_running_pods = lacks_running_pods(roster, pods);
 
   if (wanted.load_averages) {
     follow_load(roster, pods, reading.window);

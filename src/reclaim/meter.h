@@ -29,6 +29,7 @@ class Meter {
   struct Wanted {
     WallTime new_after;  // A pod that started later has no history.
     bool load_averages = false;
+    host::CpuSet unpinned{};  // Empty if all are.
   };
 
   Meter(const host::Cgroups& cgroups, const std::string& host_root);
@@ -42,6 +43,7 @@ class Meter {
   const host::Cgroups& cgroups_;
   std::string proc_;
   host::UsageSampler machine_;
+  host::UsageSampler unpinned_;
   CpuRates rates_;
   double load1_ = 0;
   double load5_ = 0;

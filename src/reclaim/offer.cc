@@ -49,7 +49,8 @@ class Sheet {
       subtract("headroom", headroom_of(allocatable(), config_.memory_headroom),
                "batch pods are evicted to keep it free");
     } else if (node_.batch_millicores) {
-      lower_to(*node_.batch_millicores, "pinned", "batch pods run only on whole cores that no pod is pinned to");
+      lower_to(*node_.batch_millicores, "pinned",
+               "batch pods get only what is idle of the cores that no pod is pinned to");
     }
     if (last_offer) {
       lower_to(*last_offer + share_of_node(largest_rise_in_a_step / samples_per_step), "rising",

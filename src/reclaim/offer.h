@@ -18,7 +18,7 @@ struct NodeState {
   api::Amounts capacity{};
   api::Amounts allocatable{};
   int threads_per_core = 1;
-  std::optional<std::int64_t> batch_millicores{};  // The CPUs that batch pods may run on, if some are closed to them.
+  std::optional<std::int64_t> batch_millicores{};  // What is idle of the CPUs open to batch pods, if some are not.
   std::string hold{};                              // Why nothing new may be offered, if there is a reason.
 };
 

@@ -23,10 +23,11 @@ Shortage judge_memory(const MemoryPool& pool) {
   const auto last_reserve = pool.headroom / 2;
   Shortage shortage{.look_again = std::clamp<Duration>(
                         Duration((pool.free - last_reserve) / fastest_fall_per_millisecond), 10ms, 1s)};
-  if (pool.free >= pool.headroom) return shortage;
+  shortage.is_emergency =
+      pool.free < last_reserve || (pool.free < pool.headroom && pool.fall_per_second / 2 > pool.free);
+  const auto free = shortage.is_emergency ? pool.free : pool.free - pool.busy_cache;
   // A little more than is lacking, so that the next small rise does not cost another pod.
-  shortage.bytes = pool.headroom + (pool.headroom / 4) - pool.free;
-  shortage.is_emergency = pool.free < last_reserve || pool.fall_per_second / 2 > pool.free;
+  if (free < pool.headroom) shortage.bytes = pool.headroom + (pool.headroom / 4) - free;
   return shortage;
 }
 

@@ -18,6 +18,7 @@ struct MemoryPool {
   std::int64_t free = 0;
   std::int64_t headroom = 0;
   std::int64_t fall_per_second = 0;
+  std::int64_t busy_cache = 0;  // Of `free`. The kernel can drop it, but the kubelet counts it as used.
 };
 
 struct Shortage {

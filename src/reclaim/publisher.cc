@@ -9,7 +9,9 @@
 namespace nodesteward::reclaim {
 namespace {
 
-constexpr std::chrono::seconds longest_wait_for_watch{2};
+using namespace std::chrono_literals;
+
+constexpr Duration longest_wait_for_watch = 2s;
 
 bool differ_in_offer(const api::Node* before, const api::Node* after) {
   return before == nullptr || after == nullptr || reclaimed(before->capacity) != reclaimed(after->capacity) ||
@@ -35,7 +37,9 @@ Publisher::Publisher(kube::Client& client, std::string node_name, Callback on_ch
 void Publisher::publish(const std::optional<api::Amounts>& offer, const api::Amounts& requested, const Config& config) {
   const auto current = node();
   if (!current || is_writing()) return;
-  const bool may_rise = !last_write_ || Clock::now() - *last_write_ >= 2 * config.interval;
+  // What another has overwritten is put right soon, but not so soon that two writers would spin.
+  const bool is_as_written = reclaimed(current->allocatable) == written_;
+  const bool may_rise = !last_write_ || Clock::now() - *last_write_ >= (is_as_written ? 2 * config.interval : 1s);
   const auto amounts = decide_publication(*current, offer, requested, config.policy, may_rise);
   if (!amounts) {
     problem_.clear();
@@ -43,6 +47,7 @@ void Publisher::publish(const std::optional<api::Amounts>& offer, const api::Amo
   }
   if (problem_.empty())
     log::debug("offers {} of CPU and {} of memory", format_millicores(amounts->cpu), format_bytes(amounts->memory));
+  written_ = *amounts;
   // With no version, as the kubelet's own writes would only cause conflicts.
   send(api::encode_offer_patch({}, *amounts, wall_now()));
 }

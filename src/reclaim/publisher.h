@@ -34,6 +34,7 @@ class Publisher : Pinned {
   Backoff backoff_{std::chrono::milliseconds(200), std::chrono::seconds(10)};
   bool has_seen_change_ = false;
   std::optional<Time> last_write_;
+  api::Amounts written_;
   std::string problem_;
 };
 

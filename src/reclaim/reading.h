@@ -10,7 +10,9 @@ namespace nodesteward::reclaim {
 struct Reading {
   Duration window{};
   api::ReclaimReport::Usage usage{};
-  api::Amounts unused_by_new_pods{};  // What the shared pods without a history request beyond their use.
+  api::Amounts unused_by_new_pods{};    // What the shared pods without a history request beyond their use.
+  std::int64_t online_on_unpinned = 0;  // Millicores.
+  bool lacks_running_pods = false;      // Pods run, but none has a cgroup where we look.
   // Of the shared pods, in millicores.
   std::int64_t load1 = 0;
   std::int64_t load5 = 0;

@@ -52,12 +52,16 @@ std::vector<std::optional<std::int64_t>> share_out(std::int64_t budget, std::spa
   return quotas;
 }
 
+bool is_worth_writing(std::int64_t quota, std::int64_t written, Duration since_written) {
+  return 10 * std::abs(quota - written) > written && (quota < written || since_written >= std::chrono::seconds(5));
+}
+
 std::vector<host::CpuSet> batch_cores(std::span<const host::Core> cores, const host::CpuSet& allowed) {
   std::map<int, int> taken_from_node;
   std::multimap<int, host::CpuSet> by_turn;
-  for (auto core = cores.rbegin(); core != cores.rend(); ++core) {
-    if (std::ranges::includes(allowed, core->threads))
-      by_turn.emplace(taken_from_node[core->numa_node]++, core->threads);
+  for (auto index = cores.size(); index-- > 0;) {
+    const auto& core = cores[index];
+    if (std::ranges::includes(allowed, core.threads)) by_turn.emplace(taken_from_node[core.numa_node]++, core.threads);
   }
   std::vector<host::CpuSet> ordered;
   ordered.reserve(by_turn.size());

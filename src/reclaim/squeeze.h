@@ -23,6 +23,9 @@ struct Appetite {
 // their limits. While there is enough for all, each has its own limit.
 std::vector<std::optional<std::int64_t>> share_out(std::int64_t budget, std::span<const Appetite> pods);
 
+// Each write of a quota refills it, and lets a throttled pod run. So small changes are not made, and rises wait.
+bool is_worth_writing(std::int64_t quota, std::int64_t written, Duration since_written);
+
 // The cores that lie wholly in `allowed`, in the order in which batch pods get them: by turns from each NUMA node, and
 // from the last CPU down, since the kubelet reserves and pins from the first up.
 std::vector<host::CpuSet> batch_cores(std::span<const host::Core> cores, const host::CpuSet& allowed);

@@ -87,8 +87,9 @@ Table read_with(std::string_view text, char separator, std::size_t most_rows) {
   std::vector<Row> rows;
   for (int line = 1; !text.empty() && rows.size() < most_rows;) {
     Row row = take_row(text, separator, line);
-    if (filled_width(row) > 0 && !(row.cells.front().starts_with('#') && !rows.empty() && has_data(rows.back())))
-      rows.push_back(std::move(row));
+    if (filled_width(row) == 0) continue;
+    const bool is_comment = row.cells.front().starts_with('#') && !rows.empty() && has_data(rows.back());
+    if (!is_comment) rows.push_back(std::move(row));
   }
   std::map<std::size_t, std::size_t> widths;
   for (const auto& row : rows) widths[filled_width(row)] += has_data(row) ? 1 : 0;

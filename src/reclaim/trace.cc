@@ -170,7 +170,7 @@ class TraceReader {
     Series series;
     std::vector<std::size_t> missing;
     for (std::size_t row = 0;
-         row < cells.size() && !(diagnostics.has(Severity::error) && diagnostics.entries().size() >= max_findings);
+         row < cells.size() && (!diagnostics.has(Severity::error) || diagnostics.entries().size() < max_findings);
          ++row) {
       const auto& value = numbers.values[row];
       const auto extra = table_.rows[row].at(table_.header.size());

@@ -43,8 +43,9 @@ void WithdrawalController::count_pod(const api::Pod* pod, int times) {
   if (pod == nullptr || pod->node.empty() || pod->has_ended) return;
   const auto amounts = reclaimed(pod->requests);
   if (amounts == api::Amounts()) return;
-  if ((requested_[pod->node] += {times * amounts.cpu, times * amounts.memory}) == api::Amounts())
-    requested_.erase(pod->node);
+  auto& requested = requested_[pod->node];
+  requested += {times * amounts.cpu, times * amounts.memory};
+  if (requested == api::Amounts()) requested_.erase(pod->node);
   if (lending_.contains(pod->node)) queue().add(pod->node);
 }
 

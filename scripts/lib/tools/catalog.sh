@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # Which tools there are, which versions will do, and where their makers publish them.
 
-TOOL_NAMES=(kubernetes etcd containerd runc helm ruff)
+TOOL_NAMES=(kubernetes etcd containerd runc helm ruff clang-tidy)
 
 # Sets, for tool $1: its programs, the version to fetch, the range that will do [oldest, too_new),
 # and its packages in conda-forge and in Debian 13.
@@ -28,6 +28,9 @@ describe() {
       ;;
     ruff) # Its formatting changes between minor versions.
       programs=(ruff) version=0.16.9 oldest=0.16 too_new=0.17 conda_packages=("ruff=${version%.*}")
+      ;;
+    clang-tidy) # From 22 it leaves system headers out, and takes a third of the time.
+      programs=(clang-tidy) version=22.1.0 oldest=22 too_new=23 conda_packages=(clang-{tools,22}"=${version%%.*}")
       ;;
     *) return 1 ;;
   esac
@@ -69,6 +72,7 @@ release_files() {
       file=github.com/astral-sh/ruff/releases/download/$version/ruff-$machine-unknown-linux-musl.tar.gz
       echo "$file $file.sha256"
       ;;
+    *) say "no release of $1 is known"; return 1 ;;
   esac
 }
 

@@ -27,5 +27,20 @@ TEST(UsageSampler, GivesTheMeanBetweenTwoReadings) {
   EXPECT_FALSE(sampler.sample(Time() + 6s).value());
 }
 
+TEST(UsageSampler, CanLeaveCpusOut) {
+  const ScratchHost host;
+  host.write("/proc/meminfo", "MemTotal: 1 kB\nMemAvailable: 1 kB\n");
+  UsageSampler sampler(host.root());
+  const auto sample = [&](const std::string& n, const CpuSet& cpus) {
+    host.write("/proc/stat", "cpu  1 0 0 1 0 0 0 0\ncpu0 0 0 0 " + n + " 0 0 0 0\ncpu1 " + n +
+                                 " 0 0 0 0 0 0 0\ncpu10 " + n + " 0 0 " + n + " 0 0 0 0\n");
+    return sampler.sample(Time(), cpus).value().value_or(Usage{-1}).millicores;
+  };
+  sample("100", {1});
+  EXPECT_EQ(sample("200", {1}), 1000);
+  EXPECT_EQ(sample("300", {0, 1}), -1);
+  EXPECT_EQ(sample("400", {0, 1}), 1000);
+}
+
 }  // namespace
 }  // namespace nodesteward::host

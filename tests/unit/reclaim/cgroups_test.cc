@@ -1,0 +1,153 @@
+// The meter and the enforcer on staged trees of each layout. tests/e2e and tests/kernel have real ones.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "base/paths.h"
+#include "reclaim/enforcer.h"
+#include "reclaim/meter.h"
+#include "support/scratch_host.h"
+
+namespace nodesteward::reclaim {
+namespace {
+
+using namespace std::chrono_literals;
+using api::Amounts;
+using api::QosLevel;
+
+struct Layout {
+  bool is_v2;
+  std::string kubepods;
+  std::string online;
+  std::string batch;
+  std::string description;
+};
+
+class StagedCgroups : public testing::TestWithParam<Layout> {
+ protected:
+  void SetUp() override {
+    if (layout.is_v2) host.write("/sys/fs/cgroup/cgroup.controllers");
+    host.make_folder(path("cpuset", batch + "/container"));
+    host.make_folder(path("cpu,cpuacct", batch + "/container"));
+    host.write("/proc/meminfo", "MemTotal: 100 kB\nMemAvailable: 60 kB\n");
+    count(layout.kubepods, 0, 30);
+    count(online, 0, 8);
+    count(batch, 0, 16);
+  }
+
+  std::string path(const std::string& controller, const std::string& below) const {
+    return "/sys/fs/cgroup" + (layout.is_v2 ? "" : "/" + controller) + below;
+  }
+  // Each has 2 KiB of inactive page cache beside its working set.
+  void count(const std::string& cgroup, int cpu_seconds, int working_kib) const {
+    const bool v2 = layout.is_v2;
+    host.write(path("cpu,cpuacct", cgroup + (v2 ? "/cpu.stat" : "/cpuacct.usage")),
+               v2 ? fmt::format("usage_usec {}000000\n", cpu_seconds) : fmt::format("{}000000000\n", cpu_seconds));
+    host.write(path("memory", cgroup + (v2 ? "/memory.current" : "/memory.usage_in_bytes")),
+               std::to_string(1024 * (working_kib + 2)));
+    host.write(path("memory", cgroup + "/memory.stat"),
+               v2 ? "inactive_file 2048\n" : "inactive_file 1\ntotal_inactive_file 2048\n");
+  }
+  void tick(int busy, int idle) const {
+    host.write("/proc/stat", fmt::format("cpu  {} 0 0 {} 0 0 0 0\ncpu0\ncpu1\ncpu2\ncpu3\n", busy, idle));
+  }
+  host::Cgroups find() const { return host::Cgroups::find(host.root(), "").value(); }
+
+  const Layout& layout = GetParam();
+  const std::string online = layout.kubepods + layout.online;
+  const std::string batch = layout.kubepods + layout.batch;
+  ScratchHost host;
+};
+
+TEST_P(StagedCgroups, MeterTellsClassesFromTheHost) {
+  const auto cgroups = find();
+  EXPECT_EQ(cgroups.describe(), layout.description);
+  const Roster roster{{"a-1", {.requests = {1500, 10'240}}}, {"b-2", {.level = QosLevel::reclaimed}}};
+  Meter meter(cgroups, host.root());
+  const auto read = [&](Duration at) { return meter.read(roster, {}, Time() + at).value().value_or(Reading()); };
+  tick(0, 0);
+  read(0s);
+
+  tick(3500, 500);
+  count(layout.kubepods, 30, 30);
+  count(online, 10, 8);
+  count(batch, 20, 16);
+  const auto reading = read(10s);
+  EXPECT_EQ(reading.of(QosLevel::shared), (Amounts{1000, 14'336}));
+  EXPECT_EQ(reading.of(QosLevel::reclaimed), (Amounts{2000, 16'384}));
+  EXPECT_EQ(reading.host(), (Amounts{500, 10'240}));
+  EXPECT_EQ(reading.unused_by_new_pods, (Amounts{500, 2048}));
+
+  // The last seconds of a batch pod are nobody's.
+  tick(7000, 1000);
+  count(layout.kubepods, 60, 14);
+  count(online, 20, 8);
+  host.remove(path("memory", batch));
+  EXPECT_EQ(read(20s).online().cpu, 1500);
+}
+
+TEST_P(StagedCgroups, EnforcerWritesOnlyWhatDiffers) {
+  const bool v2 = layout.is_v2;
+  const auto weight = path("cpu,cpuacct", batch + (v2 ? "/cpu.weight" : "/cpu.shares"));
+  const auto quota = path("cpu,cpuacct", batch + (v2 ? "/cpu.max" : "/cpu.cfs_quota_us"));
+  const auto memory = path("memory", batch + (v2 ? "/memory.max" : "/memory.limit_in_bytes"));
+  const auto cpus = path("cpuset", batch + (v2 ? "" : "/container") + "/cpuset.cpus");
+  const auto cgroups = find();
+  Enforcer enforcer(cgroups);
+  const Limits limits{1500, (1U << 20U) + 1, {2, 3}};
+  EXPECT_EQ(enforcer.apply(batch, limits).problems.size(), v2 ? 4 : 3);
+
+  host.write(path("cpu,cpuacct", batch + "/cpu.cfs_period_us"), "100000\n");
+  for (const auto& file : {weight, quota, memory, cpus}) host.write(file, "7\n");
+  EXPECT_TRUE(enforcer.apply(batch, limits).problems.empty());
+  EXPECT_EQ(host.read(weight), v2 ? "1" : "2");
+  EXPECT_EQ(host.read(quota), v2 ? "1500000 1000000" : "1500000");
+  EXPECT_EQ(host.read(memory), "1048576");
+  EXPECT_EQ(host.read(cpus), "2-3");
+  enforcer.apply(batch, limits);
+  EXPECT_EQ(enforcer.writes(), v2 ? 4 : 5);
+
+  const auto idle = path("cpu,cpuacct", batch + "/cpu.idle");
+  host.write(idle, "0\n");
+  enforcer.apply(batch, {});
+  EXPECT_EQ(host.read(idle), "1");
+  EXPECT_EQ(host.read(quota), v2 ? "max 1000000" : "-1");
+  EXPECT_EQ(host.read(memory), "1048576");
+  EXPECT_TRUE(enforcer.apply(batch + "-gone", limits).problems.empty());
+
+  enforcer.release(batch, 1000, {0, 1});
+  EXPECT_EQ(host.read(idle) + " " + host.read(weight) + " " + host.read(cpus), v2 ? "0 39 \n" : "0 1024 0-1");
+
+  enforcer.apply(batch, limits);
+  EXPECT_TRUE(enforcer.kill(batch));
+  enforcer.apply(batch, limits);
+  EXPECT_EQ(host.read(quota), v2 ? "max 1000000" : "-1");
+}
+
+TEST_P(StagedCgroups, AnEmptyTreeOfTheOtherDriverIsPassedOver) {
+  host.write(path("memory", batch + "/cgroup.procs"), "77\n");
+  for (const auto* name : {"/kubepods", "/kubepods.slice"})
+    host.make_folder(path("memory", parent_path(layout.kubepods) + name));
+  EXPECT_EQ(find().kubepods(), layout.kubepods);
+}
+
+TEST_P(StagedCgroups, HeldMemoryLeavesOutWhatTheKernelCanDrop) {
+  host.write(path("memory", batch + "/memory.stat"),
+             layout.is_v2 ? "inactive_file 2048\nactive_file 1000\nshmem 70\nslab_reclaimable 384\n"
+                          : "total_inactive_file 2048\ntotal_active_file 1000\ntotal_shmem 70\n");
+  host.write(path("memory", batch + "/memory.kmem.usage_in_bytes"), "384\n");
+  const auto memory = find().memory(batch).value_or(host::CgroupMemory());
+  EXPECT_EQ(std::tuple(memory.working_set, memory.held, memory.in_files), std::tuple(16'384, 15'000, 70));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , StagedCgroups,
+    testing::Values(Layout{false, "/kubepods", "/poda-1", "/besteffort/podb-2", "v1, cgroupfs"},
+                    Layout{true, "/kubepods", "/burstable/poda-1", "/besteffort/podb-2", "v2, cgroupfs"},
+                    Layout{false, "/kubepods.slice", "/kubepods-poda_1.slice",
+                           "/kubepods-besteffort.slice/kubepods-besteffort-podb_2.slice", "v1, systemd"},
+                    Layout{true, "/kubelet.slice/kubelet-kubepods.slice", "/kubelet-kubepods-poda_1.slice",
+                           "/kubelet-kubepods-burstable.slice/kubelet-kubepods-burstable-podb_2.slice",
+                           "v2, systemd"}));
+
+}  // namespace
+}  // namespace nodesteward::reclaim
