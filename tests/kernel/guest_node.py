@@ -64,7 +64,7 @@ class Cgroup:
 
     def remove(self):
         self.kill()
-        self.guest.run(f"busybox find {self.path} -depth -type d -delete")
+        self.guest.run(f"find {self.path} -depth -type d -delete")
 
 
 class GuestNode(Lender):

@@ -124,14 +124,14 @@ def test_a_memory_ramp_kills_the_batch_pod_before_the_kernel_kills_anything(node
     wait_until_guarded(node, batch, 2000, 500 * MI)
     kills = guest.run("grep oom_kill /proc/vmstat")
 
-    guest.run("busybox ifconfig eth0 down")
+    guest.run("busybox ip link set eth0 down")
     try:
         online.container.start(holding(700), oom_score=900)
         node.wait_for("the online pod to get its memory", lambda: int(online["memory.current"]) > 700 * MI)
         assert batch.container.processes() == []
         assert guest.run("grep oom_kill /proc/vmstat") == kills
     finally:
-        guest.run("busybox ifconfig eth0 up")
+        guest.run("busybox ip link set eth0 up")
 
     node.wait_for("the pod to be evicted once the API server is back", lambda: node.is_leaving("batch"))
     node.wait_for("the report to say why", lambda: node.evictions() == {"batch": "MemoryEmergency"})
