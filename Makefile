@@ -4,7 +4,7 @@ SANITIZE ?= address,undefined
 BINARY := build/nodesteward
 IMAGE := build/nodesteward-image.tar
 
-.PHONY: build unit sanitize test lint format demo image install package bench clean help
+.PHONY: build unit sanitize test test-kernel lint format demo image install package bench clean help
 .NOTPARALLEL:
 
 # $(call compile,FOLDER,TARGET,CMAKE OPTIONS)
@@ -21,6 +21,10 @@ demo: image ## Show each job on a local cluster; KEEP=1 leaves it up
 test: unit image ## Run every test, on a real local cluster too; TESTS= picks pytest's
 	@scripts/setup cluster test
 	$(PYTHON) -m pytest $(TESTS)
+
+test-kernel: build ## Test reclaim on a cgroup v2 kernel with SMT and NUMA, under QEMU
+	@scripts/setup cluster test vm
+	$(PYTHON) -m pytest tests/kernel
 
 unit: ## Run the unit tests, without root or a cluster
 	@scripts/setup build unit
@@ -51,13 +55,15 @@ package: build ## Pack a .deb and a tarball into build/packages
 	@scripts/package $(BINARY) build/packages
 
 bench: build ## Run the benchmarks; PEER= is the path of generic-device-plugin's binary
-	@scripts/setup cluster test
+	@scripts/setup cluster test bench
 	@$(if $(PEER),$(PYTHON) bench/devices.py $(PEER),echo "The devices benchmark is left out: it needs PEER=.")
 	@$(PYTHON) bench/reopen.py
 	@$(PYTHON) bench/claims.py
+	@$(PYTHON) bench/colocation.py
+	@$(PYTHON) bench/colocation.py --unthrottled
 
 clean: ## Remove build/
 	rm -rf build
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13

@@ -1,0 +1,110 @@
+"""Times nginx under steady load: alone, and beside batch pods. docs/performance.md has the method."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+CLUSTER = ROOT / "scripts" / "cluster"
+BINARY = ROOT / "build" / "nodesteward"
+CLIENT = ROOT / "build" / "bench" / "colocation_load"
+
+Runs = list[dict[str, Any]]
+
+# The path, and requests a second for each core.
+WORKLOADS = {"page": ("/page.html", 200), "small": ("/small.html", 3000)}
+ARMS = {
+    "alone": "Alone",
+    "control": "Alone again",
+    "reclaimed": "With reclaimed pods",
+    "plain": "With BestEffort pods",
+}
+
+
+def cluster(*words: object) -> None:
+    subprocess.run([CLUSTER, *map(str, words)], check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+
+
+def find_nginx() -> Path:
+    programs = Path(subprocess.check_output([ROOT / "scripts" / "tools", "path"], text=True).strip())
+    return programs.parent / "unpacked" / "nginx" / "usr" / "sbin" / "nginx"
+
+
+def build_client() -> None:
+    CLIENT.parent.mkdir(parents=True, exist_ok=True)
+    source = ROOT / "bench" / "colocation_load.cc"
+    subprocess.run(["g++", "-std=c++23", "-O2", "-static", "-o", CLIENT, source], check=True)
+
+
+def measure(nginx: Path, workload: str, rounds: int, seconds: int, mode: str) -> dict[str, Any]:
+    cluster("up", 1)
+    try:
+        # The kubelet's own defaults. The local cluster's are hastier, and their noise would hide a batch pod's.
+        cluster("configure-kubelet", "node1", "syncFrequency: 1m", "nodeStatusUpdateFrequency: 10s")
+        crds = ROOT / "deploy" / "chart" / "files" / "crds"
+        for verb in (["apply", "--server-side"], ["wait", "--for=condition=Established"]):
+            cluster("run", "kubectl", *verb, "--filename", crds)
+        # The probe runs as root: -B keeps its bytecode out of the checkout.
+        probe = ["/usr/bin/python3", "-B", ROOT / "bench" / "colocation_probe.py", BINARY, nginx, CLIENT]
+        command = [str(word) for word in (CLUSTER, "on", "node1", *probe, *WORKLOADS[workload], rounds, seconds, mode)]
+        results: dict[str, Any] = json.loads(subprocess.check_output(command))
+        return results
+    finally:
+        cluster("down")
+
+
+def percentile(runs: Runs, percent: int) -> float:
+    latencies: list[float] = [latency for run in runs for latency in run["latencies_ms"]]
+    return statistics.quantiles(latencies, n=100)[percent - 1]
+
+
+def print_table(results: dict[str, Runs]) -> None:
+    alone = results["alone"]
+    print(f"{'':24}{'p50, ms':9}{'p99, ms':9}{'Ratio':7}{'By round, median (range)':26}{'Node busy':11}Batch, MB/s")
+    for name, title in ARMS.items():
+        if not (runs := results.get(name)):
+            continue
+        p99 = percentile(runs, 99)
+        ratios = [percentile([run], 99) / percentile([base], 99) for run, base in zip(runs, alone, strict=True)]
+        spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        busy, work = (statistics.mean(run[key] for run in runs) for key in ("busy", "batch_mb_per_second"))
+        times = f"{percentile(runs, 50):<9.3f}{p99:<9.3f}{p99 / percentile(alone, 99):<7.2f}"
+        print(f"{title:24}{times}{spread:26}{busy:<11.1%}{work:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--workload",
+        choices=WORKLOADS,
+        default="page",
+        help="a 32 KB page, compressed for each request (default), or a 1 KB file as it is",
+    )
+    parser.add_argument("--rounds", type=int, default=16, help="runs of each kind (default 16)")
+    parser.add_argument("--seconds", type=int, default=3, help="the length of a run (default 3)")
+    parser.add_argument(
+        "--unthrottled", action="store_true", help="no quota holds batch pods back, so they fill the node to 100%%"
+    )
+    arguments = parser.parse_args()
+    if arguments.rounds < 1 or arguments.seconds < 1:
+        parser.error("--rounds and --seconds must be at least 1")
+    nginx = find_nginx()
+    if not nginx.is_file():
+        sys.exit(f"{nginx} is missing; run 'scripts/setup bench'")
+
+    build_client()
+    mode = "unthrottled" if arguments.unthrottled else "throttled"
+    results = measure(nginx, arguments.workload, arguments.rounds, arguments.seconds, mode)
+    print(
+        f"Workload {arguments.workload}, {mode}; {arguments.rounds} rounds of {arguments.seconds} s; ratios are of p99"
+    )
+    print_table(results["arms"])
+    print(f"The agent: {results['agent']['mb']:.1f} MB resident, {results['agent']['cores']:.2%} of a core")
+
+
+if __name__ == "__main__":
+    main()
