@@ -3,6 +3,8 @@ PYTHON ?= /usr/bin/python3
 SANITIZE ?= address,undefined
 BINARY := build/nodesteward
 IMAGE := build/nodesteward-image.tar
+# The kernel tests boot Debian's x86-64 kernel. Elsewhere `make test` skips them.
+VM := $(shell grep -qsx ID=debian /etc/os-release && [ $$(uname -m) = x86_64 ] && echo vm)
 
 .PHONY: build unit sanitize test test-kernel lint format demo image install package bench clean help
 .NOTPARALLEL:
@@ -19,7 +21,7 @@ demo: image ## Show each job on a local cluster; KEEP=1 leaves it up
 	@scripts/demo
 
 test: unit image ## Run every test, on a real local cluster too; TESTS= picks pytest's
-	@scripts/setup cluster test
+	@scripts/setup cluster test $(VM)
 	$(PYTHON) -m pytest $(TESTS)
 
 test-kernel: build ## Test reclaim on a cgroup v2 kernel with SMT and NUMA, under QEMU

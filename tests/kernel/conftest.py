@@ -1,18 +1,21 @@
 """One virtual machine and one real API server for the file's tests, each of which gets a new node."""
 
 import contextlib
-import platform
+import subprocess
+from pathlib import Path
 
 import pytest
 from guest import running_guest
 from guest_node import GuestNode
+from harness import ROOT
 from plane import running_control_plane
 
 
 @pytest.fixture(scope="module")
 def plane():
-    if platform.machine() != "x86_64":
-        pytest.skip("scripts/vm is set up for x86-64 only")
+    programs = Path(subprocess.check_output([ROOT / "scripts/tools", "path"], text=True).strip())
+    if not (programs.parent / "unpacked/linux-image-amd64").is_dir():
+        pytest.skip("the guest's kernel is missing; on x86-64 Debian, `scripts/setup vm` gets it")
     with running_control_plane() as running:
         running.install_crds()
         yield running
