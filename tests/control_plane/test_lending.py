@@ -111,8 +111,8 @@ def test_every_layout_of_cgroups_is_measured_and_only_batch_pods_are_written(add
             # Threads 24 and 25 are in the pool, but share their cores with pinned ones.
             assert cpus and cpus.isdisjoint({0, 1, 24, 25})
             assert cpus == {(cpu + CPUS // 2) % CPUS for cpu in cpus}
-        v1 = {"cpu.cfs_quota_us": "400000", "memory.limit_in_bytes": str(2 * GI)}
-        v2 = {"cpu.max": "400000 100000", "memory.max": str(2 * GI)}
+        v1 = {"cpu.cfs_quota_us": "4000000", "cpu.cfs_period_us": "1000000", "memory.limit_in_bytes": str(2 * GI)}
+        v2 = {"cpu.max": "4000000 1000000", "memory.max": str(2 * GI)}
         assert written.pop(container.parent) == {"cpu.idle": "1", **(v2 if node.host.is_v2 else v1)}
         assert not any(written.values())
 
@@ -155,7 +155,7 @@ def test_long_starvation_evicts_the_lowest_priority_and_never_an_online_pod(node
     low = node.run_pod(batch_pod("low", 20000, GI, priorityClassName="lowest"), cores=20)
     high = node.run_pod(batch_pod("high", 8000, GI), cores=8)
     node.start_agent(starvedFor="2s")
-    node.wait_for("the limit", lambda: low.parent.read("cpu.max") == "2000000 100000")
+    node.wait_for("the limit", lambda: low.parent.read("cpu.max") == "20000000 1000000")
 
     # 95% of 48 cores leaves 5.6: too little for both, and enough for one.
     low.use(cores=4)

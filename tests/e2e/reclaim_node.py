@@ -12,6 +12,7 @@ IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 FILES = {
     "idle": ("cpu", "cpu.idle", "cpu.idle"),
     "quota": ("cpu", "cpu.cfs_quota_us", "cpu.max"),
+    "period": ("cpu", "cpu.cfs_period_us", "cpu.max"),
     "limit": ("memory", "memory.limit_in_bytes", "memory.max"),
     "used": ("memory", "memory.usage_in_bytes", "memory.current"),
     "oom": ("memory", "memory.oom_control", "memory.events"),
@@ -42,9 +43,9 @@ class PodCgroup:
 
     def limits(self):
         """The idle flag, the millicores and the bytes. None is no limit."""
-        lines = self.node.run("cat", *(cgroup_file(knob, self.folder) for knob in ("idle", "quota", "limit")))
-        idle, quota, limit = (number_or_none(line.split()[0]) for line in lines.splitlines())
-        return idle, quota and quota // 100, limit
+        files = [cgroup_file(knob, self.folder) for knob in ("idle", "limit", "quota", "period")]
+        idle, limit, quota, *_, period = map(number_or_none, self.node.run("cat", *files).split())
+        return idle, quota and 1000 * quota // period, limit
 
     def of_containers(self, knob):
         return self.node.shell(f"cat {cgroup_file(knob, f'{self.folder}/*')}").splitlines()
