@@ -17,6 +17,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <exception>
 #include <random>
 #include <string>
 #include <string_view>
@@ -37,10 +38,10 @@ struct Connection {
 
 long microseconds(Clock::duration span) { return std::chrono::duration_cast<std::chrono::microseconds>(span).count(); }
 
-int connect_to(const char* address, int port) {
+int connect_to(const char* address, const char* port) {
   sockaddr_in server = {};
   server.sin_family = AF_INET;
-  server.sin_port = htons(port);
+  server.sin_port = htons(std::stoi(port));
   if (inet_pton(AF_INET, address, &server.sin_addr) != 1) errx(2, "%s is no IPv4 address", address);
   const int made = socket(AF_INET, SOCK_STREAM, 0);
   if (connect(made, reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0) err(1, "connect to %s", address);
@@ -102,13 +103,15 @@ bool receive(Connection& connection) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 5) errx(2, "usage: ADDRESS PORT PATH REQUESTS_A_SECOND");
   const double rate = std::strtod(argv[4], nullptr);
   if (!(rate > 0)) errx(2, "%s is no rate", argv[4]);
   // By default a timer may be 50 microseconds late, which would count as the server's time.
   prctl(PR_SET_TIMERSLACK, 1UL);
   std::vector<Connection> connections(connection_count);
-  for (auto& connection : connections) connection.socket = connect_to(argv[1], std::atoi(argv[2]));
+  for (auto& connection : connections) connection.socket = connect_to(argv[1], argv[2]);
   run(connections, std::string("GET ") + argv[3] + " HTTP/1.1\r\nHost: bench\r\nAccept-Encoding: gzip\r\n\r\n", rate);
+} catch (const std::exception& error) {
+  errx(1, "%s", error.what());
 }
