@@ -37,7 +37,7 @@ reclaim:
   dryRun: false
   # measured, or Katalyst's canonical.
   policy: measured
-  # Any other key of the config's reclaim section. For example: {warmUp: 2m, systemPool: {cpu: 1, memory: 1Gi}}
+  # Any other key of the config's reclaim section. For example: {warmUp: 5m, systemPool: {cpu: 1, memory: 1Gi}}
   settings: {}
   # Keeps a Katalyst CustomNodeResource for each node, for `kubectl get kcnr`.
   customNodeResource: false

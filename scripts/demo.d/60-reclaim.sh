@@ -9,28 +9,28 @@ batch_holds_its_memory() { (($(reported usage.reclaimed.memory) >= 768 * 1024 * 
 has_agents_event() { has_event "$batch" Killed || has_event "$batch" Evicted; }
 
 step "Turn on reclaim"
-show "helm upgrade nodesteward deploy/chart -n nodesteward --reuse-values \\
-       -f scripts/demo.d/60-reclaim-values.yaml | grep STATUS"
 # Both nodes are this machine. One will do, with little enough memory for its pods to fill.
 show "kubectl cordon node2"
 spare=$(($(awk '/^MemTotal:/ {print $2}' /proc/meminfo) - 2 * 1024 * 1024))
 show "scripts/cluster configure-kubelet node1 'systemReserved: {memory: ${spare}Ki}'   # leaves pods 2Gi"
+show "helm upgrade nodesteward deploy/chart -n nodesteward --reuse-values \\
+       -f scripts/demo.d/60-reclaim-values.yaml | grep STATUS"
+# Until the Job runs, waits are watches: polling would use up the idle CPU that it needs.
+show "kubectl -n nodesteward rollout status daemonset --timeout ${WAIT_SECONDS}s | tail -n 1"
 
 step "Let an idle online pod request all of node1's CPU"
-await "node1's agent to lend" has nodereport/node1 .status.reclaim.mode lending
 left=$(millicores "$(kubectl get node node1 --output 'jsonpath={.status.allocatable.cpu}')")
 for request in $(kubectl get pods --all-namespaces --field-selector spec.nodeName=node1 \
   --output 'jsonpath={.items[*].spec.containers[*].resources.requests.cpu}'); do
   left=$((left - $(millicores "$request")))
 done
 show "kubectl set resources --local -f scripts/demo.d/60-web.yaml --requests cpu=${left}m -o yaml | kubectl apply -f -"
-await_running web
+show "kubectl wait pod/web --for condition=Ready --timeout ${WAIT_SECONDS}s"
 show "kubectl describe node node1 | grep -A4 '^Allocated resources' | tail -n 3"
 expect ".*cpu +[0-9]+m? \(100%\).*"
 
-step "Run a batch Job all the same"
+step "Run a batch Job all the same. It waits until this machine has had 300m of CPU to spare for a while"
 show "kubectl apply -f examples/batch-job.yaml"
-# Watched, since polling would use up the idle CPU that the Job waits for.
 show "kubectl wait job/crunch --for 'jsonpath={.status.ready}=1' --timeout ${WAIT_SECONDS}s"
 batch=$(kubectl get pods --selector job-name=crunch --field-selector status.phase=Running \
   --output 'jsonpath={.items[0].metadata.name}')

@@ -82,13 +82,13 @@ def test_a_batch_pod_gets_its_limits(chart: Chart, batch: Json) -> None:
     script = f"""
         cd /sys/fs/cgroup
         cat memory/{folder}/memory.limit_in_bytes || cat {folder}/memory.max
-        cat cpu/{folder}/cpu.cfs_quota_us || cut -d' ' -f1 {folder}/cpu.max
+        cat cpu/{folder}/cpu.cfs_quota_us cpu/{folder}/cpu.cfs_period_us || cat {folder}/cpu.max
     """
 
     def is_limited() -> bool:
-        memory, quota = chart.cluster.on("node1", "sh", "-ec", script).split()
+        memory, quota, period = chart.cluster.on("node1", "sh", "-ec", script).split()
         # On a busy machine the squeeze lowers the quota further.
-        return memory == str(800 * 2**20) and quota.isdigit() and int(quota) <= 100 * MILLICORES
+        return memory == str(800 * 2**20) and quota.isdigit() and 1000 * int(quota) <= MILLICORES * int(period)
 
     def score_and_policy() -> str:
         return chart.kubectl(

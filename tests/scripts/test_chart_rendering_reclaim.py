@@ -180,7 +180,8 @@ def test_the_reused_values_of_a_release_without_reclaim_get_the_defaults(tmp_pat
     [
         {"warmup": "1m"},
         *({"interval": interval} for interval in (30, "2s")),
-        {"reserve": {"memory": "5GB"}},
+        *({"reserve": {"memory": amount}} for amount in ("5GB", "512m", 5)),
+        {"systemPool": {"cpu": "1Gi"}},
         {"cpuCeiling": 9},
         *({"memoryHeadroom": percent} for percent in (0, 26)),
         {"starvedFor": "0s"},
