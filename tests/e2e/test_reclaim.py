@@ -6,7 +6,7 @@ import os
 import pytest
 from harness import BINARY
 from reclaim_node import NO_LIMIT, RECORDS, LendingNode
-from reclaim_tools import CPU, MEMORY, MI, QUICK, amount, batch_pod, pod
+from reclaim_tools import CPU, MEMORY, MI, QUICK, amount, batch_pod, cpu_set, pod
 
 CPUS = os.sched_getaffinity(0)
 SPINNERS = f"for _ in $(seq {2 * len(CPUS)}); do yes >/dev/null & done; wait"
@@ -59,8 +59,9 @@ def test_a_batch_pod_runs_within_its_limits_on_a_node_whose_cpu_is_all_requested
         pod("pinned", qos="dedicated_cores", limits={"cpu": "1", "memory": "64Mi"}),
         pod("web", requests={"cpu": f"{rest}m", "memory": "64Mi"}),
     )
-    pinned, web = online
-    before = [(each.limits(), each.marks()) for each in online]
+    shared_pool = cpu_set(json.loads(scene.run("cat", "/var/lib/kubelet/cpu_manager_state"))["defaultCpuSet"])
+    assert shared_pool < CPUS
+    before = [(each.limits(), each.marks(), each.cpus()) for each in online]
     scene.create(pod("ordinary", requests={"cpu": "1m"}))
     scene.wait_until_refused("ordinary", "cpu")
 
@@ -70,7 +71,7 @@ def test_a_batch_pod_runs_within_its_limits_on_a_node_whose_cpu_is_all_requested
 
     def is_confined():
         is_marked = (1000, os.SCHED_IDLE) in batch.marks()
-        return is_limited(batch, 300, 356 * MI) and is_marked and batch.cpus().isdisjoint(pinned.cpus())
+        return is_limited(batch, 300, 356 * MI) and is_marked and batch.cpus() <= shared_pool
 
     scene.wait_for("the batch pod to be confined", is_confined)
     for knob, value in (("idle", 0), ("quota", NO_LIMIT), ("limit", NO_LIMIT)):
@@ -79,8 +80,7 @@ def test_a_batch_pod_runs_within_its_limits_on_a_node_whose_cpu_is_all_requested
     scene.shell(f"for p in {' '.join(batch.of_containers('processes'))}; do echo 500 >/proc/$p/oom_score_adj; done")
     scene.wait_for("the values to be repaired", is_confined)
 
-    assert [(each.limits(), each.marks()) for each in online] == before
-    scene.wait_for("the online pod to keep every other CPU", lambda: web.cpus() | pinned.cpus() == CPUS)
+    assert [(each.limits(), each.marks(), each.cpus()) for each in online] == before
     scene.wait_for_sums("the request to be reported", lambda sums: sums["requested"] == 0.3)
     explained = json.loads(scene.cluster.script("run", BINARY, "explain", "node", scene.name, "-o", "json"))["reclaim"]
     assert (explained["cpu"]["requested"], explained["batch"]["pods"], explained.get("problems")) == ("300m", 1, None)
