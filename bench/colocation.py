@@ -86,9 +86,7 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=16, help="runs of each kind (default 16)")
     parser.add_argument("--seconds", type=int, default=3, help="the length of a run (default 3)")
-    parser.add_argument(
-        "--unthrottled", action="store_true", help="no quota holds batch pods back, so they fill the node to 100%%"
-    )
+    parser.add_argument("--unthrottled", action="store_true", help="let no quota hold batch pods back")
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.seconds < 1:
         parser.error("--rounds and --seconds must be at least 1")
