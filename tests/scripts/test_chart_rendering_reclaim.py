@@ -178,7 +178,7 @@ def test_the_reused_values_of_a_release_without_reclaim_get_the_defaults(tmp_pat
 @pytest.mark.parametrize(
     "settings",
     [
-        {"warmup": "1m"},
+        {"warmsUp": "1m"},
         *({"interval": interval} for interval in (30, "2s")),
         *({"reserve": {"memory": amount}} for amount in ("5GB", "512m", 5)),
         {"systemPool": {"cpu": "1Gi"}},
