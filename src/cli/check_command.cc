@@ -58,6 +58,7 @@ std::string describe(const agent::Config& config) {
   const auto libraries = config.network.libraries.size();
   auto text = plural(config.resources.size(), "resource");
   if (libraries > 0) text += fmt::format(", {} {}", libraries, libraries == 1 ? "library" : "libraries");
+  if (config.reclaim.enabled) text += config.reclaim.dry_run ? ", reclaim in a dry run" : ", reclaim on";
   return text;
 }
 

@@ -41,6 +41,8 @@ std::string format_table(const std::vector<Row>& rows, bool coloured) {
       table += paint(text, row[i].colour, coloured);
       if (i + 1 < row.size()) table.append(widths[i] - count_characters(text) + 2, ' ');
     }
+    // An empty last cell would leave the line padded.
+    while (table.ends_with(' ')) table.pop_back();
     table += '\n';
   }
   return table;
