@@ -20,3 +20,4 @@ spec:
   maxCordoned: 50%
 
   drain: false # true evicts a cordoned node's pods, within their PodDisruptionBudgets
+  allowCacheWorkers: false # true lets a node go that holds a cache worker

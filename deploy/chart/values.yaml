@@ -53,6 +53,11 @@ reclaim:
     # Kubernetes lets nobody change it: give the class another name too.
     value: -1000
 
+cache:
+  # Runs CacheWorkerSets and AlluxioRuntimes: see docs/cache.md. It is off by default because the controller may then
+  # make workloads and delete pods in every namespace. Turned off again, workers run on, but none is drained or updated.
+  enabled: false
+
 agent:
   # The config of every node that is in no pool: a map, or the text of a config file
   # (--set-file agent.config=config.yaml). Left unset, the agent offers nothing.
@@ -116,7 +121,7 @@ agent:
   podAnnotations: {}
 
 controller:
-  # The controller resolves ClaimProfiles and makes DeviceClasses. It also cordons idle nodes and reopens them,
+  # The controller resolves ClaimProfiles, makes DeviceClasses and runs caches. It also cordons idle nodes and reopens them,
   # but changes no node until a CordonPolicy exists.
   # Delete the policies before you turn it off, or their nodes stay cordoned.
   enabled: true

@@ -10,7 +10,7 @@ on_node node1 "build/nodesteward mockdev"
 
 step "Install the Helm chart"
 show "helm install nodesteward deploy/chart -n nodesteward --create-namespace \\
-       -f examples/values-mock.yaml --set agent.report.interval=3s | grep STATUS"
+       -f examples/values-mock.yaml --set agent.report.interval=3s --set cache.enabled=true | grep STATUS"
 await_offer node1 huawei.com/gpu 3
 await_offer node2 huawei.com/gpu 0
 await_offer node1 huawei.com/npu 10

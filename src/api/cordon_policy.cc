@@ -88,7 +88,8 @@ CordonSpec read_cordon_spec(const Field& manifest) {
   const Field field = manifest["spec"];
   if (!field.expect_mapping({"dryRun", "nodeSelector", "cpuThreshold", "memoryThreshold", "hotThreshold",
                              "checkInterval", "idleFor", "minNodeAge", "cooldown", "leaveAloneFor",
-                             "minSchedulableNodes", "maxCordoned", "maxPerInterval", "drain", "drainTimeout"}))
+                             "minSchedulableNodes", "maxCordoned", "maxPerInterval", "drain", "drainTimeout",
+                             "allowCacheWorkers"}))
     return spec;
   spec.dry_run = field["dryRun"].boolean().value_or(spec.dry_run);
   spec.node_selector = read_selector(field["nodeSelector"]);
@@ -106,6 +107,7 @@ CordonSpec read_cordon_spec(const Field& manifest) {
   spec.min_schedulable = field["minSchedulableNodes"].integer(0, max_count).value_or(spec.min_schedulable);
   read_budget(field["maxCordoned"], spec);
   spec.max_per_interval = field["maxPerInterval"].integer(1, max_count).value_or(spec.max_per_interval);
+  spec.allow_cache_workers = field["allowCacheWorkers"].boolean().value_or(spec.allow_cache_workers);
   spec.drain = field["drain"].boolean().value_or(spec.drain);
   spec.drain_timeout = read_duration(field["drainTimeout"], spec.drain_timeout);
   return spec;

@@ -25,6 +25,7 @@ struct CordonSpec {
   std::size_t max_cordoned = 50;
   bool max_cordoned_is_percent = true;
   std::size_t max_per_interval = 1;
+  bool allow_cache_workers = false;
   bool drain = false;
   Duration drain_timeout = std::chrono::minutes(10);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/alluxio_runtime.h"
 #include "base/encoding.h"
 #include "base/json_tree.h"
 #include "base/text.h"
@@ -61,7 +62,8 @@ void for_each_list(Snapshot& snapshot, const Visitor& visit) {
 }  // namespace
 
 std::string unknown_kind_message(std::string_view kind) {
-  constexpr std::array kinds{ClaimProfile::kind.name, CordonPolicy::kind.name, NodeReport::kind.name};
+  constexpr std::array kinds{ClaimProfile::kind.name, CordonPolicy::kind.name, NodeReport::kind.name,
+                             CacheWorkerSet::kind.name, AlluxioRuntime::kind.name};
   if (std::ranges::count(kinds, kind) > 0) return "";
   const auto nearest = nearest_word(kind, kinds);
   return quote(kind) + " is not a kind of ours; did you mean " +

@@ -112,6 +112,19 @@ void Resources::raise_to(const Resources& least) {
   }
 }
 
+void date_conditions(std::vector<Condition>& conditions, std::span<const Condition> before, WallTime now) {
+  for (auto& condition : conditions) {
+    const auto old = std::ranges::find(before, condition.type, &Condition::type);
+    condition.since = old != before.end() && old->holds == condition.holds ? old->since : now;
+  }
+}
+
+std::string shortened(const std::string& text) {
+  constexpr std::size_t longest = 1000;
+  if (text.size() <= longest) return text;
+  return text.substr(0, std::min(text.rfind(' ', longest), longest)) + " ...";
+}
+
 Meta decode_meta(const Value& metadata) {
   Meta meta;
   for (Fields field(metadata); field.next();) {
@@ -146,7 +159,7 @@ std::string qualified_name(std::string_view name, std::string_view in_namespace)
 Owner decode_owner(const Value& metadata) {
   for (Fields field(metadata); field.next();) {
     if (field.is(13, "ownerReferences") && field.at(6, "controller").boolean())
-      return {field.at(1, "kind").text(), field.at(4, "uid").text()};
+      return {field.at(1, "kind").text(), field.at(4, "uid").text(), field.at(3, "name").text()};
   }
   return {};
 }

@@ -21,7 +21,10 @@ struct Kind {
   bool has_protobuf = false;
   std::string_view field_selector{};  // Leaves out objects that no job needs.
   bool optional = false;              // A daemon that cannot list it goes on with the jobs that do not need it.
+  std::string_view label_selector{};
+  std::string_view qualified_plural{};  // For messages and metrics, where another kind has the same plural.
 
+  std::string_view title() const { return qualified_plural.empty() ? plural : qualified_plural; }
   std::string path() const { return std::string(prefix).append("/").append(plural); }
   std::string path(std::string_view object, std::string_view in_namespace = "") const;
   // "v1" or "nodesteward.dev/v1alpha1".
@@ -110,6 +113,7 @@ std::string qualified_name(std::string_view name, std::string_view in_namespace)
 struct Owner {
   std::string kind{};
   std::string uid{};
+  std::string name{};
 };
 
 struct Condition {
@@ -120,6 +124,11 @@ struct Condition {
   WallTime since{};
   bool operator==(const Condition&) const = default;
 };
+
+// Each condition that has not turned keeps its time from `before`, and the others get `now`.
+void date_conditions(std::vector<Condition>& conditions, std::span<const Condition> before, WallTime now);
+// For a message in a status. It is cut at a space, so that no character is split and the stored text equals ours.
+std::string shortened(const std::string& text);
 
 // CPU is in millicores and the rest in whole units. What is absent is 0.
 struct Resources {

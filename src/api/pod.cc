@@ -142,6 +142,15 @@ void decode_status(const Value& status, Pod& pod) {
   }
 }
 
+std::shared_ptr<const PodEndpoint> decode_endpoint(const Value& status) {
+  PodEndpoint endpoint{status.at(6, "podIP").text(), status.at(5, "hostIP").text()};
+  for (Fields field(status); field.next();) {
+    if (field.is(2, "conditions") && field.at(1, "type").view() == "Ready")
+      endpoint.is_ready = field.at(2, "status").view() == "True";
+  }
+  return std::make_shared<const PodEndpoint>(std::move(endpoint));
+}
+
 bool containers_have_ended(const Value& spec, const Value& status) {
   const auto policy = spec.at(3, "restartPolicy").view();
   if (policy != "Never" && policy != "OnFailure") return false;
@@ -177,6 +186,7 @@ Pod Pod::decode(const Value& object) {
   decode_spec(spec, pod);
   decode_status(status, pod);
   pod.requests = decode_effective_requests(spec, status);
+  if (pod.meta.labels.has(worker_set_label)) pod.endpoint = decode_endpoint(status);
   pod.has_ended = containers_have_ended(spec, status);
   if (is_batch(pod)) pod.limits = decode_summed_limits(spec);
   return pod;

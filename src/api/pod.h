@@ -61,6 +61,14 @@ struct PodClaim {
   std::string from_template{};  // Empty for a claim that outlives the pod.
 };
 
+inline constexpr std::string_view worker_set_label = "nodesteward.dev/worker-set";
+
+struct PodEndpoint {
+  std::string address{};
+  std::string node_address{};
+  bool is_ready = false;
+};
+
 struct Pod {
   static constexpr Kind kind{"Pod", "/api/v1", "pods", true, "status.phase!=Succeeded,status.phase!=Failed"};
   static Pod decode(const Value& object);
@@ -81,6 +89,7 @@ struct Pod {
   std::optional<WallTime> evicted_at{};     // Through the Eviction API.
   std::optional<WallTime> running_since{};  // When the last of its running containers started.
   std::string other_scheduler{};
+  std::shared_ptr<const PodEndpoint> endpoint{};  // Only for a cache worker.
 
   Labels node_selector{};
   std::optional<NodeSelector> node_affinity{};

@@ -114,8 +114,9 @@ Exit bad_usage(std::string_view message) {
 
 int run(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands{agent_command(),  controller_command(), devices_command(), plan_command(),
-                                        replay_command(), explain_command(),    check_command(),   mockdev_command()};
+    const std::vector<Command> commands{agent_command(), controller_command(), devices_command(),
+                                        plan_command(),  replay_command(),     explain_command(),
+                                        cache_command(), check_command(),      mockdev_command()};
     const auto parsed = parse(commands, {argv + std::min(argc, 1), argv + argc});
     Exit status =
         std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();

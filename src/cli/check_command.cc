@@ -4,8 +4,12 @@
 #include <memory>
 
 #include "agent/config.h"
+#include "api/alluxio_runtime.h"
+#include "api/cache_worker_set.h"
 #include "api/dump.h"
 #include "base/text.h"
+#include "cache/alluxio_check.h"
+#include "cache/set_check.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -51,6 +55,8 @@ std::size_t check_manifests(const Field& manifest) {
   manifest.require("metadata").require("name");
   if (name == kind.name) api::read_cordon_spec(manifest);
   if (is_profile) api::read_profile_spec(manifest);
+  if (name == api::CacheWorkerSet::kind.name) cache::check_set_manifest(manifest);
+  if (name == api::AlluxioRuntime::kind.name) cache::check_runtime_manifest(manifest);
   return 1;
 }
 

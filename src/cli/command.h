@@ -36,6 +36,7 @@ Exit fail(std::string_view message);
 Exit bad_usage(std::string_view message);
 
 Command agent_command();
+Command cache_command();
 Command check_command();
 Command controller_command();
 Command devices_command();

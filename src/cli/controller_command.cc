@@ -21,6 +21,7 @@ struct ControllerFlags {
   std::optional<std::string> lease_duration;
   std::optional<std::string> shared_namespaces;
   bool no_dra = false;
+  bool no_cache = false;
 };
 
 Exit run_controller(const ControllerFlags& flags) {
@@ -46,6 +47,7 @@ Exit run_controller(const ControllerFlags& flags) {
                    .listen = *listen,
                    .environment_policy = *policy,
                    .serves_claims = !flags.no_dra,
+                   .runs_caches = !flags.no_cache,
                    .shared_namespaces = parse_shared_namespaces(flags.shared_namespaces)});
   return Exit::done;
 }
@@ -61,9 +63,10 @@ Command controller_command() {
                     log_level_flag(flags->log_level),
                     {"--lease-duration", "TIME", "Until another takes over (default 15s)", &flags->lease_duration},
                     shared_namespaces_flag(flags->shared_namespaces),
-                    {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra}});
+                    {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra},
+                    {"--no-cache", "", "Run no CacheWorkerSets or AlluxioRuntimes", &flags->no_cache}});
   return {.name = "controller",
-          .summary = "Serve claim profiles, and cordon idle nodes",
+          .summary = "Serve claim profiles, run caches, and cordon idle nodes",
           .examples = R"(  nodesteward controller
   CPU_THRESHOLD=20 MEMORY_THRESHOLD=40 nodesteward controller -n nodesteward)",
           .flags = std::move(described),

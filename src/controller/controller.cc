@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/probes.h"
 #include "base/version.h"
+#include "cache/alluxio_controller.h"
+#include "cache/set_controller.h"
 #include "cordon/cordon_controller.h"
 #include "cordon/environment_controller.h"
 #include "network/class_controller.h"
@@ -23,6 +25,15 @@ struct ClaimControllers {
   network::ClassController classes;
 };
 
+struct CacheControllers {
+  explicit CacheControllers(kube::Runtime& runtime)
+      : holdings(runtime.caches()), sets(runtime, holdings), alluxio(runtime, holdings) {}
+
+  cache::Holdings holdings;
+  cache::SetController sets;
+  cache::AlluxioController alluxio;
+};
+
 }  // namespace
 
 void run(const Options& options) {
@@ -37,6 +48,8 @@ void run(const Options& options) {
   cordon::CordonController cordons(runtime, options.environment_policy);
   cordon::EnvironmentController environment(runtime, options.environment_policy);
   reclaim::WithdrawalController withdrawals(runtime);
+  std::optional<CacheControllers> caches;
+  if (options.runs_caches) caches.emplace(runtime);
   Probes probes(loop, options.listen,
                 {[&] { return runtime.reasons_not_ready(); },
                  [&](Metrics& metrics) {

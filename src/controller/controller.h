@@ -18,6 +18,7 @@ struct Options {
   std::optional<ListenAddress> listen;
   std::optional<api::CordonPolicy> environment_policy;
   bool serves_claims = true;
+  bool runs_caches = true;
   std::vector<std::string> shared_namespaces;
 };
 

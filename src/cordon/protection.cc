@@ -34,7 +34,6 @@ std::optional<std::string> marker_on(const api::Pod& pod, WallTime now) {
   const auto grace = parse_duration(annotations[do_not_disrupt]);
   if (annotations[do_not_disrupt] == "true" || (grace && now < pod.meta.created + *grace))
     return fmt::format("has {}", do_not_disrupt);
-  if (pod.meta.labels.has("nodesteward.dev/worker-set")) return "is a cache worker";
   return std::nullopt;
 }
 
@@ -49,14 +48,17 @@ std::optional<std::string> loss_by_eviction(const api::Pod& pod) {
   return std::nullopt;
 }
 
-std::optional<Finding> protection_by(const api::Snapshot& snapshot, const api::Pod& pod, bool drains, WallTime now) {
+std::optional<Finding> protection_by(const api::Snapshot& snapshot, const api::Pod& pod, const api::CordonSpec& spec,
+                                     WallTime now) {
   if (belongs_to_node(pod)) return std::nullopt;
   if (const auto device = held_device(snapshot, pod))
     return Finding{Reason::holds_devices, fmt::format("pod {} holds {}", pod.meta.key(), *device)};
   if (pod.meta.deleting) return std::nullopt;
   if (const auto marker = marker_on(pod, now))
     return Finding{Reason::protected_pod, fmt::format("pod {} {}", pod.meta.key(), *marker)};
-  if (const auto loss = drains && !is_batch(pod) ? loss_by_eviction(pod) : std::nullopt)
+  if (pod.meta.labels.has(api::worker_set_label) && !spec.allow_cache_workers)
+    return Finding{Reason::protected_pod, fmt::format("pod {} is a cache worker", pod.meta.key())};
+  if (const auto loss = spec.drain && !is_batch(pod) ? loss_by_eviction(pod) : std::nullopt)
     return Finding{Reason::protected_pod, fmt::format("pod {} {}, so it cannot be drained", pod.meta.key(), *loss)};
   return std::nullopt;
 }
@@ -68,8 +70,8 @@ bool is_control_plane(const api::Node& node) {
          node.meta.labels.has("node-role.kubernetes.io/master");
 }
 
-std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index, bool drains,
-                                       WallTime now) {
+std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index,
+                                       const api::CordonSpec& spec, WallTime now) {
   const api::Node& node = cluster.node(index);
   if (is_control_plane(node)) return Finding{Reason::control_plane, "it is a control-plane node"};
   if (node.meta.labels.has("nodesteward.dev/exclude"))
@@ -81,7 +83,7 @@ std::optional<Finding> find_protection(const placement::Cluster& cluster, placem
       return Finding{Reason::protected_node, fmt::format("it has the annotation {}", marker)};
   }
   for (const auto* pod : cluster.pods_on(index)) {
-    if (auto finding = protection_by(cluster.snapshot(), *pod, drains, now)) return finding;
+    if (auto finding = protection_by(cluster.snapshot(), *pod, spec, now)) return finding;
   }
   return std::nullopt;
 }

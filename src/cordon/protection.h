@@ -17,8 +17,8 @@ struct Finding {
 bool is_control_plane(const api::Node& node);
 
 // Why the node must stay open, if it must. A drain is kept back by more than a cordon is.
-std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index, bool drains,
-                                       WallTime now);
+std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index,
+                                       const api::CordonSpec& spec, WallTime now);
 
 // The tool that is deleting, rebooting or updating the node. We then neither cordon nor reopen it.
 std::optional<std::string> working_on(const api::Node& node);

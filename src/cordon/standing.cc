@@ -11,8 +11,8 @@ namespace {
 
 std::optional<Finding> protection_of(const Board& board, NodeIndex index) {
   const Pool* pool = board.seats[index].pool;
-  const bool drains = pool != nullptr && pool->spec().drain;
-  return find_protection(board.cluster, index, drains, board.inputs.now);
+  static const api::CordonSpec defaults;
+  return find_protection(board.cluster, index, pool != nullptr ? pool->spec() : defaults, board.inputs.now);
 }
 
 std::optional<std::string> evicted_by_others(const Board& board, NodeIndex index) {

@@ -88,10 +88,7 @@ api::CordonStatus make_status(const Inputs& inputs, const Plan& plan, const Poli
                            .usage_source = source,
                            .last_check = inputs.now,
                            .nodes = list_nodes(decisions)};
-  for (auto& condition : status.conditions) {
-    const auto old = std::ranges::find(before.conditions, condition.type, &api::Condition::type);
-    condition.since = old != before.conditions.end() && old->holds == condition.holds ? old->since : inputs.now;
-  }
+  date_conditions(status.conditions, before.conditions, inputs.now);
   return status;
 }
 

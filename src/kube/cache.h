@@ -39,6 +39,15 @@ class Cache final : public Reflector {
     return objects;
   }
 
+  api::Objects<T> in_namespace(const std::string& name) const {
+    api::Objects<T> objects;
+    const auto prefix = name + "/";
+    for (auto entry = objects_.lower_bound(prefix); entry != objects_.end() && entry->first.starts_with(prefix);
+         ++entry)
+      objects.push_back(entry->second);
+    return objects;
+  }
+
   std::size_t size() const override { return objects_.size(); }
 
  private:

@@ -18,7 +18,7 @@ class Caches : Pinned {
   // Starts the cache at the first call.
   template <class T>
   Cache<T>& of() {
-    auto& cache = caches_[T::kind.name];
+    auto& cache = caches_[{T::kind.name, T::kind.prefix}];
     if (!cache) cache = std::make_unique<Cache<T>>(client_, follow_, on_state_);
     return static_cast<Cache<T>&>(*cache);
   }
@@ -26,7 +26,7 @@ class Caches : Pinned {
   // Null if nothing has started it.
   template <class T>
   Cache<T>* find() {
-    return caches_.contains(T::kind.name) ? &of<T>() : nullptr;
+    return caches_.contains({T::kind.name, T::kind.prefix}) ? &of<T>() : nullptr;
   }
 
   // Starts the caches that every snapshot needs.
@@ -52,7 +52,7 @@ class Caches : Pinned {
   Client& client_;
   Follow follow_;
   Callback on_state_;
-  std::map<std::string_view, std::unique_ptr<Reflector>> caches_;
+  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<Reflector>> caches_;
 };
 
 // From the reply to a list of api::NodeMetrics::kind. An item that cannot be read is left out.

@@ -17,7 +17,8 @@ constexpr std::chrono::seconds write_timeout{10};
 
 Request write(std::string method, std::string path, std::string json,
               std::string_view content_type = "application/json") {
-  path += fmt::format("?timeout={}s&fieldManager={}", server_write_timeout.count(), api::field_manager);
+  path += fmt::format("{}timeout={}s&fieldManager={}", path.contains('?') ? '&' : '?', server_write_timeout.count(),
+                      api::field_manager);
   return {.method = std::move(method),
           .path = std::move(path),
           .body = std::move(json),
@@ -26,7 +27,8 @@ Request write(std::string method, std::string path, std::string json,
 }
 
 nlohmann::json delete_options(const std::string& uid, std::optional<int> grace_seconds) {
-  nlohmann::json options = {{"preconditions", {{"uid", uid}}}};
+  // By default a Job leaves its pods behind.
+  nlohmann::json options = {{"preconditions", {{"uid", uid}}}, {"propagationPolicy", "Background"}};
   if (grace_seconds) options["gracePeriodSeconds"] = *grace_seconds;
   return options;
 }
@@ -41,6 +43,10 @@ Request replace(std::string path, std::string json) { return write("PUT", std::m
 
 Request merge_patch(std::string path, std::string json) {
   return write("PATCH", std::move(path), std::move(json), "application/merge-patch+json");
+}
+
+Request json_patch(std::string path, std::string json) {
+  return write("PATCH", std::move(path), std::move(json), "application/json-patch+json");
 }
 
 Request apply(std::string path, std::string json) {

@@ -28,6 +28,7 @@ struct Request {
 Request create(std::string collection, std::string json);
 Request replace(std::string path, std::string json);
 Request merge_patch(std::string path, std::string json);
+Request json_patch(std::string path, std::string json);
 // Server-side apply, taking over fields that others have set.
 Request apply(std::string path, std::string json);
 Request remove(std::string path, const std::string& uid, std::optional<int> grace_seconds = std::nullopt);

@@ -41,7 +41,10 @@ Reflector::Reflector(Client& client, const api::Kind& kind, Follow follow, Callb
 }
 
 std::string Reflector::query() const {
-  return kind_.path() + "?" + (field_selector_.empty() ? "" : "fieldSelector=" + percent_encode(field_selector_) + "&");
+  auto query = kind_.path() + "?";
+  if (!field_selector_.empty()) query += "fieldSelector=" + percent_encode(field_selector_) + "&";
+  if (!kind_.label_selector.empty()) query += "labelSelector=" + percent_encode(kind_.label_selector) + "&";
+  return query;
 }
 
 void Reflector::resume() {
@@ -92,7 +95,7 @@ void Reflector::on_page(const Reply& reply) {
     on_failure({.message = fmt::format("the list is malformed: {}", error.what())});
     return;
   }
-  if (!served_) log::info("{} are served now", kind_.plural);
+  if (!served_) log::info("{} are served now", kind_.title());
   ++lists_;
   synced_ = served_ = true;
   relist_at_ = Clock::now() + jittered(relist_after);
@@ -173,7 +176,7 @@ void Reflector::on_failure(const ApiError& error) {
     return;
   }
   if (std::exchange(served_, false) && follow_ == Follow::changes)
-    log::info("{} are not served; will go on without them, and keep looking", kind_.plural);
+    log::info("{} are not served; will go on without them, and keep looking", kind_.title());
   synced_ = true;
   commit_list();
   set_problem(std::nullopt);
@@ -181,14 +184,14 @@ void Reflector::on_failure(const ApiError& error) {
 
 void Reflector::set_problem(std::optional<ApiError> problem) {
   if (follow_ == Follow::changes && problem && (!problem_ || problem_->message != problem->message))
-    log::warn("cannot follow {}, will try again: {}", kind_.plural, problem->message);
-  if (!problem && problem_) log::info("following {} again", kind_.plural);
+    log::warn("cannot follow {}, will try again: {}", kind_.title(), problem->message);
+  if (!problem && problem_) log::info("following {} again", kind_.title());
   problem_ = std::move(problem);
   on_state_();
 }
 
 void Reflector::write_metrics(Metrics& metrics) const {
-  const Metrics::Labels labels = {{"resource", kind_.plural}};
+  const Metrics::Labels labels = {{"resource", kind_.title()}};
   metrics.gauge("nodesteward_cache_objects", "Objects in the cache.", labels, static_cast<double>(size()));
   metrics.gauge("nodesteward_cache_live", "1 while the cache follows the API server.", labels, live() ? 1 : 0);
   metrics.counter("nodesteward_cache_lists_total", "Whole lists that were read.", labels, static_cast<double>(lists_));

@@ -13,15 +13,9 @@ namespace {
 
 using api::Condition;
 using api::Revision;
+using api::shortened;
 
-constexpr std::size_t longest_problem = 1000;
 constexpr std::size_t max_nodes_explained = 100;
-
-// Cut at a space, so that no character is split and the stored text equals ours.
-std::string shortened(const std::string& text) {
-  if (text.size() <= longest_problem) return text;
-  return text.substr(0, std::min(text.rfind(' ', longest_problem), longest_problem)) + " ...";
-}
 
 // Returns the reason of its problem, if it has one.
 std::string resolve_into(Revision& revision, const ProfileInputs& inputs) {
@@ -129,11 +123,7 @@ ProfilePlan plan_profile(const ProfileInputs& inputs) {
   }
 
   status.conditions = {std::move(ready), count_nodes(inputs, current, status)};
-  for (auto& condition : status.conditions) {
-    const auto& before = inputs.profile.status.conditions;
-    const auto old = std::ranges::find(before, condition.type, &Condition::type);
-    condition.since = old != before.end() && old->holds == condition.holds ? old->since : inputs.now;
-  }
+  date_conditions(status.conditions, inputs.profile.status.conditions, inputs.now);
   return plan;
 }
 

@@ -109,7 +109,8 @@ CpuGuard::Quotas CpuGuard::enforce() {
     // At 100 only the idle class and the CPU set hold batch pods back.
     if (share && share != quota && post_.config.cpu_ceiling < 100) {
       const Squeezed last = before[uid];
-      const bool changes = last.quota == 0 || is_worth_writing(*share, last.quota, std::chrono::floor<Duration>(now - last.since));
+      const bool changes =
+          last.quota == 0 || is_worth_writing(*share, last.quota, std::chrono::floor<Duration>(now - last.since));
       squeezed_[uid] = changes ? Squeezed{*share, now} : last;
       quota = squeezed_[uid].quota;
     }

@@ -53,7 +53,8 @@ Result<> Enforcer::set_weight(const std::string& pod, std::int64_t millicores) {
 
 Result<> Enforcer::set_quota(const std::string& pod, std::optional<std::int64_t> millicores) {
   if (cgroups_.is_v2())
-    return ensure(Controller::cpu, pod, "cpu.max", fmt::format("{} {}", millicores ? quota_for(*millicores) : "max", period));
+    return ensure(Controller::cpu, pod, "cpu.max",
+                  fmt::format("{} {}", millicores ? quota_for(*millicores) : "max", period));
   // The quota first, so that the pod never has less than a container of its own.
   auto written = ensure(Controller::cpu, pod, "cpu.cfs_quota_us", millicores ? quota_for(*millicores) : "-1");
   return written && millicores ? ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(period)) : written;

@@ -81,6 +81,17 @@ CONTROLLER_RIGHTS = {
     f"update {PROFILES}/status",
     "list nodes.metrics.k8s.io",
 }
+CACHES = ["cacheworkersets.nodesteward.dev", "alluxioruntimes.nodesteward.dev"]
+MADE_FOR_CACHES = ["statefulsets.apps", "statefulsets.apps.kruise.io", "daemonsets.apps", "jobs.batch"]
+CACHE_RIGHTS = {
+    *each("get list watch patch", *CACHES),
+    *each("patch", *(f"{kind}/status" for kind in CACHES)),
+    "create cacheworkersets.nodesteward.dev",
+    *each("list watch", "datasets.data.fluid.io"),
+    *each("get list watch create patch", *MADE_FOR_CACHES, "services", "configmaps"),
+    *each("delete", "statefulsets.apps", "jobs.batch", "services", "pods"),
+    "patch pods",
+}
 LEASE_RIGHTS = {
     "create leases.coordination.k8s.io",
     "get leases.coordination.k8s.io nodesteward-controller",
@@ -96,23 +107,45 @@ def test_the_accounts_can_do_nothing_more(installed: Chart, namespace: str, cont
     assert controllers == CONTROLLER_RIGHTS | controllers_extra
 
 
-def test_reclaim_adds_only_these_rights_and_takes_them_back(installed: Chart) -> None:
-    def agents() -> set[str]:
-        return rights(installed.cluster, "nodesteward-agent", "default")
+@pytest.mark.parametrize(
+    ("job", "account", "added"),
+    [("reclaim", "nodesteward-agent", RECLAIM_RIGHTS), ("cache", "nodesteward-controller", CACHE_RIGHTS)],
+    ids=["reclaim", "cache"],
+)
+def test_a_job_adds_only_these_rights_and_takes_them_back(
+    installed: Chart, job: str, account: str, added: set[str]
+) -> None:
+    def held() -> set[str]:
+        return rights(installed.cluster, account, "default")
 
-    before = agents()
-    installed.upgrade({**NOWHERE, "reclaim": {"enabled": True}})
+    before = held()
+    installed.upgrade({**NOWHERE, job: {"enabled": True}})
     try:
-        assert wait_for("more rights", lambda: agents() - before) == RECLAIM_RIGHTS
+        assert wait_for("more rights", lambda: held() - before) == added
     finally:
         installed.upgrade(NOWHERE)
-    wait_for("the rights to go", lambda: agents() == before)
+    wait_for("the rights to go", lambda: held() == before)
 
 
-@pytest.mark.parametrize(("role", "verbs"), [("view", READ), ("edit", f"{READ} {WRITE}"), ("admin", f"{READ} {WRITE}")])
-def test_a_tenants_usual_role_covers_profiles_but_not_their_status(installed: Chart, role: str, verbs: str) -> None:
-    def ours() -> set[str]:
-        return {right for right in rights(installed.cluster, role, NAMESPACE) if "nodesteward.dev" in right}
+def test_a_tenants_usual_roles_cover_our_kinds_but_not_their_status(installed: Chart) -> None:
+    def wait_for_rights(role: str, expected: set[str]) -> None:
+        def ours() -> set[str]:
+            return {right for right in rights(installed.cluster, role, NAMESPACE) if "nodesteward.dev" in right}
 
-    installed.kubectl("create", "rolebinding", role, "--clusterrole", role, "--serviceaccount", f"{NAMESPACE}:{role}")
-    assert wait_for("the binding to take effect", ours) == each(verbs, PROFILES)
+        wait_for(f"{role} to have just {sorted(expected)}", lambda: ours() == expected)
+
+    roles = {"view": (READ, "get"), **dict.fromkeys(("edit", "admin"), (f"{READ} {WRITE}", "get update patch"))}
+    for role, (verbs, _) in roles.items():
+        installed.kubectl(
+            "create", "rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={NAMESPACE}:{role}"
+        )
+        wait_for_rights(role, each(verbs, PROFILES))
+
+    installed.upgrade({**NOWHERE, "cache": {"enabled": True}})
+    try:
+        for role, (verbs, to_scale) in roles.items():
+            wait_for_rights(
+                role, each(verbs, PROFILES, *CACHES) | each(to_scale, *(f"{kind}/scale" for kind in CACHES))
+            )
+    finally:
+        installed.upgrade(NOWHERE)

@@ -20,6 +20,7 @@ DEFAULTS = {
     "minSchedulableNodes": 2,
     "maxCordoned": "50%",
     "maxPerInterval": 1,
+    "allowCacheWorkers": False,
     "drain": False,
     "leaveAloneFor": "1h",
     "drainTimeout": "10m",
@@ -30,6 +31,11 @@ Json = dict[str, Any]
 
 def manifest(kind: str, **fields: Any) -> Json:
     return {"apiVersion": "nodesteward.dev/v1alpha1", "kind": kind, "metadata": {"name": "crd-test"}, **fields}
+
+
+def worker_set(name: str = "crd-test", **spec: Any) -> Json:
+    template = {"spec": {"containers": [{"name": "main", "image": "none"}]}}
+    return manifest("CacheWorkerSet", metadata={"name": name}, spec={"template": template, **spec})
 
 
 def selector(**requirement: Any) -> Json:
@@ -44,8 +50,8 @@ def as_stored(api: Cluster, obj: Json) -> Json:
 def api(cluster: Cluster) -> Iterator[Cluster]:
     try:
         cluster.kubectl("apply", "--server-side", "--filename", CRDS)
-        for kind in ("CordonPolicy", "NodeReport", "ClaimProfile"):
-            wait_for(f"the API to serve {kind}", lambda kind=kind: as_stored(cluster, manifest(kind)))
+        for obj in (*map(manifest, ("CordonPolicy", "NodeReport", "ClaimProfile")), worker_set()):
+            wait_for(f"the API to serve {obj['kind']}", lambda obj=obj: as_stored(cluster, obj))
         yield cluster
     finally:
         cluster.kubectl("delete", "--ignore-not-found", "--filename", CRDS)
@@ -165,6 +171,51 @@ def test_a_bad_profile_is_refused_with_the_field_and_the_fix(api: Cluster, spec:
     assert advice in str(refusal.value)
 
 
+def test_a_set_gets_its_defaults_and_keeps_its_templates_whole(api: Cluster) -> None:
+    example = yaml.safe_load((ROOT / "examples/cache-memcached.yaml").read_text())
+    del example["spec"]["workerType"], example["spec"]["replicas"]
+    example["metadata"]["name"] = "a" * 46
+    example["spec"]["template"]["metadata"] = {"labels": {"app": "cache"}}
+    example["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": {"storageClassName": "fast"}}]
+    assert as_stored(api, example)["spec"] == {
+        **example["spec"],
+        "workerType": "per_worker",
+        "replicas": 1,
+        "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain", "whenDeleted": "Retain"},
+        "updateStrategy": {"type": "RollingUpdate"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("fields", "advice"),
+    [
+        *[({"name": name}, "at most 46 characters") for name in ("a" * 47, "1st", "a.b")],
+        ({"workerType": "deployment"}, "supported values"),
+        ({"replicas": -1}, "greater than or equal to 0"),
+        ({"replicas": 5001}, "less than or equal to 5000"),
+        ({"template": {}}, "spec.template.spec: Required"),
+        ({"volumeClaimTemplates": [{}], "workerType": "DaemonSet"}, "a daemonset has none"),
+        ({"retire": [1]}, "must be of type string"),
+        ({"updateStrategy": {"type": "Recreate"}}, "supported values"),
+        ({"retired": ["a-1"]}, "unknown field"),
+    ],
+    ids=json.dumps,
+)
+def test_a_bad_set_is_refused_with_the_field_and_the_fix(api: Cluster, fields: Json, advice: str) -> None:
+    with pytest.raises(CommandError) as refusal:
+        as_stored(api, worker_set(**fields))
+    assert f".{next(iter(fields))}" in str(refusal.value)
+    assert advice in str(refusal.value)
+
+
+def test_a_sets_type_can_change_only_its_spelling(api: Cluster) -> None:
+    api.apply(worker_set("typed", workerType="statefulset"))
+    api.apply(worker_set("typed", workerType="STS"))
+    for other in ({"workerType": "ASTS"}, {}):
+        with pytest.raises(CommandError, match=r"spec\.workerType.* cannot be changed"):
+            api.apply(worker_set("typed", **other))
+
+
 PROFILE_STATUS = """
 observedGeneration: 1
 fittingNodes: 1
@@ -181,6 +232,11 @@ revisions:
          routed: false, mtu: 9000, resource: a.b/c,
          addresses: [{anyOf: [{name: p, subnet: 10.6.0.0/16, nodes: [n1], barred: is disabled,
                                nodeSelector: {matchExpressions: [{key: a, operator: Exists}]}}]}]}
+"""
+SET_STATUS = """
+{observedGeneration: 1, desiredReplicas: 2, replicas: 3, readyReplicas: 2, updatedReplicas: 1,
+ selector: a=b, retired: [a-1],
+ workers: [{name: a-2, state: DrainFailed, pod: a-2-0, node: n1, address: 10.6.0.1, started: true, message: it stays}]}
 """
 REPORT_STATUS = """
 interfaces:
@@ -209,11 +265,13 @@ reclaim:
 
 
 @pytest.mark.parametrize(
-    ("kind", "text"), [("ClaimProfile", PROFILE_STATUS), ("NodeReport", REPORT_STATUS)], ids=["profile", "report"]
+    ("obj", "text"),
+    [(manifest("ClaimProfile"), PROFILE_STATUS), (manifest("NodeReport"), REPORT_STATUS), (worker_set(), SET_STATUS)],
+    ids=["profile", "report", "set"],
 )
-def test_no_field_of_a_status_is_pruned(api: Cluster, kind: str, text: str) -> None:
+def test_no_field_of_a_status_is_pruned(api: Cluster, obj: Json, text: str) -> None:
     status = yaml.safe_load(text)
-    api.apply(manifest(kind))
+    api.apply(obj)
     patch = ["--subresource=status", "--type=merge", "--patch", json.dumps({"status": status})]
-    patched = json.loads(api.kubectl("patch", kind, "crd-test", *patch, "--dry-run=server", "--output=json"))
+    patched = json.loads(api.kubectl("patch", obj["kind"], "crd-test", *patch, "--dry-run=server", "--output=json"))
     assert {field: patched["status"].get(field) for field in status} == status

@@ -14,6 +14,7 @@ POD_NET=10.78    # node N has .N.0/24
 API=$NODE_NET.1:6443
 API_SERVICE=10.96.0.1
 BASE_IMAGE=lab.local/busybox:latest
+MEMCACHED_IMAGE=lab.local/memcached:latest
 
 SYSTEM_PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export PATH=$TOOLS/bin:$PATH:$SYSTEM_PATH

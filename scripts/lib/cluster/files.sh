@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What `up` writes to the state folder before anything starts: credentials, the base image, the nodes' configs.
+# What `up` writes to the state folder before anything starts: credentials and the nodes' configs.
 
 write_credentials() (
   local pki=$STATE/pki token
@@ -19,26 +19,6 @@ contexts: [{name: local, context: {cluster: local, user: admin}}]
 clusters: [{name: local, cluster: {server: "https://$API", certificate-authority-data: $(base64 -w0 "$pki/cert")}}]
 users: [{name: admin, user: {token: "$token"}}]
 YAML
-)
-
-write_base_image() (
-  local layer arch
-  mkdir -p "$STATE"/image/root/{bin,tmp}
-  cd "$STATE/image" || exit
-  chmod 1777 root/tmp
-  cp "$(type -P busybox)" root/bin/busybox
-  chroot root /bin/busybox --install -s /bin 2>/dev/null ||
-    die "$(type -P busybox) does not run alone in an image; install a static one (Debian: busybox-static)"
-  tar -C root -cf layer.tar .
-  layer=$(sha256sum layer.tar)
-  arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
-  cat >config.json <<JSON
-{"architecture": "$arch", "os": "linux", "rootfs": {"type": "layers", "diff_ids": ["sha256:${layer%% *}"]},
- "config": {"Cmd": ["/bin/sleep", "infinity"], "Env": ["PATH=/usr/local/bin:/usr/bin:/bin"]}}
-JSON
-  echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$BASE_IMAGE\"], \"Layers\": [\"layer.tar\"]}]" >manifest.json
-  tar -cf "$STATE/base-image.tar" manifest.json config.json layer.tar
-  rm -r "$STATE/image"
 )
 
 cni_plugin_folder() {

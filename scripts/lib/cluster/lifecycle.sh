@@ -96,7 +96,7 @@ up() {
   echo "${CLUSTER_FEATURE_GATES:-}" >"$STATE/feature-gates"
   write_credentials
   if ((nodes > 0)); then
-    write_base_image
+    write_image "$BASE_IMAGE" "$STATE/base-image.tar"
     for node in $(node_names); do write_node_config "$node"; done
     create_cluster_cgroups
   fi

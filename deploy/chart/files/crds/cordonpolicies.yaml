@@ -177,6 +177,12 @@ spec:
                   format: int32
                   default: 1
                   minimum: 1
+                allowCacheWorkers:
+                  description: >-
+                    Cordon a node even if it holds a worker of a CacheWorkerSet. With drain, that worker is evicted
+                    without its drain Job, and loses what it holds in memory.
+                  type: boolean
+                  default: false
                 drain:
                   description: >-
                     Evict a cordoned node's pods, within their PodDisruptionBudgets. Without it a node empties only

@@ -97,6 +97,9 @@ spec:
             {{- else }}
             - --no-dra
             {{- end }}
+            {{- if not (include "nodesteward.cache.enabled" .) }}
+            - --no-cache
+            {{- end }}
           {{- if or $values.cpuThreshold $values.memoryThreshold }}
           env:
             {{- range $name, $percent := dict "CPU_THRESHOLD" $values.cpuThreshold "MEMORY_THRESHOLD" $values.memoryThreshold }}

@@ -1,6 +1,11 @@
+{{- if and (include "nodesteward.cache.enabled" .) (not .Values.controller.enabled) }}
+{{- fail "cache.enabled is true, so controller.enabled must be true too: the controller runs the caches" }}
+{{- end }}
 {{- if .Values.controller.enabled }}
 {{- $controller := dict "root" . "component" "controller" }}
 {{- $name := include "nodesteward.name" $controller }}
+{{- $dra := (include "nodesteward.dra" . | fromJson).enabled }}
+{{- $cache := include "nodesteward.cache.enabled" . }}
 ---
 {{ include "nodesteward.serviceAccount" $controller }}
 ---
@@ -40,7 +45,7 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   {{- end }}
-  {{- if (include "nodesteward.dra" . | fromJson).enabled }}
+  {{- if $dra }}
   # What a profile is resolved from. A namespace's labels and annotations choose pools.
   - apiGroups: [""]
     resources: [namespaces]
@@ -68,7 +73,47 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses]
     verbs: [list, watch, create, update, delete]
-  # Events about a profile belong in its namespace.
+  {{- end }}
+  {{- if $cache }}
+  # It patches a spec to retire a labelled worker, and creates only the sets of AlluxioRuntimes.
+  - apiGroups: [nodesteward.dev]
+    resources: [cacheworkersets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [nodesteward.dev]
+    resources: [alluxioruntimes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [nodesteward.dev]
+    resources: [cacheworkersets/status, alluxioruntimes/status]
+    verbs: [patch]
+  - apiGroups: [data.fluid.io]
+    resources: [datasets]
+    verbs: [list, watch]
+  # It watches only its own objects. With get it learns whose an object is that has the name it wants.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [apps.kruise.io]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, patch]
+  # To take off the label that has retired a worker, and to replace an outdated pod.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch, delete]
+  {{- end }}
+  {{- if or $dra $cache }}
+  # Events about a profile or a cache belong in its namespace.
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

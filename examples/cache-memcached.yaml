@@ -1,0 +1,57 @@
+# Three memcached workers, each of which hands its keys to the others before it goes. It needs the chart's cache.enabled.
+apiVersion: nodesteward.dev/v1alpha1
+kind: CacheWorkerSet
+metadata:
+  name: cache
+spec:
+  workerType: per_worker # or statefulset, advanced_statefulset, daemonset
+  replicas: 3
+  template:
+    spec:
+      terminationGracePeriodSeconds: 5
+      securityContext: {runAsNonRoot: true, runAsUser: 11211}
+      containers:
+        - name: memcached
+          # From `scripts/cluster load-memcached`. Elsewhere, name an image with memcached 1.6 and busybox, here and below.
+          image: lab.local/memcached:latest
+          imagePullPolicy: IfNotPresent
+          command: [memcached, --memory-limit=64]
+          ports: [{name: memcached, containerPort: 11211}]
+          readinessProbe: {tcpSocket: {port: memcached}, periodSeconds: 1}
+  drain:
+    backoffLimit: 1
+    template:
+      spec:
+        securityContext: {runAsNonRoot: true, runAsUser: 11211}
+        containers:
+          - name: copy-keys
+            image: lab.local/memcached:latest
+            imagePullPolicy: IfNotPresent
+            command: [sh, -euc]
+            # It deals the keys out in turn. With clients that hash, send each to the peer that they will ask.
+            args:
+              - |
+                fail() { echo "$*" >&2; exit 1; }
+                # With -e the connection stays open both ways. memcached ends a dump when the client half closes it.
+                nc -w 5 "$WORKER_ADDRESS" 11211 -e sh -c 'echo lru_crawler metadump hash; awk "1; !/^key=/ {exit}" >/tmp/keys'
+                grep -q ^END /tmp/keys || fail "$WORKER_NAME did not list all its keys: $(tail -n 1 /tmp/keys)"
+
+                set -- $WORKER_PEERS
+                copied=0
+                while read -r key expiry _ && [ "$expiry" ]; do
+                  key=${key#key=} expiry=${expiry#exp=}
+                  key=$(printf %b "${key//%/\\x}")
+                  [ "$expiry" != -1 ] || expiry=0
+                  printf 'mg %s f v\r\n' "$key" | nc -w 5 "$WORKER_ADDRESS" 11211 >/tmp/item
+                  IFS=$' \r' read -r code size flags </tmp/item || fail "$WORKER_NAME did not answer for $key"
+                  [ "$code" != EN ] || continue # It has expired or been deleted since.
+                  [ "$code" = VA ] || fail "cannot read $key: $code $size $flags"
+                  [ $# != 0 ] || fail "no worker stays to take $key"
+                  reply=$({ printf 'set %s %s %s %s\r\n' "$key" "${flags#f}" "$expiry" "$size"; tail -n +2 /tmp/item; } |
+                    nc -w 5 "$1" 11211)
+                  [ "$reply" = $'STORED\r' ] || fail "$1 did not store $key: $reply"
+                  copied=$((copied + 1))
+                  set -- "$@" "$1"
+                  shift
+                done </tmp/keys
+                echo "copied $copied keys from $WORKER_NAME to $WORKER_PEERS"

@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# The images that the cluster has without a registry, packed from this machine's own programs.
+
+# write_image NAME ARCHIVE [PROGRAM...]: busybox, and each PROGRAM in /bin with the libraries that it needs.
+write_image() (
+  local name=$1 archive=$2 folder program libraries layer arch
+  umask 022
+  folder=$(mktemp -d "$STATE/image.XXXXXX")
+  trap 'rm -rf "$folder"' EXIT
+  cd "$folder" || exit
+  mkdir -p root/{bin,tmp}
+  chmod 1777 root/tmp
+  cp "$(type -P busybox)" root/bin/busybox
+  chroot root /bin/busybox --install -s /bin 2>/dev/null ||
+    die "$(type -P busybox) does not run alone in an image; install a static one (Debian: busybox-static)"
+  for program in "${@:3}"; do
+    libraries=$(ldd "$program")
+    [[ $libraries != *"not found"* ]] || die "$program lacks a library; run 'scripts/setup cluster'"
+    cp "$program" root/bin
+    grep -oE '/[^ ]+' <<<"$libraries" | xargs cp --dereference --parents --target-directory=root
+  done
+  tar -C root -cf layer.tar .
+  layer=$(sha256sum layer.tar)
+  arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  cat >config.json <<JSON
+{"architecture": "$arch", "os": "linux", "rootfs": {"type": "layers", "diff_ids": ["sha256:${layer%% *}"]},
+ "config": {"Cmd": ["/bin/sleep", "infinity"], "Env": ["PATH=/usr/local/bin:/usr/bin:/bin"]}}
+JSON
+  echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$name\"], \"Layers\": [\"layer.tar\"]}]" >manifest.json
+  tar -cf "$archive" manifest.json config.json layer.tar
+)
+
+load_memcached() {
+  local program
+  program=$(PATH=$TOOLS/unpacked/memcached/usr/bin:$PATH type -P memcached) ||
+    die "memcached is missing; run 'scripts/setup cluster'"
+  write_image "$MEMCACHED_IMAGE" "$STATE/memcached-image.tar" "$program"
+  load "$STATE/memcached-image.tar"
+}

@@ -1,0 +1,53 @@
+#include "api/dependents.h"
+
+namespace nodesteward::api {
+
+Names split_names(std::string_view text) {
+  Names names;
+  for (const auto name : split(text, ',')) {
+    if (!trim(name).empty()) names.emplace(trim(name));
+  }
+  return names;
+}
+
+std::string join_names(const Names& names, std::string_view separator) {
+  return join(std::vector(names.begin(), names.end()), separator);
+}
+
+Dependent decode_dependent(const Value& object) {
+  return {decode_namespaced_meta(object["metadata"]), decode_owner(object["metadata"])};
+}
+
+Workload Workload::decode(const Value& object) {
+  const Value spec = object["spec"];
+  const Value status = object["status"];
+  Workload workload{decode_dependent(object)};
+  workload.replicas = spec["replicas"] ? spec["replicas"].integer() : 1;
+  workload.first_ordinal = spec["ordinals"]["start"].integer();
+  // Each is a number, or a range such as "3-5".
+  for (const auto& entry : spec.list("reserveOrdinals")) {
+    const auto ends = split(entry.view(), '-');
+    const auto first = parse_integer<std::int32_t>(ends.front());
+    const auto last = parse_integer<std::int32_t>(ends.back());
+    if (first && last) workload.reserved_ordinals.emplace_back(*first, *last);
+  }
+  workload.left_out = split_names(find_annotation(object["metadata"], left_out_annotation));
+  const Value retention = spec["persistentVolumeClaimRetentionPolicy"];
+  workload.owns_left_claims = !spec.list("volumeClaimTemplates").empty() &&
+                              retention["whenDeleted"].view() == "Delete" && retention["whenScaled"].view() != "Delete";
+  workload.is_observed = status["observedGeneration"].integer() >= workload.meta.generation;
+  workload.desired_pods = status["desiredNumberScheduled"].integer();
+  workload.current_pods = status["replicas"].integer();
+  workload.ready_pods = status["readyReplicas"].integer();
+  return workload;
+}
+
+Job Job::decode(const Value& object) {
+  Job job{decode_dependent(object)};
+  for (auto& condition : decode_conditions(object["status"])) {
+    if (condition.holds && (condition.type == "Complete" || condition.type == "Failed")) job.end = std::move(condition);
+  }
+  return job;
+}
+
+}  // namespace nodesteward::api

@@ -1,0 +1,91 @@
+// The objects that we make for caches, as far as we read them back. Only those with our label are followed.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/meta.h"
+#include "base/text.h"
+
+namespace nodesteward::api {
+
+struct NaturalOrder {
+  bool operator()(const std::string& a, const std::string& b) const { return natural_less(a, b); }
+};
+// Of workers: cache-2 comes before cache-10.
+using Names = std::set<std::string, NaturalOrder>;
+// An annotation holds them with commas between.
+Names split_names(std::string_view text);
+std::string join_names(const Names& names, std::string_view separator = ",");
+
+// On a DaemonSet: the nodes that it leaves out for us.
+inline constexpr std::string_view left_out_annotation = "nodesteward.dev/left-out";
+
+struct Dependent {
+  Meta meta{};
+  Owner owner{};
+};
+
+struct Workload : Dependent {
+  static Workload decode(const Value& object);
+
+  std::int64_t replicas = 0;
+  std::int64_t first_ordinal = 0;
+  std::vector<std::pair<std::int64_t, std::int64_t>> reserved_ordinals{};  // Ranges, with both ends.
+  Names left_out{};
+  bool owns_left_claims = false;  // Claims outlast a scale-in, and go when it is deleted.
+  bool is_observed = false;       // Its controller has seen this spec.
+  std::int64_t desired_pods = 0;
+  std::int64_t current_pods = 0;
+  std::int64_t ready_pods = 0;
+};
+
+constexpr Kind our_dependents(std::string_view name, std::string_view prefix, std::string_view plural,
+                              std::string_view qualified_plural = "") {
+  return {.name = name,
+          .prefix = prefix,
+          .plural = plural,
+          .optional = true,
+          .label_selector = "app.kubernetes.io/managed-by=nodesteward",
+          .qualified_plural = qualified_plural};
+}
+
+struct StatefulSet : Workload {
+  static constexpr Kind kind = our_dependents("StatefulSet", "/apis/apps/v1", "statefulsets");
+  static StatefulSet decode(const Value& object) { return {Workload::decode(object)}; }
+};
+
+// v1alpha1 is served too, but cannot reserve ordinals.
+struct AdvancedStatefulSet : Workload {
+  static constexpr Kind kind =
+      our_dependents("StatefulSet", "/apis/apps.kruise.io/v1beta1", "statefulsets", "statefulsets.apps.kruise.io");
+  static AdvancedStatefulSet decode(const Value& object) { return {Workload::decode(object)}; }
+};
+
+struct DaemonSet : Workload {
+  static constexpr Kind kind = our_dependents("DaemonSet", "/apis/apps/v1", "daemonsets");
+  static DaemonSet decode(const Value& object) { return {Workload::decode(object)}; }
+};
+
+struct Job : Dependent {
+  static constexpr Kind kind = our_dependents("Job", "/apis/batch/v1", "jobs");
+  static Job decode(const Value& object);
+
+  std::optional<Condition> end{};  // Complete or Failed.
+};
+
+Dependent decode_dependent(const Value& object);
+
+struct Service : Dependent {
+  static constexpr Kind kind = our_dependents("Service", "/api/v1", "services");
+  static Service decode(const Value& object) { return {decode_dependent(object)}; }
+};
+
+struct ConfigMap : Dependent {
+  static constexpr Kind kind = our_dependents("ConfigMap", "/api/v1", "configmaps");
+  static ConfigMap decode(const Value& object) { return {decode_dependent(object)}; }
+};
+
+}  // namespace nodesteward::api

@@ -1,0 +1,29 @@
+#include "cache/alluxio_check.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cache/alluxio_plan.h"
+
+namespace nodesteward::cache {
+
+void check_runtime_manifest(const Field& manifest) {
+  // The CRD has the same bound. Its set's name adds "-worker".
+  constexpr std::size_t longest_name = 39;
+  manifest.expect_mapping({"apiVersion", "kind", "metadata", "spec", "status"});
+  const Field name = manifest["metadata"]["name"];
+  if (const auto text = name.text(); text && (!is_word(*text, "-") || !is_letter(text->front()) ||
+                                              *text != to_lower(*text) || text->size() > longest_name))
+    name.error(fmt::format("must be at most {} small letters, digits and '-', and start with a letter", longest_name));
+  try {
+    auto runtime = api::AlluxioRuntime::decode(api::Value(manifest.node()));
+    runtime.mounts_dataset = false;
+    const auto plan = alluxio::plan_runtime({runtime});
+    if (plan.problem) manifest.error(plan.problem.message);
+    for (const auto& field : plan.ignored_fields) manifest.report(Severity::notice, field + " has no effect");
+  } catch (const api::DecodeError& error) {
+    manifest.error(error.key + ": " + error.what());
+  }
+}
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,150 @@
+#include "cache/alluxio_controller.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/log.h"
+
+namespace nodesteward::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using api::AlluxioRuntime;
+
+// A Dataset that was applied with its runtime may reach us after it, and a running master takes no new mounts.
+constexpr auto dataset_grace = 3s;
+
+std::string path_of(const AlluxioRuntime& alluxio) {
+  return AlluxioRuntime::kind.path(alluxio.meta.name, alluxio.meta.in_namespace);
+}
+
+}  // namespace
+
+AlluxioController::AlluxioController(kube::Runtime& runtime, Holdings& holdings)
+    : Controller(runtime, "AlluxioRuntime"),
+      holdings_(holdings),
+      runtimes_(runtime.caches().of<AlluxioRuntime>()),
+      pods_(runtime.caches().of<api::Pod>()),
+      configuration_keeper_(holdings, caller()),
+      keeper_(holdings, caller()) {
+  runtimes_.observe([this](const AlluxioRuntime* before, const AlluxioRuntime* after) {
+    if (after != nullptr) {
+      queue().add(after->meta.key());
+    } else {
+      configuration_keeper_.forget(before->meta);
+      keeper_.forget(before->meta);
+    }
+  });
+  pods_.observe([this](const api::Pod* before, const api::Pod* after) {
+    const auto& pod = (after != nullptr ? after : before)->meta;
+    if (pod.labels["role"] == "alluxio-master")
+      queue().add(fmt::format("{}/{}", pod.in_namespace, pod.labels["release"]));
+  });
+  holdings_.observe([this](std::string_view kind, const std::string& key) {
+    if (kind == AlluxioRuntime::kind.name) queue().add(key);
+  });
+}
+
+void AlluxioController::on_activated() {
+  for (const auto& alluxio : runtimes_.all()) queue().add(alluxio->meta.key());
+}
+
+kube::Cache<api::Dataset>& AlluxioController::datasets() {
+  if (datasets_ == nullptr) {
+    datasets_ = &runtime().caches().of<api::Dataset>();
+    datasets_->observe([this](const api::Dataset* before, const api::Dataset* after) {
+      queue().add((after != nullptr ? after : before)->meta.key());
+    });
+  }
+  return *datasets_;
+}
+
+std::optional<Problem> AlluxioController::await(const AlluxioRuntime& alluxio) {
+  const auto& fluid = datasets();
+  auto lacking = holdings_.await(
+      {&api::ConfigMap::kind, &api::Service::kind, &api::StatefulSet::kind, &api::CacheWorkerSet::kind});
+  if (lacking) return lacking;
+  if (const auto& error = fluid.problem(); error && !fluid.synced())
+    return Problem{"CannotList", "cannot list Fluid's datasets: " + error->message};
+  const auto age = wall_now() - alluxio.meta.created;
+  const bool expects_dataset =
+      fluid.served() && !alluxio.has_mounts && !fluid.find(alluxio.meta.key()) && age >= 0s && age < dataset_grace;
+  if (!fluid.synced() || expects_dataset) return Problem();
+  return std::nullopt;
+}
+
+alluxio::View AlluxioController::observe(const AlluxioRuntime& alluxio) {
+  const auto& meta = alluxio.meta;
+  alluxio::View view{.runtime = alluxio,
+                     .dataset = datasets().find(meta.key()).get(),
+                     .services = holdings_.owned_by<api::Service>(meta, api::Service::kind)};
+  for (const auto* set : holdings_.owned_by<api::CacheWorkerSet>(meta, api::CacheWorkerSet::kind)) {
+    if (set->meta.name == meta.name + "-worker") view.workers = set;
+  }
+  for (const auto* workload : holdings_.owned_by<api::Workload>(meta, api::StatefulSet::kind)) {
+    if (workload->meta.name == meta.name + "-master") view.master = workload;
+  }
+  for (const auto& pod : pods_.in_namespace(meta.in_namespace)) {
+    if (view.master != nullptr && pod->owner_uid == view.master->meta.uid) view.master_pods.push_back(pod.get());
+  }
+  return view;
+}
+
+void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
+  const auto alluxio = runtimes_.find(key);
+  if (!alluxio || alluxio->meta.deleting) {
+    done(std::nullopt);
+    return;
+  }
+  if (const auto tidy = alluxio->retirements.tidied(); tidy != alluxio->retirements) {
+    write(kube::merge_patch(path_of(*alluxio), encode_retirements_patch(alluxio->meta, alluxio->retirements, tidy)),
+          std::move(done));
+    return;
+  }
+  if (const auto lacking = await(*alluxio)) {
+    if (*lacking) {
+      write_status(alluxio, {.problem = *lacking}, {.is_behind = true}, std::move(done));
+    } else {
+      done(50ms);
+    }
+    return;
+  }
+  const auto plan = std::make_shared<alluxio::Plan>(alluxio::plan_runtime(observe(*alluxio)));
+  const Keeper::Done finish = [this, alluxio, plan, done = std::move(done)](const Keeper::Outcome& outcome) {
+    write_status(alluxio, *plan, outcome, done);
+  };
+  if (plan->problem) {
+    finish({});
+    return;
+  }
+  configuration_keeper_.apply(AlluxioRuntime::kind, alluxio->meta, plan->configuration,
+                              [this, alluxio, plan, finish](const Keeper::Outcome& outcome) {
+                                if (outcome.problem || outcome.is_behind || !outcome.failure.empty()) {
+                                  finish(outcome);
+                                } else {
+                                  keeper_.apply(AlluxioRuntime::kind, alluxio->meta, plan->changes, finish);
+                                }
+                              });
+}
+
+void AlluxioController::write_status(const Alluxio& alluxio, const alluxio::Plan& plan, const Keeper::Outcome& outcome,
+                                     kube::WorkQueue::Done done) {
+  auto status = report(observe(*alluxio), plan, outcome.problem, wall_now());
+  if (status.json.empty()) {
+    done(outcome.for_queue());
+    return;
+  }
+  auto request = kube::json_patch(path_of(*alluxio) + "/status", api::encode_status_patch(alluxio->meta, status.json));
+  caller().send(std::move(request), [this, alluxio, warnings = std::move(status.warnings), next = outcome.for_queue(),
+                                     done = std::move(done)](const kube::Reply& reply) {
+    for (const auto& warning : reply ? warnings : std::vector<api::Condition>()) {
+      const auto note = api::shortened(warning.message);
+      log::warn("{}: {}", alluxio->meta.key(), note);
+      runtime().events().record(AlluxioRuntime::kind, alluxio->meta, {warning.reason, "Reconcile", note, true});
+    }
+    done(reply || reply.error().status == 404 ? next : kube::outcome_of(reply));
+  });
+}
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,202 @@
+// Ports, properties and the JVMs' options.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/sha1.h"
+#include "base/text.h"
+#include "cache/alluxio_parts.h"
+
+namespace nodesteward::cache::alluxio {
+namespace {
+
+// With the values that Fluid gives them, so that a runtime behaves here as it did there. Each follows "alluxio.".
+constexpr std::pair<const char*, const char*> default_properties[] = {
+    {"job.master.finished.job.retention.time", "30sec"},
+    {"job.worker.threadpool.size", "32"},
+    {"master.journal.folder", "/journal"},
+    {"master.journal.log.size.bytes.max", "500MB"},
+    {"master.metadata.sync.concurrency.level", "128"},
+    {"master.metadata.sync.executor.pool.size", "128"},
+    {"master.metadata.sync.ufs.prefetch.pool.size", "128"},
+    {"master.metastore", "ROCKS"},
+    {"master.metastore.inode.cache.max.size", "10000000"},
+    {"master.rpc.executor.core.pool.size", "128"},
+    {"master.rpc.executor.max.pool.size", "1024"},
+    {"master.security.impersonation.root.groups", "*"},
+    {"master.security.impersonation.root.users", "*"},
+    {"security.authorization.permission.enabled", "false"},
+    {"security.stale.channel.purge.interval", "365d"},
+    {"underfs.object.store.breadcrumbs.enabled", "false"},
+    {"user.block.avoid.eviction.policy.reserved.size.bytes", "2GB"},
+    {"user.block.master.client.pool.gc.threshold", "10min"},
+    {"user.block.master.client.threads", "1024"},
+    {"user.block.size.bytes.default", "16MB"},
+    {"user.block.worker.client.pool.min", "512"},
+    {"user.block.write.location.policy.class", "alluxio.client.block.policy.LocalFirstAvoidEvictionPolicy"},
+    {"user.client.cache.enabled", "false"},
+    {"user.file.create.ttl.action", "FREE"},
+    {"user.file.master.client.threads", "1024"},
+    {"user.file.passive.cache.enabled", "false"},
+    {"user.file.readtype.default", "CACHE"},
+    {"user.file.replication.max", "1"},
+    {"user.local.reader.chunk.size.bytes", "32MB"},
+    {"user.logging.threshold", "1000ms"},
+    {"user.metadata.cache.enabled", "true"},
+    {"user.metadata.cache.expiration.time", "10min"},
+    {"user.metadata.cache.max.size", "6000000"},
+    {"user.metrics.collection.enabled", "true"},
+    {"user.streaming.reader.chunk.size.bytes", "32MB"},
+    {"user.ufs.block.read.location.policy", "alluxio.client.block.policy.LocalFirstPolicy"},
+    {"user.update.file.accesstime.disabled", "true"},
+    {"user.worker.list.refresh.interval", "2min"},
+    {"worker.allocator.class", "alluxio.worker.block.allocator.MaxFreeAllocator"},
+    {"worker.block.master.client.pool.size", "1024"},
+    {"worker.network.reader.buffer.size", "32MB"},
+};
+
+struct Port {
+  std::string_view process;
+  const char* key;  // In `ports`.
+  const char* name;
+  const char* property;
+  int usual;
+};
+constexpr Port ports[] = {
+    {"master", "rpc", "rpc", "alluxio.master.rpc.port", 19998},
+    {"master", "web", "web", "alluxio.master.web.port", 19999},
+    {"master", "embeddedJournal", "embedded", "alluxio.master.embedded.journal.port", 19200},
+    {"jobMaster", "rpc", "job-rpc", "alluxio.job.master.rpc.port", 20001},
+    {"jobMaster", "web", "job-web", "alluxio.job.master.web.port", 20002},
+    {"jobMaster", "embeddedJournal", "job-embedded", "alluxio.job.master.embedded.journal.port", 20003},
+    {"worker", "rpc", "rpc", "alluxio.worker.rpc.port", 29999},
+    {"worker", "web", "web", "alluxio.worker.web.port", 30000},
+    {"jobWorker", "rpc", "job-rpc", "alluxio.job.worker.rpc.port", 30001},
+    {"jobWorker", "data", "job-data", "alluxio.job.worker.data.port", 30002},
+    {"jobWorker", "web", "job-web", "alluxio.job.worker.web.port", 30003},
+};
+
+// The name decides, so there is nothing to remember. The scheduler keeps pods whose ports clash on different nodes.
+int host_port(const api::Meta& runtime, const Port& port) {
+  constexpr std::uint32_t first = 20'000;
+  constexpr std::uint32_t blocks = 6'000 / std::size(ports);
+  const auto block = parse_integer<std::uint32_t>(short_hash(runtime.key()), 16).value_or(0) % blocks;
+  return static_cast<int>(first + block * std::size(ports)) + static_cast<int>(&port - ports);
+}
+
+// Those that lose are left unread, and so get named.
+int choose_port(const Spec& spec, const Port& port) {
+  const auto component = spec.own[std::string(port.process)];
+  for (const auto& given :
+       {component["properties"][port.property], spec.own["properties"][port.property], component["ports"][port.key]}) {
+    if (!given) continue;
+    const auto number =
+        given.peek().is_string() ? parse_integer<std::int64_t>(given.text()).value_or(0) : given.integer(65'535);
+    if (number < 1 || number > 65'535) given.refuse("must be a port, from 1 to 65535");
+    return static_cast<int>(number);
+  }
+  const bool shares_a_network = is_on_host_network(spec.own["master"]) || is_on_host_network(spec.own["worker"]);
+  return shares_a_network ? host_port(spec.meta, port) : port.usual;
+}
+
+void choose_ports(const Spec& spec, bool has_quorum, std::array<Process, 2>& pod, Properties& fixed) {
+  std::set<int> used;
+  for (auto& process : pod) {
+    for (const auto& port : ports) {
+      if (port.process != process.field || (!has_quorum && std::string_view(port.name).ends_with("embedded"))) continue;
+      const int number = choose_port(spec, port);
+      if (!used.insert(number).second)
+        spec.own[process.field]["ports"][port.key].refuse(fmt::format("is {}, as is another port of the pod", number));
+      process.ports.emplace_back(port.name, number);
+      fixed[port.property] = std::to_string(number);
+    }
+  }
+}
+
+// `scope` is the spec or one of its components. What it says of a property in `fixed` is left unread.
+std::string java_options(const Field& scope, Properties properties, const Properties& fixed,
+                         const std::string& usual_flags = "") {
+  for (const auto& [key, value] : scope["properties"].entries()) {
+    if (!fixed.contains(key)) properties[value.checked_key(key)] = value.word();
+  }
+  std::vector<std::string> words;
+  for (const auto& [key, value] : properties) words.push_back(fmt::format("-D{}={}", key, value));
+  const auto flags = scope["jvmOptions"].items();
+  for (const auto& flag : flags) words.push_back(flag.word());
+  if (flags.empty() && !usual_flags.empty()) words.push_back(usual_flags);
+  return join(words, " ");
+}
+
+// Where clients and workers find the masters, and these one another.
+void add_addresses(const Spec& spec, Settings& settings, Properties& common) {
+  const auto& own_ports = settings.master[0].ports;
+  std::vector<std::string> addresses;
+  std::vector<std::string> quorum;
+  for (std::int64_t i = 0; i < settings.masters; ++i) {
+    const auto name = master_name(spec.meta, i);
+    addresses.push_back(fmt::format("{}.{}:{}", name, spec.meta.in_namespace, own_ports.front().second));
+    quorum.push_back(fmt::format("{}:{}", name, own_ports.back().second));
+  }
+  settings.master_address = join(addresses, ",");
+  common["alluxio.master.journal.type"] = settings.masters > 1 ? "EMBEDDED" : "UFS";
+  if (settings.masters > 1) {
+    common["alluxio.master.embedded.journal.addresses"] = join(quorum, ",");
+  } else {
+    common["alluxio.master.hostname"] = master_name(spec.meta, 0) + "." + spec.meta.in_namespace;
+  }
+}
+
+Properties own_properties(const Spec& spec, const Process& process, const Storage& storage, const Properties& fixed) {
+  if (process.role.ends_with("master")) {
+    auto own = process.role == "master" ? storage.master_properties : Properties();
+    own["alluxio.master.hostname"] = "${ALLUXIO_MASTER_HOSTNAME}";
+    return own;
+  }
+  Properties own{{"alluxio.worker.hostname", "${ALLUXIO_WORKER_HOSTNAME}"}};
+  for (const auto& port : ports) {
+    if (port.process == process.field) own[port.property] = fixed.at(port.property);
+  }
+  if (process.role == "worker" && !is_on_host_network(spec.own["worker"]))
+    own["alluxio.worker.container.hostname"] = "${ALLUXIO_WORKER_CONTAINER_HOSTNAME}";
+  return own;
+}
+
+}  // namespace
+
+bool is_on_host_network(const Field& component) {
+  return component["networkMode"].choice({"HostNetwork", "ContainerNetwork"}) == "HostNetwork";
+}
+
+std::string master_name(const api::Meta& runtime, std::int64_t ordinal) {
+  return fmt::format("{}-master-{}", runtime.name, ordinal);
+}
+
+Settings read_settings(const Spec& spec, const Storage& storage) {
+  Settings settings{.masters = std::max<std::int64_t>(spec.own["master"]["replicas"].integer(15), 1),
+                    .master = {{{.field = "master", .role = "master"}, {.field = "jobMaster", .role = "job-master"}}},
+                    .worker = {{{.field = "worker", .role = "worker"}, {.field = "jobWorker", .role = "job-worker"}}}};
+  Properties fixed = storage.properties;
+  if (const auto copies = spec.own["data"]["replicas"].integer(5000); copies > 0)
+    fixed["alluxio.user.file.replication.max"] = std::to_string(copies);
+  for (auto* pod : {&settings.master, &settings.worker}) choose_ports(spec, settings.masters > 1, *pod, fixed);
+
+  Properties common = fixed;
+  common.insert(storage.defaults.begin(), storage.defaults.end());
+  for (const auto& [key, value] : default_properties) common.emplace(fmt::format("alluxio.{}", key), value);
+  add_addresses(spec, settings, common);
+  settings.common_options = java_options(spec.own, std::move(common), fixed);
+
+  Properties heaps{{"master", "-Xmx16G -XX:+UnlockExperimentalVMOptions"},
+                   {"worker", "-Xmx12G -XX:+UnlockExperimentalVMOptions -XX:MaxDirectMemorySize=32g"}};
+  for (auto* pod : {&settings.master, &settings.worker}) {
+    for (auto& process : *pod) {
+      process.variable = fmt::format("ALLUXIO_{}_JAVA_OPTS", to_upper(process.role));
+      std::ranges::replace(process.variable, '-', '_');
+      process.options = java_options(spec.own[process.field], own_properties(spec, process, storage, fixed), fixed,
+                                     heaps[process.role]);
+    }
+  }
+  return settings;
+}
+
+}  // namespace nodesteward::cache::alluxio

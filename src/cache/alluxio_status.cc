@@ -1,0 +1,126 @@
+// A runtime's status: Fluid's phases and counts, and our conditions.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/encoding.h"
+#include "cache/alluxio_plan.h"
+#include "cache/set_status.h"
+
+namespace nodesteward::cache::alluxio {
+namespace {
+
+using api::Condition;
+using api::Json;
+
+struct Count {
+  bool exists = false;
+  std::int64_t desired = 0;
+  std::int64_t current = 0;
+  std::int64_t ready = 0;
+
+  std::string phase() const {
+    return !exists ? "" : ready >= desired ? "Ready" : ready > 0 ? "PartialReady" : "NotReady";
+  }
+  std::string text() const { return exists ? fmt::format("{} of {} ready", ready, desired) : "Not made yet"; }
+};
+
+// `role` is "Master" or "Worker", and `subject` is what Fluid's conditions call it.
+void add_count(const Count& count, const std::string& role, const std::string& subject, Json& status,
+               std::vector<Condition>& conditions) {
+  const auto lower = to_lower(role);
+  const auto phase = count.phase();
+  api::put(status, (lower + "Phase").c_str(), phase);
+  if (phase != "Ready") status[lower + "Reason"] = count.text();
+  status[lower + "NumberReady"] = count.ready;
+  status[fmt::format("desired{}NumberScheduled", role)] = count.desired;
+  status[fmt::format("current{}NumberScheduled", role)] = count.current;
+  conditions.push_back(
+      {subject + "Initialized", count.exists, count.exists ? "Made" : "NotMade", count.exists ? "Made" : count.text()});
+  conditions.push_back(
+      {subject + "Ready", phase == "Ready" || phase == "PartialReady", count.exists ? phase : "NotMade", count.text()});
+}
+
+const Condition* find(std::span<const Condition> conditions, std::string_view type) {
+  const auto found = std::ranges::find(conditions, type, &Condition::type);
+  return found == conditions.end() ? nullptr : &*found;
+}
+
+Condition fields_condition(const Plan& plan) {
+  constexpr std::size_t most_names = 200;
+  const std::span names = plan.ignored_fields;
+  if (names.empty()) return {"FieldsApplied", true, "AllApplied", "Every field is acted on"};
+  const auto more = names.size() > most_names ? fmt::format(" and {} more", names.size() - most_names) : "";
+  return {"FieldsApplied", false, "FieldsIgnored",
+          fmt::format("These have no effect: {}{}", join(names.first(std::min(names.size(), most_names)), ", "), more)};
+}
+
+Condition master_condition(const api::Meta& runtime, const Plan& plan) {
+  if (plan.outdated_masters.empty()) return {"MasterUpToDate", true, "UpToDate", "No master runs with older settings"};
+  return {"MasterUpToDate", false, "RestartNeeded",
+          fmt::format("The spec has changed. `kubectl delete pod -n {} {}` applies it, and loses a journal that is not "
+                      "on a volume of yours",
+                      runtime.in_namespace, join(plan.outdated_masters, " "))};
+}
+
+// Whether the set's status speaks of the workers that the runtime asks for now.
+bool is_current(const api::CacheWorkerSet& set, const api::Retirements& wanted) {
+  return set.status.observed_generation == set.meta.generation && set.retirements.replicas == wanted.replicas &&
+         set.retirements.listed == wanted.effective();
+}
+
+}  // namespace
+
+Status report(const View& view, const Plan& plan, const Problem& problem, WallTime now) {
+  const auto& runtime = view.runtime;
+  const auto* set = view.workers;
+  const auto of_set = [&](std::string_view type) {
+    return set != nullptr ? find(set->status.conditions, type) : nullptr;
+  };
+  Count masters;
+  Count workers;
+  if (view.master != nullptr)
+    masters = {true, view.master->replicas, view.master->current_pods, view.master->ready_pods};
+  if (of_set("Ready") != nullptr) workers = {true, set->status.desired, set->status.replicas, set->status.ready};
+
+  Json status = {{"observedGeneration", runtime.meta.generation},
+                 {"selector", fmt::format("app=alluxio,release={},role=alluxio-worker", runtime.meta.name)},
+                 {"workerNumberAvailable", workers.ready},
+                 {"workerNumberUnavailable", std::max<std::int64_t>(workers.desired - workers.ready, 0)}};
+  Problem first = plan.problem ? plan.problem : problem;
+  if (const auto* theirs = of_set("Reconciled"); !first && theirs != nullptr && !theirs->holds)
+    first = {theirs->reason, theirs->message};
+  const bool workers_are_ready =
+      workers.exists && of_set("Ready")->holds && (first || is_current(*set, runtime.retirements));
+  const bool is_ready = workers_are_ready && masters.phase() == "Ready" && (first || masters.desired == plan.masters);
+  const auto summary = fmt::format("Masters: {}. Workers: {}", masters.text(), workers.text());
+  std::vector<Condition> conditions{{"Ready", is_ready,
+                                     is_ready ? "AllReady"
+                                     : first  ? first.reason
+                                              : "PodsNotReady",
+                                     summary},
+                                    reconciled_condition(first)};
+  add_count(masters, "Master", "Master", status, conditions);
+  add_count(workers, "Worker", "Workers", status, conditions);
+  if (const auto* draining = of_set("Draining")) conditions.push_back(*draining);
+
+  const Json before = runtime.status.empty() ? Json::object() : Json::parse(runtime.status);
+  // A spec that could not be rendered tells nothing, and what runs is as it was.
+  api::put(status, "masterAddress", plan.problem ? before.value("masterAddress", "") : plan.master_address);
+  api::put(status, "mountsFromDataset", plan.problem ? runtime.mounts_dataset : plan.mounts_dataset);
+  if (!plan.problem)
+    conditions.insert(conditions.end(), {fields_condition(plan), master_condition(runtime.meta, plan)});
+  date_conditions(conditions, runtime.conditions, std::chrono::floor<std::chrono::seconds>(now));
+  status["conditions"] = api::encode_conditions(conditions, runtime.meta.generation);
+  if (status == before) return {};
+
+  Status result{json_text(status)};
+  for (const char* type : {"Reconciled", "FieldsApplied", "MasterUpToDate"}) {
+    const auto* is = find(conditions, type);
+    const auto* was = find(runtime.conditions, type);
+    if (is != nullptr && !is->holds && (was == nullptr || was->message != is->message)) result.warnings.push_back(*is);
+  }
+  return result;
+}
+
+}  // namespace nodesteward::cache::alluxio

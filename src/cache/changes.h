@@ -1,0 +1,39 @@
+// What a plan wants of the objects that its owner controls.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "api/meta.h"
+
+namespace nodesteward::cache {
+
+// An object that is to exist, in its owner's namespace. Its name, kind and owner are filled in when it is written.
+struct Manifest {
+  const api::Kind* kind = nullptr;
+  std::string name{};
+  std::string json{};
+  // JSON pointers to the parts that are kept as they are here, beside the labels and annotations. The rest is only
+  // given when the object is made.
+  std::vector<std::string> kept_parts{};
+};
+
+struct Removal {
+  const api::Kind* kind = nullptr;
+  api::Meta object{};
+};
+
+struct Changes {
+  std::vector<Manifest> manifests{};
+  std::vector<Removal> removals{};
+};
+
+// Why the objects are not as the spec asks. It becomes a condition.
+struct Problem {
+  std::string reason{};
+  std::string message{};
+
+  explicit operator bool() const { return !reason.empty(); }
+};
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,84 @@
+// A worker on every node that the template fits. A worker goes by the name of its node, which outlasts its pods.
+#include <algorithm>
+
+#include "cache/rendering.h"
+
+namespace nodesteward::cache {
+namespace {
+
+// Under OnDelete this takes those nodes' pods and replaces no other.
+void leave_out(Json& pod_spec, const Names& nodes) {
+  if (nodes.empty()) return;
+  Json& terms =
+      pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  const bool is_only_term = terms.empty();
+  if (is_only_term) terms = Json::array({Json::object()});
+  for (Json& term : terms) {
+    // Terms are alternatives, and an empty one matches no node.
+    if (!is_only_term && term.value("matchExpressions", Json()).empty() && term.value("matchFields", Json()).empty())
+      continue;
+    for (const auto& node : nodes)
+      term["matchFields"].push_back({{"key", "metadata.name"}, {"operator", "NotIn"}, {"values", Json::array({node})}});
+  }
+}
+
+class Daemons final : public WorkloadKind {
+  const api::Kind& api_kind() const override { return api::DaemonSet::kind; }
+  bool counts_replicas() const override { return false; }
+
+  std::optional<std::string> worker_named(const std::string& /*set*/, const std::string& name) const override {
+    const bool is_node_name = name.size() <= 253 && name == to_lower(name) &&
+                              std::ranges::all_of(split(name, '.'), [](auto part) { return is_word(part, "-"); });
+    if (!is_node_name) return std::nullopt;
+    return name;
+  }
+
+  // Until it is bound, a DaemonSet's pod names its node in its affinity.
+  std::string worker_of(const api::Pod& pod) const override {
+    if (!pod.node.empty() || !pod.node_affinity) return pod.node;
+    for (const auto& term : pod.node_affinity->terms) {
+      for (const auto& [key, op, values] : term.fields.requirements) {
+        if (op == api::Requirement::Operator::in && values.size() == 1) return values.front();
+      }
+    }
+    return "";
+  }
+
+  Names members(const SetView& view, const Names& retired) const override {
+    Names names;
+    if (view.workloads.empty()) return names;
+    for (const auto* pod : view.pods) names.insert(worker_of(*pod));
+    // One whose pod is being replaced must still be drained.
+    for (const auto& worker : view.set.status.workers) {
+      if (worker.has_started && retired.contains(worker.name)) names.insert(worker.name);
+    }
+    names.erase("");
+    for (const auto& node : view.workloads.front()->left_out) names.erase(node);
+    return names;
+  }
+
+  Wish wish(const std::string& /*set*/, std::int64_t /*replicas*/, const Names& retired,
+            const Names& members) const override {
+    Wish wish{members};
+    for (const auto& node : retired) wish.workers.erase(node);
+    return wish;
+  }
+
+  void render(const SetView& view, const Names& members, const Names& retired, Changes& changes) const override {
+    Names left_out = retired;
+    for (const auto& node : members) left_out.erase(node);
+    Json workload = render_workload(view.set);
+    workload["metadata"]["annotations"][api::left_out_annotation] = join_names(left_out);
+    leave_out(workload["spec"]["template"]["spec"], left_out);
+    changes.manifests.push_back(workload_manifest(api_kind(), view.set.meta.name, workload));
+  }
+};
+
+}  // namespace
+
+const WorkloadKind& daemon_set_kind() {
+  static const Daemons kind;
+  return kind;
+}
+
+}  // namespace nodesteward::cache

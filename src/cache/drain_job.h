@@ -1,0 +1,19 @@
+// The Job that must succeed before a worker goes. Pure.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "cache/workload_kind.h"
+
+namespace nodesteward::cache {
+
+// Another pod of the worker, or another spec.drain, gives another name. So an old result is never taken for a new one.
+std::string drain_job_name(const api::CacheWorkerSet& set, const api::Pod& pod);
+
+// `peers` are the addresses of the workers that stay. Throws nlohmann's exceptions for a Job of the wrong shape.
+// REQUIRES: the pod has an endpoint.
+Manifest render_drain_job(const api::CacheWorkerSet& set, const std::string& worker, const api::Pod& pod,
+                          std::span<const std::string> peers);
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,162 @@
+#include "cache/keeper.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "api/encoding.h"
+#include "base/log.h"
+#include "base/sha1.h"
+
+namespace nodesteward::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using api::Json;
+
+constexpr std::string_view hash_annotation = "nodesteward.dev/rendered";
+// A misspelt field in a template is then refused, not dropped.
+constexpr const char* strictly = "?fieldValidation=Strict";
+
+struct Stored : api::Dependent {
+  static Stored decode(const api::Value& object) { return {api::decode_dependent(object)}; }
+};
+
+// Defaults make the stored object differ from ours, so it is known to be as we left it only by this.
+std::string stamp_of(const api::Meta& meta) {
+  return meta.generation > 0 ? std::to_string(meta.generation) : meta.version;
+}
+
+// Each part is replaced whole, which also takes out what others have added to it.
+std::string encode_patch(const Json& object, const Manifest& manifest, const api::Meta& existing) {
+  Json patch = Json::array({{{"op", "replace"}, {"path", "/metadata/resourceVersion"}, {"value", existing.version}}});
+  const auto add = [&](const Json::json_pointer& part) {
+    patch.push_back({{"op", "add"}, {"path", part.to_string()}, {"value", object.at(part)}});
+  };
+  for (const auto& [map, exists] : {std::pair("/metadata/labels"_json_pointer, !existing.labels.entries().empty()),
+                                    {"/metadata/annotations"_json_pointer, !existing.annotations.entries().empty()}}) {
+    if (!exists) add(map);
+    for (const auto& [key, value] : object.at(map).items()) add(map / key);
+  }
+  for (const auto& part : manifest.kept_parts) add(Json::json_pointer(part));
+  return json_text(patch);
+}
+
+// Of a patch that it cannot decode, the API server quotes the whole object before it says why.
+std::string without_quoted_object(const std::string& message) {
+  const auto start = message.find("Invalid value: \"{");
+  const auto end = message.rfind("}\": ");
+  return start == std::string::npos || end == std::string::npos || end < start ? message : message.substr(end + 4);
+}
+
+Problem name_taken(const api::Kind& kind, const std::string& name) {
+  return {"NameTaken",
+          fmt::format("a {} {} exists that is not ours, and is left alone; delete it or choose another name", kind.name,
+                      name)};
+}
+
+}  // namespace
+
+kube::WorkQueue::Outcome Keeper::Outcome::for_queue() const {
+  if (!failure.empty()) return nodesteward::failure(failure);
+  if (is_behind) return 1s;
+  // No event tells that a namesake has gone, or a quota been raised.
+  if (problem) return 10s;
+  return std::nullopt;
+}
+
+void Keeper::apply(const api::Kind& owner_kind, const api::Meta& owner, const Changes& changes, Done done) {
+  const auto run = std::make_shared<Run>(Run{owner, {}, {}, std::move(done)});
+  const auto before = std::exchange(written_[owner.uid], {});
+  for (const auto& [kind, object] : changes.removals) {
+    if (!object.deleting)
+      run->writes.push_back(
+          {kind, object.name, kube::remove(kind->path(object.name, object.in_namespace), object.uid)});
+  }
+  for (const auto& manifest : changes.manifests) plan_write(owner_kind, manifest, before, *run);
+  send_next(run);
+}
+
+void Keeper::plan_write(const api::Kind& owner_kind, const Manifest& manifest, const Stamps& before, Run& run) {
+  const auto& kind = *manifest.kind;
+  const api::Meta name{.name = manifest.name, .in_namespace = run.owner.in_namespace};
+  const auto existing = holdings_.find(kind, name.key());
+  const auto hash = short_hash(manifest.json);
+  if (existing) {
+    const auto& meta = existing->meta;
+    if (existing->owner.uid != run.owner.uid) {
+      if (!run.outcome.problem) run.outcome.problem = name_taken(kind, meta.name);
+      return;
+    }
+    if (meta.deleting || manifest.kept_parts.empty()) return;
+    if (const auto stamp = before.find(meta.uid); stamp != before.end()) {
+      written_[run.owner.uid].insert(*stamp);
+      if (stamp->second == stamp_of(meta) && meta.annotations[hash_annotation] == hash) return;
+    }
+  }
+  Json object = Json::parse(manifest.json);
+  object.merge_patch(api::encode_head(kind, name));
+  api::set_owner(object, owner_kind, run.owner);
+  object["metadata"]["annotations"][hash_annotation] = hash;
+  run.writes.push_back({&kind, name.name,
+                        existing ? kube::json_patch(kind.path(name.name, name.in_namespace) + strictly,
+                                                    encode_patch(object, manifest, existing->meta))
+                                 : kube::create(kind.path("", name.in_namespace) + strictly, json_text(object))});
+}
+
+void Keeper::send_next(const std::shared_ptr<Run>& run) {
+  if (run->writes.empty()) {
+    run->done(run->outcome);
+    return;
+  }
+  Write write = std::move(run->writes.front());
+  run->writes.pop_front();
+  const auto request = write.request;
+  caller_.send(request, [this, run, write = std::move(write)](const kube::Reply& reply) {
+    on_reply(run, write, reply);
+    send_next(run);
+  });
+}
+
+void Keeper::on_reply(const std::shared_ptr<Run>& run, const Write& write, const kube::Reply& reply) {
+  const auto& method = write.request.method;
+  auto& outcome = run->outcome;
+  if (reply && method == "DELETE") {
+    log::info("{}: deleted the {} {}", run->owner.key(), write.kind->name, write.name);
+    return;
+  }
+  const auto stored = kube::decode_reply<Stored>(reply);
+  if (stored && method == "GET") {
+    on_namesake(*run, write, *stored);
+  } else if (stored) {
+    if (method == "POST") log::info("{}: made the {} {}", run->owner.key(), write.kind->name, write.name);
+    // The patch that only brings a label back says nothing about the rest.
+    const auto owner = written_.find(run->owner.uid);
+    if (owner != written_.end() && write.request.path.contains(strictly))
+      owner->second[stored->meta.uid] = stamp_of(stored->meta);
+  } else if (const auto& error = stored.error(); error.status == 409 && method == "POST") {
+    run->writes.push_front({write.kind, write.name, {.path = write.kind->path(write.name, run->owner.in_namespace)}});
+  } else if (error.status == 409 || error.status == 404) {
+    outcome.is_behind = true;
+  } else {
+    auto message =
+        fmt::format("cannot write the {} {}: {}", write.kind->name, write.name, without_quoted_object(error.message));
+    if (!kube::is_refusal(error) && outcome.failure.empty()) outcome.failure = message;
+    if (!outcome.problem && error.status != 0) outcome.problem = {"WriteRefused", std::move(message)};
+  }
+}
+
+void Keeper::on_namesake(Run& run, const Write& write, const api::Dependent& namesake) {
+  if (namesake.owner.uid != run.owner.uid) {
+    if (!run.outcome.problem) run.outcome.problem = name_taken(*write.kind, write.name);
+    return;
+  }
+  run.outcome.is_behind = true;
+  if (namesake.meta.is_managed_by_us()) return;
+  // The plan was made without it, so only the label goes back, by which we follow it.
+  Json patch = {{"metadata", {{"resourceVersion", namesake.meta.version}}}};
+  api::set_managed_by_us(patch);
+  run.writes.push_front({write.kind, write.name, kube::merge_patch(write.request.path, patch.dump())});
+}
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,57 @@
+// Makes an owner's objects as its plan wants them, and puts right what others change. It never touches an object that
+// the owner does not control.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "cache/holdings.h"
+#include "kube/work_queue.h"
+
+namespace nodesteward::cache {
+
+class Keeper : Pinned {
+ public:
+  struct Outcome {
+    Problem problem{};       // The first refusal.
+    std::string failure{};   // The first fault that may pass by itself.
+    bool is_behind = false;  // A cache was not current.
+
+    kube::WorkQueue::Outcome for_queue() const;
+  };
+  using Done = std::function<void(const Outcome&)>;
+
+  Keeper(Holdings& holdings, kube::Caller& caller) : holdings_(holdings), caller_(caller) {}
+
+  // One write after the other. One that fails holds up none of the rest. `done` may be called before this returns.
+  void apply(const api::Kind& owner_kind, const api::Meta& owner, const Changes& changes, Done done);
+  void forget(const api::Meta& owner) { written_.erase(owner.uid); }
+
+ private:
+  struct Write {
+    const api::Kind* kind = nullptr;
+    std::string name;
+    kube::Request request;
+  };
+  struct Run {
+    api::Meta owner;
+    std::deque<Write> writes;
+    Outcome outcome;
+    Done done;
+  };
+  // By the object's UID: its generation, or for lack of one its version, when it was last as we want it.
+  using Stamps = std::map<std::string, std::string>;
+
+  void plan_write(const api::Kind& owner_kind, const Manifest& manifest, const Stamps& before, Run& run);
+  void send_next(const std::shared_ptr<Run>& run);
+  void on_reply(const std::shared_ptr<Run>& run, const Write& write, const kube::Reply& reply);
+  void on_namesake(Run& run, const Write& write, const api::Dependent& namesake);
+
+  Holdings& holdings_;
+  kube::Caller& caller_;
+  std::map<std::string, Stamps> written_;  // By the owner's UID.
+};
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,87 @@
+#include "cache/rendering.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/sha1.h"
+
+namespace nodesteward::cache {
+namespace {
+
+Json parse_object(const std::string& json) { return json.empty() ? Json::object() : Json::parse(json); }
+
+const char* retention(bool deletes) { return deletes ? "Delete" : "Retain"; }
+
+}  // namespace
+
+std::string template_hash(const api::CacheWorkerSet& set) { return short_hash(parse_object(set.pod_template).dump()); }
+std::string claims_hash(const api::CacheWorkerSet& set) { return short_hash(parse_object(set.claim_templates).dump()); }
+
+Json render_workload(const api::CacheWorkerSet& set, const Json& more_labels) {
+  Json labels = more_labels;
+  labels[api::worker_set_label] = set.meta.name;
+  const auto hash = template_hash(set);
+  Json pod = parse_object(set.pod_template);
+  pod["metadata"]["labels"].update(labels);
+  // It would retire each worker as it starts.
+  pod["metadata"]["labels"].erase(std::string(retire_label));
+  pod["metadata"]["annotations"][template_hash_annotation] = hash;
+  return {{"metadata", {{"labels", labels}, {"annotations", {{template_hash_annotation, hash}}}}},
+          {"spec",
+           {{"selector", {{"matchLabels", labels}}},
+            {"template", std::move(pod)},
+            {"updateStrategy", {{"type", "OnDelete"}}}}}};
+}
+
+Json render_stateful_set(const api::CacheWorkerSet& set, const api::Workload* existing, std::int64_t replicas,
+                         const Json& more_labels) {
+  Json workload = render_workload(set, more_labels);
+  const auto* made_with = existing != nullptr ? existing->meta.annotations.find(claims_hash_annotation) : nullptr;
+  workload["metadata"]["annotations"][claims_hash_annotation] = made_with != nullptr ? *made_with : claims_hash(set);
+  // In order, one worker that is not ready would stall all scaling.
+  workload["spec"].update({{"replicas", replicas},
+                           {"serviceName", set.meta.name},
+                           {"podManagementPolicy", "Parallel"},
+                           {"persistentVolumeClaimRetentionPolicy",
+                            {{"whenScaled", retention(set.deletes_claims_when_scaled)},
+                             {"whenDeleted", retention(set.deletes_claims_when_deleted)}}}});
+  if (!set.claim_templates.empty()) workload["spec"]["volumeClaimTemplates"] = Json::parse(set.claim_templates);
+  return workload;
+}
+
+Manifest workload_manifest(const api::Kind& kind, std::string name, const Json& workload) {
+  Manifest manifest{&kind, std::move(name), json_text(workload)};
+  for (const auto& [key, value] : workload.at("spec").items()) {
+    if (key != "selector" && key != "serviceName" && key != "podManagementPolicy" && key != "volumeClaimTemplates")
+      manifest.kept_parts.push_back("/spec/" + key);
+  }
+  return manifest;
+}
+
+Manifest render_service(const api::CacheWorkerSet& set) {
+  Json ports = Json::array();
+  std::set<std::string> names;
+  for (const auto& container : parse_object(set.pod_template).value("/spec/containers"_json_pointer, Json::array())) {
+    for (const auto& port : container.value("ports", Json::array())) {
+      const int number = port.at("containerPort");
+      const auto protocol = port.value("protocol", "TCP");
+      // A pod may have a name or a number twice, and a Service may not.
+      const auto by_number = fmt::format("{}-{}", to_lower(protocol), number);
+      if (!names.insert(by_number).second) continue;
+      const auto name = port.value("name", by_number);
+      ports.push_back(
+          {{"name", names.insert(name).second ? name : by_number}, {"port", number}, {"protocol", protocol}});
+    }
+  }
+  const Json labels = {{api::worker_set_label, set.meta.name}};
+  const Json service = {
+      {"metadata", {{"labels", labels}}},
+      {"spec", {{"clusterIP", "None"}, {"selector", labels}, {"ports", ports}, {"publishNotReadyAddresses", false}}}};
+  return {&api::Service::kind,
+          set.meta.name,
+          json_text(service),
+          {"/spec/selector", "/spec/ports", "/spec/publishNotReadyAddresses"}};
+}
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,32 @@
+// The parts of manifests that all kinds of workload share. Include it from .cc files only: nlohmann is slow to compile.
+// What takes a user's JSON throws nlohmann's exceptions if that has the wrong shape.
+#pragma once
+
+#include "api/encoding.h"
+#include "cache/workload_kind.h"
+
+namespace nodesteward::cache {
+
+using api::Json;
+
+// Kruise's. Its presence counts, whatever its value.
+inline constexpr std::string_view retire_label = "apps.kruise.io/specified-delete";
+// On pods and workloads. It leaves out what we add, so that retiring a worker outdates no other.
+inline constexpr std::string_view template_hash_annotation = "nodesteward.dev/template-hash";
+// On a StatefulSet, whose claim templates cannot change.
+inline constexpr std::string_view claims_hash_annotation = "nodesteward.dev/claims-hash";
+
+std::string template_hash(const api::CacheWorkerSet& set);
+std::string claims_hash(const api::CacheWorkerSet& set);
+
+// With a selector, a template and OnDelete: we replace outdated pods ourselves, one at a time and never in a drain.
+Json render_workload(const api::CacheWorkerSet& set, const Json& more_labels = Json::object());
+// `existing` may be null.
+Json render_stateful_set(const api::CacheWorkerSet& set, const api::Workload* existing, std::int64_t replicas,
+                         const Json& more_labels = Json::object());
+// It keeps every part of the spec that can change.
+Manifest workload_manifest(const api::Kind& kind, std::string name, const Json& workload);
+
+Manifest render_service(const api::CacheWorkerSet& set);
+
+}  // namespace nodesteward::cache

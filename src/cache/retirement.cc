@@ -1,0 +1,54 @@
+#include "cache/retirement.h"
+
+#include <fmt/core.h>
+
+#include "api/alluxio_runtime.h"
+
+namespace nodesteward::cache {
+
+Holder Holder::decode(const api::Value& object) {
+  return {api::decode_meta(object["metadata"]), api::Retirements::decode(object, 0)};
+}
+
+std::string Holder::path_for(const api::CacheWorkerSet& set) {
+  constexpr auto& runtime = api::AlluxioRuntime::kind;
+  return set.owner.kind == runtime.name ? runtime.path(set.owner.name, set.meta.in_namespace)
+                                        : api::CacheWorkerSet::kind.path(set.meta.name, set.meta.in_namespace);
+}
+
+Result<api::Retirements> carry_out(const Order& order, const api::CacheWorkerSet& set, const Names& members,
+                                   const api::Retirements& stored) {
+  const auto& kind = WorkloadKind::of(set.type);
+  const auto& name = set.meta.name;
+  const auto wish_of = [&](const api::Retirements& retirements) {
+    return kind.wish(name, retirements.replicas, kind.workers_named(name, retirements.effective()), members);
+  };
+  const auto is_the_worker = [&](const std::string& entry) { return kind.worker_named(name, entry) == order.worker; };
+  const bool was_retired = kind.workers_named(name, stored.effective()).contains(order.worker);
+  const bool changes_count = kind.counts_replicas() && !order.keeps_count;
+  const Wish before = wish_of(stored);
+
+  auto after = stored.tidied();
+  if (order.undoes) {
+    if (!was_retired) return failure(fmt::format("{} is not retired from {}", quote(order.worker), name));
+    for (auto* names : {&after.listed, &after.commanded, &after.kept, &after.skip_drain})
+      std::erase_if(*names, is_the_worker);
+    after.replicas += changes_count ? 1 : 0;
+  } else if (!was_retired) {
+    if (!before.workers.contains(order.worker) && !members.contains(order.worker))
+      return failure(fmt::format("{} has no worker {}", name, quote(order.worker)));
+    after.listed.insert(order.worker);
+    after.commanded.insert(order.worker);
+    std::erase_if(after.skip_drain, is_the_worker);
+    // One that a scale-in is taking already has been counted.
+    after.replicas -= changes_count && before.workers.contains(order.worker) && after.replicas > 0 ? 1 : 0;
+  }
+  if (order.skips_drain) after.skip_drain.insert(order.worker);
+
+  const Wish wish = wish_of(after);
+  const bool falls_short = order.undoes ? !wish.workers.contains(order.worker) : order.keeps_count && !was_retired;
+  if (wish.problem.reason == Wish::refused || (wish.problem && falls_short)) return failure(wish.problem.message);
+  return after;
+}
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,151 @@
+#include "cache/set_controller.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "cache/rendering.h"
+#include "cache/retirement.h"
+#include "cache/set_status.h"
+
+namespace nodesteward::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using api::CacheWorkerSet;
+
+std::string path_of(const CacheWorkerSet& set) {
+  return CacheWorkerSet::kind.path(set.meta.name, set.meta.in_namespace);
+}
+
+kube::Request unlabel(const api::Meta& pod) {
+  const Json patch = {{"metadata", {{"uid", pod.uid}, {"labels", {{retire_label, nullptr}}}}}};
+  return kube::merge_patch(api::Pod::kind.path(pod.name, pod.in_namespace), patch.dump());
+}
+
+}  // namespace
+
+SetController::SetController(kube::Runtime& runtime, Holdings& holdings)
+    : Controller(runtime, "CacheWorkerSet"),
+      holdings_(holdings),
+      sets_(runtime.caches().of<CacheWorkerSet>()),
+      pods_(runtime.caches().of<api::Pod>()),
+      keeper_(holdings, caller()) {
+  sets_.observe([this](const CacheWorkerSet* before, const CacheWorkerSet* after) {
+    if (after == nullptr) keeper_.forget(before->meta);
+    if (after != nullptr) queue().add(after->meta.key());
+  });
+  pods_.observe([this](const api::Pod* before, const api::Pod* after) {
+    for (const auto* pod : {before, after}) {
+      if (pod != nullptr && pod->endpoint)
+        queue().add(fmt::format("{}/{}", pod->meta.in_namespace, pod->meta.labels[api::worker_set_label]));
+    }
+  });
+  holdings_.observe([this](std::string_view kind, const std::string& key) {
+    if (kind == CacheWorkerSet::kind.name) queue().add(key);
+  });
+}
+
+void SetController::on_activated() {
+  for (const auto& set : sets_.all()) queue().add(set->meta.key());
+}
+
+SetView SetController::observe(const CacheWorkerSet& set) {
+  SetView view{.set = set,
+               .workloads = holdings_.owned_by<api::Workload>(set.meta, WorkloadKind::of(set.type).api_kind()),
+               .jobs = holdings_.owned_by<api::Job>(set.meta, api::Job::kind)};
+  std::set<std::string_view> owners;
+  for (const auto* workload : view.workloads) owners.insert(workload->meta.uid);
+  for (const auto& pod : pods_.in_namespace(set.meta.in_namespace)) {
+    if (pod->endpoint && owners.contains(pod->owner_uid)) view.pods.push_back(pod.get());
+  }
+  return view;
+}
+
+void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
+  const auto set = sets_.find(key);
+  if (!set || set->meta.deleting) {
+    done(std::nullopt);
+    return;
+  }
+  if (const auto tidy = set->retirements.tidied(); tidy != set->retirements) {
+    write(kube::merge_patch(path_of(*set), encode_retirements_patch(set->meta, set->retirements, tidy)),
+          std::move(done));
+    return;
+  }
+  const auto lacking = holdings_.await({&WorkloadKind::of(set->type).api_kind(), &api::Job::kind, &api::Service::kind});
+  if (lacking && !*lacking) {
+    done(50ms);
+    return;
+  }
+  auto plan = std::make_shared<SetPlan>(plan_set(observe(*set)));
+  if (lacking) {
+    plan->is_settled = false;
+    // Workloads that cannot be seen must not make us forget which workers have started.
+    if (lacking->reason == "CannotList") plan->status.workers = set->status.workers;
+    write_status(set, finish_status(*set, *plan, *lacking, wall_now()), 2s, std::move(done));
+  } else if (const auto& worker = plan->to_retire) {
+    retire_labelled(set, *plan, *worker, std::move(done));
+  } else {
+    // Beside the rest, since a pod that a webhook will not let us change must not hold up its drain.
+    for (const auto& pod : plan->to_unlabel) caller().send(unlabel(pod), [](const kube::Reply& /*reply*/) {});
+    keeper_.apply(
+        CacheWorkerSet::kind, set->meta, plan->changes, [this, set, plan, done](const Keeper::Outcome& outcome) {
+          const auto status = finish_status(*set, *plan, outcome.problem ? outcome.problem : plan->problem, wall_now());
+          write_status(set, status, outcome.for_queue(), done);
+        });
+  }
+}
+
+void SetController::retire_labelled(const Set& set, const SetPlan& plan, const std::string& worker,
+                                    kube::WorkQueue::Done done) {
+  const auto path = Holder::path_for(*set);
+  caller().send({.path = path}, [=, this, members = plan.members, done = std::move(done)](const kube::Reply& reply) {
+    const auto holder = kube::decode_reply<Holder>(reply);
+    const auto after =
+        holder ? carry_out({worker}, *set, members, holder->retirements) : failure(holder.error().message);
+    if (!after) {
+      done(std::unexpected(after.error()));
+    } else if (*after == holder->retirements) {
+      done(1s);  // Our cache has yet to show it.
+    } else {
+      log::info("{}: retires {}, whose pod has the label {}", set->meta.key(), worker, retire_label);
+      write(kube::merge_patch(path, encode_retirements_patch(holder->meta, holder->retirements, *after)), done);
+    }
+  });
+}
+
+void SetController::write_status(const Set& set, api::WorkerSetStatus status, kube::WorkQueue::Outcome outcome,
+                                 kube::WorkQueue::Done done) {
+  if (status == set->status) {
+    done(outcome);
+    return;
+  }
+  auto request = kube::json_patch(path_of(*set) + "/status", encode_status_patch(set->meta, encode_status(status)));
+  caller().send(std::move(request), [this, set, status = std::move(status), outcome = std::move(outcome),
+                                     done = std::move(done)](const kube::Reply& reply) {
+    for (const auto& event : reply ? news_between(set->status, status) : std::vector<kube::Event>()) {
+      log::write(event.is_warning ? log::Level::warn : log::Level::info,
+                 fmt::format("{}: {}", set->meta.key(), event.note));
+      runtime().events().record(CacheWorkerSet::kind, set->meta, event);
+    }
+    done(reply || reply.error().status == 404 ? outcome : kube::outcome_of(reply));
+  });
+}
+
+void SetController::write_metrics(Metrics& metrics) const {
+  const auto& states = api::WorkerStatus::state_names;
+  for (const auto& set : is_active() ? sets_.all() : api::Objects<CacheWorkerSet>()) {
+    for (std::size_t state = 0; state < states.size(); ++state) {
+      const auto count = std::ranges::count(set->status.workers, static_cast<api::WorkerStatus::State>(state),
+                                            &api::WorkerStatus::state);
+      metrics.gauge("nodesteward_cache_workers", "Workers of a set, by state.",
+                    {{"namespace", set->meta.in_namespace}, {"set", set->meta.name}, {"state", states.at(state)}},
+                    static_cast<double>(count));
+    }
+  }
+}
+
+}  // namespace nodesteward::cache

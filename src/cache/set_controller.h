@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cache/keeper.h"
+#include "cache/set_plan.h"
+#include "kube/runtime.h"
+
+namespace nodesteward::cache {
+
+// Runs each CacheWorkerSet. It sets no finalizer: the garbage collector takes what a deleted set controlled.
+class SetController final : public kube::Controller {
+ public:
+  SetController(kube::Runtime& runtime, Holdings& holdings);
+
+ private:
+  using Set = std::shared_ptr<const api::CacheWorkerSet>;
+
+  void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
+  void on_activated() override;
+  void write_metrics(Metrics& metrics) const override;
+
+  SetView observe(const api::CacheWorkerSet& set);
+  void retire_labelled(const Set& set, const SetPlan& plan, const std::string& worker, kube::WorkQueue::Done done);
+  void write_status(const Set& set, api::WorkerSetStatus status, kube::WorkQueue::Outcome outcome,
+                    kube::WorkQueue::Done done);
+
+  Holdings& holdings_;
+  kube::Cache<api::CacheWorkerSet>& sets_;
+  kube::Cache<api::Pod>& pods_;
+  Keeper keeper_;
+};
+
+}  // namespace nodesteward::cache

@@ -1,0 +1,23 @@
+// From a CacheWorkerSet and what it controls to the next writes. Pure, and with no memory but the objects themselves.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cache/workload_kind.h"
+
+namespace nodesteward::cache {
+
+struct SetPlan {
+  Changes changes{};
+  Problem problem{};
+  api::WorkerSetStatus status{};  // Without its conditions.
+  bool is_settled = false;        // The workloads exist, and their controller has counted their pods.
+  Names members{};
+  std::optional<std::string> to_retire{};  // A worker whose pod has the label.
+  std::vector<api::Meta> to_unlabel{};     // Pods whose label has been acted on, and must not be again after an undo.
+};
+
+SetPlan plan_set(const SetView& view);
+
+}  // namespace nodesteward::cache

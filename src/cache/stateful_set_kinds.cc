@@ -1,0 +1,116 @@
+// One StatefulSet for all workers: Kubernetes' own, whose ordinals are an unbroken range, or Kruise's, which has gaps.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cache/rendering.h"
+
+namespace nodesteward::cache {
+namespace {
+
+class OneStatefulSet : public WorkloadKind {
+ protected:
+  static const api::Workload* existing(const SetView& view) {
+    const auto found =
+        std::ranges::find(view.workloads, view.set.meta.name, [](const auto* each) { return each->meta.name; });
+    return found == view.workloads.end() ? nullptr : *found;
+  }
+
+  Names members(const SetView& view, const Names& /*retired*/) const override {
+    Names names;
+    const auto* workload = existing(view);
+    if (workload == nullptr || workload->meta.deleting) return names;
+    const auto first = workload->first_ordinal;
+    for (auto ordinal = first; std::ssize(names) < workload->replicas && ordinal < first + max_ordinals; ++ordinal) {
+      if (std::ranges::none_of(workload->reserved_ordinals,
+                               [&](const auto& range) { return range.first <= ordinal && ordinal <= range.second; }))
+        names.insert(worker_name(view.set.meta.name, ordinal));
+    }
+    return names;
+  }
+};
+
+class Plain final : public OneStatefulSet {
+  const api::Kind& api_kind() const override { return api::StatefulSet::kind; }
+
+  Wish wish(const std::string& set, std::int64_t replicas, const Names& retired, const Names& members) const override {
+    Wish wish = WorkloadKind::wish(set, replicas, retired, members);
+    auto& workers = wish.workers;
+    const auto before_gap = std::ranges::adjacent_find(
+        workers, [](const auto& one, const auto& next) { return ordinal_of(one) + 1 != ordinal_of(next); });
+    if (before_gap == workers.end()) return wish;
+    const auto gap = worker_name(set, ordinal_of(*before_gap) + 1);
+    const auto* others = "The types per_worker, advanced_statefulset and daemonset can";
+    if (std::any_of(std::next(before_gap), workers.end(), [&](const auto& name) { return members.contains(name); })) {
+      return {members,
+              {std::string(Wish::refused),
+               fmt::format("a plain StatefulSet can give up only its first or last worker, and {} lies between others. "
+                           "{} retire any worker",
+                           gap, others)}};
+    }
+    workers.erase(std::next(before_gap), workers.end());
+    wish.problem = {
+        "CannotGrow",
+        fmt::format("a plain StatefulSet cannot grow past the retired {}, so it has {} of {}. {}; or bring it back by "
+                    "`nodesteward cache retire {} {} --undo --replace`",
+                    gap, workers.size(), plural(static_cast<std::size_t>(replicas), "worker"), others, set, gap)};
+    return wish;
+  }
+
+  Names next_members(const std::string& set, const Names& wanted, const Names& members,
+                     const Names& must_stay) const override {
+    const Names all = WorkloadKind::next_members(set, wanted, members, must_stay);
+    // While the old range is apart from the new one, joining them would start the retired workers in between.
+    const auto joined = range_around(set, all);
+    const bool is_safe =
+        std::ranges::includes(joined, all, api::NaturalOrder()) &&
+        std::ranges::all_of(joined, [&](const auto& name) { return wanted.contains(name) || members.contains(name); });
+    return is_safe ? joined : range_around(set, must_stay);
+  }
+
+  static Names range_around(const std::string& set, const Names& workers) {
+    Names range;
+    if (workers.empty()) return range;
+    const auto first = ordinal_of(*workers.begin());
+    const auto last = std::min(ordinal_of(*workers.rbegin()), first + max_ordinals);
+    for (auto ordinal = first; ordinal <= last; ++ordinal) range.insert(worker_name(set, ordinal));
+    return range;
+  }
+
+  void render(const SetView& view, const Names& members, const Names& /*retired*/, Changes& changes) const override {
+    Json workload = render_stateful_set(view.set, existing(view), std::ssize(members));
+    workload["spec"]["ordinals"] = {{"start", members.empty() ? 0 : ordinal_of(*members.begin())}};
+    changes.manifests.push_back(workload_manifest(api_kind(), view.set.meta.name, workload));
+  }
+};
+
+class Advanced final : public OneStatefulSet {
+  const api::Kind& api_kind() const override { return api::AdvancedStatefulSet::kind; }
+
+  // The count and the reserved ordinals change in one write. Either alone would take the wrong worker, or add one.
+  void render(const SetView& view, const Names& members, const Names& retired, Changes& changes) const override {
+    const auto& name = view.set.meta.name;
+    std::set<std::int64_t> reserved;
+    for (const auto& worker : retired) reserved.insert(ordinal_of(worker));
+    const auto last = members.empty() ? 0 : std::min(ordinal_of(*members.rbegin()), max_ordinals);
+    for (std::int64_t ordinal = 0; ordinal < last; ++ordinal) reserved.insert(ordinal);
+    for (const auto& worker : members) reserved.erase(ordinal_of(worker));
+    Json workload = render_stateful_set(view.set, existing(view), std::ssize(members));
+    workload["spec"]["reserveOrdinals"] = reserved;
+    changes.manifests.push_back(workload_manifest(api_kind(), name, workload));
+  }
+};
+
+}  // namespace
+
+const WorkloadKind& stateful_set_kind() {
+  static const Plain kind;
+  return kind;
+}
+
+const WorkloadKind& advanced_stateful_set_kind() {
+  static const Advanced kind;
+  return kind;
+}
+
+}  // namespace nodesteward::cache

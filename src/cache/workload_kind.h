@@ -1,0 +1,72 @@
+// The one interface behind which a set's workers run as any kind of workload. All of it is pure.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/cache_worker_set.h"
+#include "api/pod.h"
+#include "cache/changes.h"
+
+namespace nodesteward::cache {
+
+using api::Names;
+
+// A set, and what it controls.
+struct SetView {
+  const api::CacheWorkerSet& set;
+  std::vector<const api::Workload*> workloads{};
+  std::vector<const api::Pod*> pods{};
+  std::vector<const api::Job*> jobs{};
+};
+
+struct Wish {
+  // With this reason, the workers are those that there are.
+  static constexpr std::string_view refused = "RetireRefused";
+
+  Names workers{};
+  Problem problem{};
+};
+
+class WorkloadKind {
+ public:
+  static const WorkloadKind& of(api::WorkerType type);
+  virtual ~WorkloadKind() = default;
+
+  virtual const api::Kind& api_kind() const = 0;
+  // Whether spec.replicas decides how many workers there are.
+  virtual bool counts_replicas() const { return true; }
+
+  // The worker that a user means, if one of this set could be called so. The default is for names with ordinals.
+  virtual std::optional<std::string> worker_named(const std::string& set, const std::string& name) const;
+  virtual std::string worker_of(const api::Pod& pod) const { return pod.meta.name; }
+
+  // The workers that the workloads ask for now, whether or not they have a pod.
+  virtual Names members(const SetView& view, const Names& retired) const = 0;
+  // The workers that there should be. By default, the first `replicas` ordinals that are not retired.
+  virtual Wish wish(const std::string& set, std::int64_t replicas, const Names& retired, const Names& members) const;
+  // The members after the next write. It holds all of `must_stay`, and as much of `wanted` as the kind can.
+  virtual Names next_members(const std::string& set, const Names& wanted, const Names& members,
+                             const Names& must_stay) const;
+
+  // Adds what makes `members` the members, and disturbs no pod of one that is a member already.
+  // Throws nlohmann's exceptions for a template of the wrong shape.
+  virtual void render(const SetView& view, const Names& members, const Names& retired, Changes& changes) const = 0;
+
+  // Each of `names` as a worker's name. Those that cannot be one are left out.
+  Names workers_named(const std::string& set, const Names& names) const;
+};
+
+const WorkloadKind& per_worker_kind();
+const WorkloadKind& stateful_set_kind();
+const WorkloadKind& advanced_stateful_set_kind();
+const WorkloadKind& daemon_set_kind();
+
+// Far more than a set can ask for. It bounds the work when someone else has scaled a workload.
+inline constexpr std::int64_t max_ordinals = 20'000;
+std::string worker_name(const std::string& set, std::int64_t ordinal);
+// REQUIRES: worker_name() made it.
+std::int64_t ordinal_of(const std::string& worker);
+
+}  // namespace nodesteward::cache

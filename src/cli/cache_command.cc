@@ -1,0 +1,174 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cache/retirement.h"
+#include "cli/cluster_flags.h"
+#include "cli/daemon_flags.h"
+#include "kube/cache.h"
+
+namespace nodesteward::cli {
+namespace {
+
+using api::CacheWorkerSet;
+using State = api::WorkerStatus::State;
+
+struct CacheFlags {
+  kube::AccessFlags access;
+  std::optional<std::string> in_namespace;
+  std::optional<std::string> verb;
+  std::optional<std::string> set;
+  std::optional<std::string> worker;
+  std::optional<std::string> timeout;
+  bool replace = false;
+  bool undo = false;
+  bool skip_drain = false;
+  bool dry_run = false;
+  bool wait = false;
+};
+
+kube::Reply call(kube::Client& client, kube::Request request) {
+  kube::Caller caller(client);
+  kube::Reply result;
+  caller.send(std::move(request), [&](const kube::Reply& reply) {
+    result = reply;
+    client.loop().stop();
+  });
+  client.loop().run();
+  return result;
+}
+
+// A runtime's name stands for that of its set.
+Result<CacheWorkerSet> fetch_set(kube::Client& client, const std::string& name, const std::string& in_namespace) {
+  for (const auto& candidate : {name, name + "-worker"}) {
+    auto set =
+        kube::decode_reply<CacheWorkerSet>(call(client, {.path = CacheWorkerSet::kind.path(candidate, in_namespace)}));
+    if (set && (candidate == name || set->owner.name == name)) return std::move(*set);
+    if (!set && set.error().status != 404) return failure("cannot read the CacheWorkerSet: " + set.error().message);
+  }
+  return failure(fmt::format("there is no CacheWorkerSet {} in namespace {}; see -n", quote(name), in_namespace));
+}
+
+api::Names members_of(const CacheWorkerSet& set) {
+  api::Names members;
+  for (const auto& worker : set.status.workers) {
+    if (worker.state != State::stopping) members.insert(worker.name);
+  }
+  return members;
+}
+
+std::string worker_meant(const CacheWorkerSet& set, const std::string& name) {
+  const auto by_pod = std::ranges::find(set.status.workers, name, &api::WorkerStatus::pod);
+  if (by_pod != set.status.workers.end()) return by_pod->name;
+  return cache::WorkloadKind::of(set.type).worker_named(set.meta.name, name).value_or(name);
+}
+
+std::string describe_change(const CacheWorkerSet& set, const cache::Order& order, const api::Retirements& before,
+                            const api::Retirements& after) {
+  if (after == before) return order.worker + " is retired already";
+  const auto* what = order.undoes                             ? "is no longer retired"
+                     : set.drain.empty() || order.skips_drain ? "is retired, and goes without a drain"
+                                                              : "is retired, and goes once it is drained";
+  const auto count = after.replicas == before.replicas
+                         ? ""
+                         : fmt::format("; replicas goes from {} to {}", before.replicas, after.replicas);
+  return fmt::format("{} {}{}", order.worker, what, count);
+}
+
+// One write, made anew if another came between it and the read.
+Result<std::string> give_order(kube::Client& client, const CacheWorkerSet& set, const cache::Order& order,
+                               bool dry_run) {
+  constexpr int most_tries = 10;
+  const auto path = cache::Holder::path_for(set);
+  const auto members = members_of(set);
+  for (int tries = 1;; ++tries) {
+    const auto holder = kube::decode_reply<cache::Holder>(call(client, {.path = path}));
+    if (!holder) return failure(holder.error().message);
+    const auto& before = holder->retirements;
+    const auto after = cache::carry_out(order, set, members, before);
+    if (!after && !order.undoes && !members.empty() && !members.contains(order.worker))
+      return failure(fmt::format("{}; it has {}", after.error().message, api::shortened(join_names(members, ", "))));
+    if (!after) return std::unexpected(after.error());
+    if (*after == before || dry_run) return describe_change(set, order, before, *after);
+    const auto reply = call(client, kube::merge_patch(path, encode_retirements_patch(holder->meta, before, *after)));
+    if (reply) return describe_change(set, order, before, *after);
+    if (reply.error().status != 409 || tries == most_tries) return failure(reply.error().message);
+  }
+}
+
+Exit wait_for(kube::Client& client, const api::Meta& meta, const cache::Order& order, Duration timeout) {
+  auto& loop = client.loop();
+  kube::Cache<CacheWorkerSet> sets(
+      client, kube::Follow::changes, [&] { loop.stop(); },
+      fmt::format("metadata.name={},metadata.namespace={}", meta.name, meta.in_namespace));
+  sets.observe([&](const auto* /*before*/, const auto* /*after*/) { loop.stop(); });
+  Timer deadline(loop, [&] { loop.stop(); });
+  deadline.start(timeout);
+  for (std::string said; deadline.running(); loop.run()) {
+    if (const auto& problem = sets.problem(); problem && problem->status == 403)
+      return fail("cannot wait: " + problem->message);
+    const auto set = sets.find(meta.key());
+    if (!set && sets.synced()) return fail("the set has been deleted");
+    if (!set || set->status.observed_generation != set->meta.generation) continue;
+    const auto retired = cache::WorkloadKind::of(set->type).workers_named(meta.name, set->retirements.effective());
+    if (retired.contains(order.worker) == order.undoes) continue;
+    const auto* worker = set->status.find(order.worker);
+    if (order.undoes ? worker != nullptr && worker->state == State::ready : worker == nullptr) {
+      fmt::print("{} {}\n", printable(order.worker), order.undoes ? "is ready" : "has gone");
+      return Exit::done;
+    }
+    if (worker == nullptr || worker->message.empty()) continue;
+    const auto news = printable(order.worker + ": " + worker->message);
+    if (worker->state == State::drain_failed && !order.skips_drain && !order.undoes) return fail(news);
+    if (std::exchange(said, news) != news) fmt::print(stderr, "{}\n", news);
+  }
+  return fail(
+      fmt::format("gave up waiting after {}; the order stands. Is the controller running?", format_duration(timeout)));
+}
+
+Exit run_cache(const CacheFlags& flags) {
+  if (!flags.set || !flags.worker) return bad_usage("say which worker, as in: nodesteward cache retire SET WORKER");
+  if (flags.undo && flags.skip_drain) return bad_usage("give --undo or --skip-drain, not both");
+  const auto timeout = parse_interval("--timeout", flags.timeout.value_or("15m"));
+  if (!timeout) return timeout.error();
+  const auto access = kube::find_access(flags.access);
+  if (!access) return fail(access.error().message);
+  EventLoop loop;
+  kube::Client client(loop, *access);
+  const auto set = fetch_set(client, *flags.set, flags.in_namespace.value_or(access->default_namespace));
+  if (!set) return fail(set.error().message);
+
+  const cache::Order order{worker_meant(*set, *flags.worker), flags.undo, flags.replace, flags.skip_drain};
+  const auto done = give_order(client, *set, order, flags.dry_run);
+  if (!done) return fail(done.error().message);
+  fmt::print("{}{}\n", printable(*done), flags.dry_run ? " (dry run)" : "");
+  std::fflush(stdout);
+  return flags.wait && !flags.dry_run ? wait_for(client, set->meta, order, *timeout) : Exit::done;
+}
+
+}  // namespace
+
+Command cache_command() {
+  const auto flags = std::make_shared<CacheFlags>();
+  auto described = access_flags(flags->access);
+  described.insert(described.end(),
+                   {{"-n,--namespace", "NAME", "As for kubectl", &flags->in_namespace},
+                    {"--replace", "", "Keep the number of workers", &flags->replace},
+                    {"--undo", "", "Bring a retired worker back", &flags->undo},
+                    {"--skip-drain", "", "Let it go without a drain, and lose its data", &flags->skip_drain},
+                    {"--dry-run", "", "Only say what would change", &flags->dry_run},
+                    {"--wait", "", "Until it has gone or is back, or its drain fails", &flags->wait},
+                    {"--timeout", "TIME", "For --wait (default 15m)", &flags->timeout},
+                    {"VERB", "", "retire", &flags->verb, {"retire"}},
+                    {"SET", "", "A CacheWorkerSet or an AlluxioRuntime", &flags->set},
+                    {"WORKER", "", "A worker's name, or its pod's", &flags->worker}});
+  return {.name = "cache",
+          .summary = "Retire a chosen cache worker",
+          .examples = R"(  nodesteward cache retire sessions sessions-1 -n shop --wait
+  nodesteward cache retire sessions sessions-1 -n shop --undo)",
+          .flags = std::move(described),
+          .run = [flags] { return run_cache(*flags); }};
+}
+
+}  // namespace nodesteward::cli

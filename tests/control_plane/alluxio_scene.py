@@ -1,0 +1,148 @@
+"""AlluxioRuntimes and Fluid's Datasets as plain objects, and a namespace to run them in."""
+
+import itertools
+import os
+from pathlib import Path
+
+import yaml
+from claim_tools import OUR_CRDS, install_crds
+from harness import wait_for
+from plane import OURS, ApiError, timestamp
+
+FLUID = "/apis/data.fluid.io/v1alpha1"
+PREFIXES = {"alluxioruntimes": OURS, "cacheworkersets": OURS, "datasets": FLUID}
+PREFIXES |= {"statefulsets": "/apis/apps/v1", "jobs": "/apis/batch/v1"}
+MEMORY = {"mediumtype": "MEM", "path": "/dev/shm", "quota": "1Gi"}
+OWN_NETWORK = {"master": {"networkMode": "ContainerNetwork"}, "worker": {"networkMode": "ContainerNetwork"}}
+
+
+def install_our_crds(plane):
+    install_crds(plane, [yaml.safe_load(path.read_text()) for path in sorted(OUR_CRDS.glob("*.yaml"))])
+
+
+def dataset_crd():
+    """The real CRD from the folder in $NETWORK_CRDS, or without that a stand-in that takes any fields."""
+    if folder := os.environ.get("NETWORK_CRDS"):
+        return yaml.safe_load((Path(folder) / "data.fluid.io_datasets.yaml").read_text())
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "datasets.data.fluid.io"},
+        "spec": {
+            "group": "data.fluid.io",
+            "scope": "Namespaced",
+            "names": {"plural": "datasets", "kind": "Dataset"},
+            "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
+def runtime(name="lake", **spec):
+    return {
+        "apiVersion": "nodesteward.dev/v1alpha1",
+        "kind": "AlluxioRuntime",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
+def dataset(name="lake", **spec):
+    return {"apiVersion": "data.fluid.io/v1alpha1", "kind": "Dataset", "metadata": {"name": name}, "spec": spec}
+
+
+def by_name(items):
+    return {item["name"]: item for item in items or []}
+
+
+def java_options(text):
+    """The properties as java would see them, where the last of a name wins, and the other flags."""
+    words = text.split()
+    properties = dict(word[2:].split("=", 1) for word in words if word.startswith("-D"))
+    return properties, [word for word in words if not word.startswith("-D")]
+
+
+class Scene:
+    """A namespace of its own. No kubelet runs, so a pod is ready once a test says so."""
+
+    numbers = itertools.count()
+
+    def __init__(self, plane):
+        self.plane, self.api = plane, plane.api
+        self.namespace = f"alluxio{next(self.numbers)}"
+        self.api.create("/api/v1/namespaces", {"metadata": {"name": self.namespace}})
+
+    def path(self, plural, name=""):
+        return f"{PREFIXES.get(plural, '/api/v1')}/namespaces/{self.namespace}/{plural}/{name}".rstrip("/")
+
+    def create(self, *objects):
+        for obj in objects:
+            self.api.create(self.path(obj["kind"].lower() + "s") + "?fieldValidation=Strict", obj)
+
+    def get(self, plural, name):
+        try:
+            return self.api.get(self.path(plural, name))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def all(self, plural):
+        return {obj["metadata"]["name"]: obj for obj in self.api.get(self.path(plural))["items"]}
+
+    def edit(self, name="lake", **spec):
+        self.api.patch(self.path("alluxioruntimes", name), {"spec": spec})
+
+    def status(self, name="lake"):
+        """Empty until it is about the present spec."""
+        obj = self.get("alluxioruntimes", name)
+        status = obj.get("status", {})
+        return status if status.get("observedGeneration") == obj["metadata"]["generation"] else {}
+
+    def condition(self, kind, name="lake"):
+        return next((one for one in self.status(name).get("conditions", []) if one["type"] == kind), {})
+
+    def wait_for_reason(self, kind, reason, name="lake"):
+        """Returns the message."""
+        seen = []
+
+        def has_reason():
+            seen[:] = [self.condition(kind, name)]
+            return seen[0].get("reason") == reason
+
+        try:
+            wait_for(f"{kind} of {name} to be {reason}", has_reason, 30)
+        except AssertionError as error:
+            raise AssertionError(f"{error}: {seen}, {self.condition('Reconciled', name)}") from None
+        return seen[0]["message"]
+
+    def rendered(self, name="lake"):
+        """The ConfigMap's data and the pod templates of master and worker, once the API server has taken them all."""
+        self.wait_for_reason("WorkersInitialized", "Made", name)
+        self.wait_for_reason("Reconciled", "AsSpecified", name)
+        return (
+            self.get("configmaps", f"{name}-config")["data"],
+            self.get("statefulsets", f"{name}-master")["spec"]["template"],
+            self.get("cacheworkersets", f"{name}-worker")["spec"]["template"],
+        )
+
+    def ignored(self, name="lake"):
+        message = self.condition("FieldsApplied", name)["message"]
+        return set(message.partition(": ")[2].split(", ")) - {""}
+
+    def start(self, *names):
+        """Makes these pods ready once they have a node, and returns them."""
+        pods = {}
+        for name in names:
+            wait_for(
+                f"{name} to get a node",
+                lambda name=name: (self.get("pods", name) or {}).get("spec", {}).get("nodeName"),
+            )
+            ready = {"type": "Ready", "status": "True", "lastTransitionTime": timestamp()}
+            status = {"phase": "Running", "podIP": "192.0.2.1", "conditions": [ready]}
+            pods[name] = self.api.patch(self.path("pods", name) + "/status", {"status": status})
+        return pods
+
+    def clean_up(self):
+        for plural in ("alluxioruntimes", "cacheworkersets", "statefulsets", "pods"):
+            self.api.delete(self.path(plural))
