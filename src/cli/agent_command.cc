@@ -115,7 +115,7 @@ Command agent_command() {
       });
   std::ranges::copy(access_flags(flags->access), std::back_inserter(described));
   return {.name = "agent",
-          .summary = "Offer this node's devices and idle capacity to pods",
+          .summary = "Offer this node's devices and idle capacity",
           .examples = R"(  nodesteward agent --config /etc/nodesteward/config.yaml
   nodesteward agent --reclaim
   nodesteward agent --vendor-domain huawei.com --resource-type gpu --cdi

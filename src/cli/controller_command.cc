@@ -66,7 +66,7 @@ Command controller_command() {
                     {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra},
                     {"--no-cache", "", "Run no CacheWorkerSets or AlluxioRuntimes", &flags->no_cache}});
   return {.name = "controller",
-          .summary = "Serve claim profiles, run caches, and cordon idle nodes",
+          .summary = "Serve profiles, run caches, cordon idle nodes",
           .examples = R"(  nodesteward controller
   CPU_THRESHOLD=20 MEMORY_THRESHOLD=40 nodesteward controller -n nodesteward)",
           .flags = std::move(described),

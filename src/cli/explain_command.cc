@@ -101,7 +101,7 @@ Command explain_command() {
   described.push_back({"KIND", "", "pod, profile or node", &flags->kind, {"pod", "profile", "node"}});
   described.push_back({"NAME", "", "Its name", &flags->name});
   return {.name = "explain",
-          .summary = "Show where a pod or profile fits, or what a node lends",
+          .summary = "Show where a pod fits, or what a node lends",
           .examples = R"(  nodesteward explain pod web-0 -n shop
   nodesteward explain profile storage -n shop
   nodesteward explain node worker-1

@@ -20,7 +20,8 @@ def test_the_binary_is_static_and_knows_its_version():
 
 
 @pytest.mark.parametrize(
-    "command", [[], ["agent"], ["controller"], ["devices"], ["plan"], ["explain"], ["replay"], ["check"], ["mockdev"]]
+    "command",
+    [[], ["agent"], ["controller"], ["devices"], ["plan"], ["explain"], ["replay"], ["cache"], ["check"], ["mockdev"]],
 )
 def test_help_has_examples_and_fits_a_terminal(command):
     result = run(*command, "--help")
