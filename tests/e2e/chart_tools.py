@@ -33,6 +33,11 @@ class Chart:
     def kubectl(self, *args: str, stdin: str | None = None) -> str:
         return self.cluster.kubectl("--namespace", self.namespace, *args, stdin=stdin)
 
+    def print_logs(self, selector: str = OURS) -> None:
+        """For a failed test's report. A pod that is being replaced has none."""
+        logs = ["logs", "--namespace", self.namespace, "--selector", selector, "--tail=50", "--prefix"]
+        print(self.cluster.kubectl(*logs, "--ignore-errors", check=False))
+
     def items(self, *args: str) -> list[Json]:
         return list(json.loads(self.kubectl("get", *args, "--output", "json"))["items"])
 

@@ -162,7 +162,7 @@ def release(installed: Release) -> Iterator[Release]:
     yield installed
     try:
         # pytest shows these when the test has failed.
-        print(installed.kubectl("logs", "--selector", CONTROLLERS, "--tail=30", "--prefix"))
+        installed.print_logs(CONTROLLERS)
         print(installed.kubectl("get", "events", "-n", "default", "--field-selector", "involvedObject.kind=Node"))
         installed.kubectl("delete", "cordonpolicies", "--all")
         installed.kubectl("delete", "deployments,pods", "--selector", WORKLOAD)

@@ -46,7 +46,7 @@ def installed(cluster: Cluster) -> Iterator[Chart]:
 def chart(installed: Chart) -> Iterator[Chart]:
     """Whatever a test makes the daemons do, they must have had the rights for it."""
     yield installed
-    print(installed.kubectl("logs", "--selector", OURS, "--tail=30", "--prefix"))
+    installed.print_logs()
     # A pod with a claim ends only while its agent runs.
     installed.kubectl("delete", "pods", "--selector", WORKLOADS, "--timeout=60s")
     assert installed.refusals() == []

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 import yaml
-from chart_tools import OURS, Chart, Json
+from chart_tools import Chart, Json
 from harness import ROOT, Cluster, wait_for
 
 NAMESPACE = "chart-reclaim-test"
@@ -43,7 +43,7 @@ def chart(cluster: Cluster) -> Iterator[Chart]:
         undo.enter_context(chart.namespace_made())
         chart.upgrade(values())
         yield chart
-        print(chart.kubectl("logs", "--selector", OURS, "--tail=50", "--prefix"))
+        chart.print_logs()
 
 
 @pytest.fixture(scope="module")

@@ -92,7 +92,7 @@ def installed(cluster, api):
 def scene(installed):
     chart, node = installed
     yield node
-    print(chart.kubectl("logs", "--selector", OURS, "--tail=30"))
+    chart.print_logs()
     node.api.delete(node.budgets)
     node.remove_pods()
 
