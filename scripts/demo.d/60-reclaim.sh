@@ -5,6 +5,7 @@ LENT_CPU=resource.katalyst.kubewharf.io/reclaimed_millicpu
 millicores() { if [[ $1 == *m ]]; then echo "${1%m}"; else echo $(($1 * 1000)); fi; }
 reported() { kubectl get nodereport node1 --output "jsonpath={.status.reclaim.$1}"; }
 offer_is_below_requests() { (($(millicores "$(reported cpu.offer)") < $(millicores "$(reported cpu.requested)"))); }
+online_pod_is_busy() { (($(millicores "$(reported usage.shared.cpu)") >= 500)); }
 batch_holds_its_memory() { (($(reported usage.reclaimed.memory) >= 768 * 1024 * 1024)); }
 has_agents_event() { has_event "$batch" Killed || has_event "$batch" Evicted; }
 
@@ -31,7 +32,8 @@ expect ".*cpu +[0-9]+m? \(100%\).*"
 
 step "Run a batch Job all the same. It waits until this machine has had 300m of CPU to spare for a while"
 show "kubectl apply -f examples/batch-job.yaml"
-show "kubectl wait job/crunch --for 'jsonpath={.status.ready}=1' --timeout ${WAIT_SECONDS}s"
+# A young agent takes the start of a pod for a burst, and keeps a large margin for some minutes.
+show "kubectl wait job/crunch --for 'jsonpath={.status.ready}=1' --timeout $((5 * WAIT_SECONDS))s"
 batch=$(kubectl get pods --selector job-name=crunch --field-selector status.phase=Running \
   --output 'jsonpath={.items[0].metadata.name}')
 show_pods web "$batch"
@@ -43,6 +45,7 @@ passed "The stock scheduler placed it on CPU that web has requested, but does no
 
 step "Make the online pod busy, and restart the kubelet"
 in_pod web 'for _ in $(seq $(nproc)); do yes >/dev/null 2>&1 & echo $! >>/dev/shm/load; done'
+await "node1 to report the load" online_pod_is_busy
 await "the offer to fall" offer_is_below_requests
 await_offer node1 $LENT_CPU 300
 show "nodesteward explain node node1 | sed -n '/^CPU/,/free/p'"
