@@ -1,9 +1,7 @@
 #include "cache/alluxio_check.h"
 
-#include <fmt/core.h>
-
-#include "base/text.h"
 #include "cache/alluxio_plan.h"
+#include "cache/set_check.h"
 
 namespace nodesteward::cache {
 
@@ -11,10 +9,7 @@ void check_runtime_manifest(const Field& manifest) {
   // The CRD has the same bound. Its set's name adds "-worker".
   constexpr std::size_t longest_name = 39;
   manifest.expect_mapping({"apiVersion", "kind", "metadata", "spec", "status"});
-  const Field name = manifest["metadata"]["name"];
-  if (const auto text = name.text(); text && (!is_word(*text, "-") || !is_letter(text->front()) ||
-                                              *text != to_lower(*text) || text->size() > longest_name))
-    name.error(fmt::format("must be at most {} small letters, digits and '-', and start with a letter", longest_name));
+  check_name(manifest, longest_name);
   try {
     auto runtime = api::AlluxioRuntime::decode(api::Value(manifest.node()));
     runtime.mounts_dataset = false;

@@ -32,12 +32,16 @@ void check_pod_template(const Field& field) {
 
 }  // namespace
 
+void check_name(const Field& manifest, std::size_t longest) {
+  const Field name = manifest["metadata"]["name"];
+  if (const auto text = name.text();
+      text && (!is_word(*text, "-") || !is_letter(text->front()) || *text != to_lower(*text) || text->size() > longest))
+    name.error(fmt::format("must be at most {} small letters, digits and '-', and start with a letter", longest));
+}
+
 void check_set_manifest(const Field& manifest) {
   manifest.expect_mapping({"apiVersion", "kind", "metadata", "spec", "status"});
-  const Field name = manifest["metadata"]["name"];
-  if (const auto text = name.text(); text && (!is_word(*text, "-") || !is_letter(text->front()) ||
-                                              *text != to_lower(*text) || text->size() > longest_name))
-    name.error(fmt::format("must be at most {} small letters, digits and '-', and start with a letter", longest_name));
+  check_name(manifest, longest_name);
   const Field spec = manifest.require("spec");
   if (!spec ||
       !spec.expect_mapping({"workerType", "replicas", "template", "volumeClaimTemplates",
