@@ -66,7 +66,8 @@ void for_each_list(Snapshot& snapshot, const Visitor& visit) {
       snapshot.nodes, snapshot.pods, snapshot.claims, snapshot.volumes, snapshot.csi_nodes, snapshot.policies,
       snapshot.reports, snapshot.profiles, snapshot.resource_claims, snapshot.templates, snapshot.spider_claims,
       networks.attachments, networks.spider_configs, networks.pools, networks.namespaces, snapshot.worker_sets,
-      snapshot.webhooks);
+      snapshot.webhooks, snapshot.budgets, snapshot.storage_classes, snapshot.csi_drivers, snapshot.device_classes,
+      snapshot.vendor_slices, snapshot.device_taint_rules);
 }
 
 }  // namespace

@@ -91,7 +91,8 @@ ClaimTemplate ClaimTemplate::decode(const Value& object) {
 }
 
 DeviceClass DeviceClass::decode(const Value& object) {
-  return {decode_meta(object["metadata"]), object["spec"]["selectors"]["cel"]["expression"].text()};
+  return {decode_meta(object["metadata"]), object["spec"]["selectors"]["cel"]["expression"].text(),
+          object["spec"]["extendedResourceName"].text()};
 }
 
 std::string encode_template(const ClaimProfile& profile, const Revision& revision) {

@@ -79,6 +79,7 @@ struct DeviceClass {
 
   Meta meta{};
   std::string first_selector{};
+  std::string extended_resource{};  // Pods that request it get devices of this class, on nodes that do not offer it.
 };
 
 std::string encode_template(const ClaimProfile& profile, const Revision& revision);

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "api/cordon_policy.h"
+#include "api/disruption_budget.h"
+#include "api/dra_devices.h"
 #include "api/networks.h"
 #include "api/node.h"
 #include "api/node_report.h"
@@ -59,6 +61,20 @@ struct Snapshot {
   std::optional<Objects<NodeMetrics>> metrics;  // Nothing if there is no metrics server.
   // Whether a claim that is not here does not exist. A dump may simply have left claims out.
   bool has_all_claims = false;
+
+  Objects<DisruptionBudget> budgets{};
+  Objects<StorageClass> storage_classes{};
+  Objects<CsiDriver> csi_drivers{};
+  Objects<DeviceClass> device_classes{};
+  Objects<VendorSlice> vendor_slices{};
+  Objects<DeviceTaintRule> device_taint_rules{};  // Not sorted.
+  // The names of the kinds that could not be listed. Their objects may exist, although none is here.
+  std::vector<std::string_view> unread_kinds{};
+
+  template <class T>
+  bool could_not_read() const {
+    return std::ranges::count(unread_kinds, T::kind.name) > 0;
+  }
 
   Objects<ClaimProfile> profiles{};
   Objects<ResourceClaim> resource_claims{};

@@ -49,6 +49,7 @@ CordonController::CordonController(kube::Runtime& runtime, const std::optional<a
       reporter_(caller(), runtime.events(), [this] { plan_soon(pause()); }) {
   auto& caches = runtime.caches();
   caches.start_for_snapshots();
+  caches.start_for_placement();
   nodes_.observe([this](const auto* before, const auto* after) { on_node(before, after); });
   caches.of<api::Pod>().observe([this](const auto* before, const auto* after) { on_pod(before, after); });
   caches.of<api::CordonPolicy>().observe([this](const auto* before, const auto* after) {

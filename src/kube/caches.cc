@@ -16,6 +16,17 @@ void Caches::start_for_snapshots() {
   of<api::NodeReport>();
 }
 
+void Caches::start_for_placement() {
+  of<api::DisruptionBudget>();
+  of<api::StorageClass>();
+  of<api::CsiDriver>();
+  of<api::DeviceClass>();
+  of<api::VendorSlice>();
+  of<api::DeviceTaintRule>();
+  of<api::BetaDeviceTaintRule>();
+  of<api::AlphaDeviceTaintRule>();
+}
+
 void Caches::start_for_claims() {
   of<api::ClaimProfile>();
   of<api::ResourceClaim>();
@@ -38,6 +49,13 @@ api::Snapshot Caches::snapshot() {
   const auto is_listed = [](const Reflector* cache) { return cache != nullptr && cache->synced(); };
   const bool knows_storage =
       is_listed(find<api::VolumeClaim>()) && is_listed(find<api::Volume>()) && is_listed(find<api::CsiNode>());
+  auto taint_rules = all_of<api::DeviceTaintRule>();
+  std::ranges::copy(all_of<api::BetaDeviceTaintRule>(), std::back_inserter(taint_rules));
+  std::ranges::copy(all_of<api::AlphaDeviceTaintRule>(), std::back_inserter(taint_rules));
+  std::vector<std::string_view> unread;
+  for (const auto* cache : all()) {
+    if (!cache->synced()) unread.push_back(cache->kind().name);
+  }
   // Without all three a claim's pod could seem to fit where it does not. With no claims it is merely unknown.
   return {.nodes = all_of<api::Node>(),
           .pods = all_of<api::Pod>(),
@@ -48,6 +66,13 @@ api::Snapshot Caches::snapshot() {
           .reports = all_of<api::NodeReport>(),
           .metrics = std::nullopt,
           .has_all_claims = knows_storage,
+          .budgets = all_of<api::DisruptionBudget>(),
+          .storage_classes = all_of<api::StorageClass>(),
+          .csi_drivers = all_of<api::CsiDriver>(),
+          .device_classes = all_of<api::DeviceClass>(),
+          .vendor_slices = all_of<api::VendorSlice>(),
+          .device_taint_rules = std::move(taint_rules),
+          .unread_kinds = std::move(unread),
           .profiles = all_of<api::ClaimProfile>(),
           .resource_claims = all_of<api::ResourceClaim>(),
           .templates = all_of<api::ClaimTemplate>()};

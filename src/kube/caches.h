@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 
@@ -18,7 +19,7 @@ class Caches : Pinned {
   // Starts the cache at the first call.
   template <class T>
   Cache<T>& of() {
-    auto& cache = caches_[{T::kind.name, T::kind.prefix}];
+    auto& cache = caches_[key_of(T::kind)];
     if (!cache) {
       cache = std::make_unique<Cache<T>>(client_, follow_, on_state_);
       if (is_held_) cache->hold();
@@ -29,7 +30,7 @@ class Caches : Pinned {
   // Null if nothing has started it.
   template <class T>
   Cache<T>* find() {
-    return caches_.contains({T::kind.name, T::kind.prefix}) ? &of<T>() : nullptr;
+    return caches_.contains(key_of(T::kind)) ? &of<T>() : nullptr;
   }
 
   // Empty if nothing has started it.
@@ -41,6 +42,8 @@ class Caches : Pinned {
 
   // Starts the caches that every snapshot needs.
   void start_for_snapshots();
+  // Starts those that refine a fit or a drain. Where one cannot be listed, what depends on it is unknown.
+  void start_for_placement();
   // Starts those that tell of claims and networks, which a snapshot can do without.
   void start_for_claims();
   // Of the caches that have been started. It has no metrics, which cannot be watched, and no networks.
@@ -58,11 +61,14 @@ class Caches : Pinned {
   bool live() const;
 
  private:
+  using Key = std::array<std::string_view, 3>;
+  static Key key_of(const api::Kind& kind) { return {kind.name, kind.prefix, kind.field_selector}; }
+
   Client& client_;
   Follow follow_;
   Callback on_state_;
   bool is_held_ = false;
-  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<Reflector>> caches_;
+  std::map<Key, std::unique_ptr<Reflector>> caches_;
 };
 
 // From the reply to a list of api::NodeMetrics::kind. An item that cannot be read is left out.

@@ -82,6 +82,7 @@ Result<> ClusterReader::note_gaps(Scope scope, std::vector<std::string>& gaps) {
 
 Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<std::string>& gaps) {
   caches_.start_for_snapshots();
+  caches_.start_for_placement();
   caches_.start_for_claims();
   if (scope == Scope::everything) {
     caches_.of<api::CacheWorkerSet>();

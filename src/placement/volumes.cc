@@ -95,7 +95,9 @@ void VolumeRules::check(NodeIndex index, Verdict& verdict) const {
 void VolumeRules::check_attach_limits(NodeIndex index, Verdict& verdict) const {
   const auto* csi_node = cluster_.find_csi_node(index);
   if (csi_node == nullptr) return;
-  for (const auto& [driver, limit] : csi_node->attach_limits) {
+  for (const auto& [driver, attach_limit, has_topology] : csi_node->drivers) {
+    if (!attach_limit) continue;
+    const auto limit = *attach_limit;
     // Several volumes may name one disk.
     std::set<std::string_view> attached;
     for (const auto* other : cluster_.pods_on(index)) {

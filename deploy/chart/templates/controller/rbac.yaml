@@ -31,7 +31,15 @@ rules:
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csinodes, csidrivers, storageclasses]
+    verbs: [list, watch]
+  # To judge requests for extended resources that DRA devices back, and taints on our own devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, devicetaintrules]
+    verbs: [list, watch]
+  # To start no drain that a budget forbids.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]
