@@ -29,6 +29,15 @@ int read_percent(const Field& field, int fallback) {
   return static_cast<int>(field.integer(1, 100).value_or(static_cast<std::uint32_t>(fallback)));
 }
 
+std::int64_t read_priority(const Field& field, std::int64_t fallback) {
+  const auto text = field.text();
+  if (!text) return fallback;
+  const auto priority = parse_integer<std::int32_t>(*text);
+  if (priority && *priority <= 0) return *priority;
+  field.error(fmt::format("must be a priority from -2147483648 to 0, not {}", quote(*text)));
+  return fallback;
+}
+
 Selector read_selector(const Field& field) {
   Selector selector;
   if (!field.expect_mapping({"matchLabels", "matchExpressions"})) return selector;
@@ -89,7 +98,7 @@ CordonSpec read_cordon_spec(const Field& manifest) {
   if (!field.expect_mapping({"dryRun", "nodeSelector", "cpuThreshold", "memoryThreshold", "hotThreshold",
                              "checkInterval", "idleFor", "minNodeAge", "cooldown", "leaveAloneFor",
                              "minSchedulableNodes", "maxCordoned", "maxPerInterval", "drain", "drainTimeout",
-                             "allowCacheWorkers"}))
+                             "allowCacheWorkers", "expendablePriorityCutoff", "schedulerNames"}))
     return spec;
   spec.dry_run = field["dryRun"].boolean().value_or(spec.dry_run);
   spec.node_selector = read_selector(field["nodeSelector"]);
@@ -110,6 +119,8 @@ CordonSpec read_cordon_spec(const Field& manifest) {
   spec.allow_cache_workers = field["allowCacheWorkers"].boolean().value_or(spec.allow_cache_workers);
   spec.drain = field["drain"].boolean().value_or(spec.drain);
   spec.drain_timeout = read_duration(field["drainTimeout"], spec.drain_timeout);
+  spec.expendable_priority_cutoff = read_priority(field["expendablePriorityCutoff"], spec.expendable_priority_cutoff);
+  spec.scheduler_names = field["schedulerNames"].texts();
   return spec;
 }
 

@@ -28,6 +28,8 @@ struct CordonSpec {
   bool allow_cache_workers = false;
   bool drain = false;
   Duration drain_timeout = std::chrono::minutes(10);
+  std::int64_t expendable_priority_cutoff = -10;
+  std::vector<std::string> scheduler_names{};
 
   std::size_t budget(std::size_t workers) const {
     return max_cordoned_is_percent ? workers * max_cordoned / 100 : max_cordoned;

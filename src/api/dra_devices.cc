@@ -16,7 +16,8 @@ VendorSlice VendorSlice::decode(const Value& object) {
 DeviceTaintRule DeviceTaintRule::decode(const Value& object) {
   const Value selector = object["spec"]["deviceSelector"];
   const auto effect = object["spec"]["taint"]["effect"].view();
-  const bool may_select_ours = selector && (!selector["driver"] || selector["driver"].view() == dra_driver);
+  // The API says that a rule without a selector matches nothing, but the scheduler applies it to everything.
+  const bool may_select_ours = !selector["driver"] || selector["driver"].view() == dra_driver;
   return {.meta = decode_meta(object["metadata"]),
           .bars_our_devices = may_select_ours && (effect == "NoSchedule" || effect == "NoExecute"),
           .pool = selector["pool"].text()};

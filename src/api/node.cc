@@ -18,6 +18,15 @@ void decode_managers(const Value& metadata, Node& node) {
   }
 }
 
+void decode_kubelet_features(const Fields& field, Node& node) {
+  if (field.is(14, "declaredFeatures")) node.declared_features.push_back(field.text());
+  if (field.is(13, "features")) node.has_strict_supplemental_groups = field.at(1, "supplementalGroupsPolicy").boolean();
+  // The handler with no name is the default one.
+  if (!field.is(12, "runtimeHandlers") || !field.at(1, "name").view().empty()) return;
+  node.has_recursive_read_only = field.at(2, "features").at(1, "recursiveReadOnlyMounts").boolean();
+  node.has_user_namespaces = field.at(2, "features").at(2, "userNamespaces").boolean();
+}
+
 }  // namespace
 
 Node Node::decode(const Value& object) {
@@ -30,6 +39,10 @@ Node Node::decode(const Value& object) {
   for (Fields field(object.at(3, "status")); field.next();) {
     if (field.is(1, "capacity")) decode_resources(field, node.capacity);
     if (field.is(2, "allocatable")) decode_resources(field, node.allocatable);
+    decode_kubelet_features(field, node);
+    constexpr std::string_view csi_prefix = "kubernetes.io/csi/";
+    if (field.is(10, "volumesAttached") && field.at(1, "name").view().starts_with(csi_prefix))
+      node.attached_volumes.emplace_back(field.at(1, "name").view().substr(csi_prefix.size()));
     if (field.is(7, "nodeInfo")) {
       node.runtime_version = field.at(6, "containerRuntimeVersion").view();
       node.kubelet_version = field.at(7, "kubeletVersion").view();

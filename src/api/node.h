@@ -8,6 +8,7 @@
 namespace nodesteward::api {
 
 inline constexpr std::string_view unschedulable_taint = "node.kubernetes.io/unschedulable";
+inline constexpr std::string_view os_label = "kubernetes.io/os";
 
 struct Taint {
   std::string key{};
@@ -28,6 +29,12 @@ struct Node {
   Resources allocatable{};
   std::string kubelet_version{};
   std::string runtime_version{};  // "containerd://1.7.24".
+  std::vector<std::string> declared_features{};
+  // Of its runtime. Nothing if the kubelet does not say.
+  std::optional<bool> has_strict_supplemental_groups{};
+  std::optional<bool> has_user_namespaces{};
+  std::optional<bool> has_recursive_read_only{};
+  std::vector<std::string> attached_volumes{};  // Of CSI drivers, as "DRIVER^HANDLE".
   // Who set `unschedulable`, if the object came with its managedFields. kubectl leaves them out.
   std::optional<std::vector<std::string>> cordon_managers{};
 

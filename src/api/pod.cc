@@ -5,6 +5,7 @@
 
 #include "api/lending.h"
 #include "api/pod_requests.h"
+#include "base/text.h"
 
 namespace nodesteward::api {
 namespace {
@@ -68,15 +69,22 @@ void decode_ports(const Value& container, bool host_network, Pod& pod) {
   }
 }
 
+std::optional<std::string> storage_class_of(const Value& claim_spec) {
+  if (!claim_spec.at(3, "volumeName").view().empty() || claim_spec.at(4, "selector") ||
+      claim_spec.at(7, "dataSource") || claim_spec.at(8, "dataSourceRef"))
+    return "";
+  const Value name = claim_spec.at(5, "storageClassName");
+  return name ? std::optional(name.text()) : std::nullopt;
+}
+
 void decode_volume(const Value& message, Pod& pod) {
-  constexpr std::array<std::pair<std::uint32_t, std::string_view>, 8> work_anywhere{{{5, "gitRepo"},
-                                                                                     {6, "secret"},
-                                                                                     {7, "nfs"},
-                                                                                     {16, "downwardAPI"},
-                                                                                     {19, "configMap"},
-                                                                                     {26, "projected"},
-                                                                                     {28, "csi"},
-                                                                                     {30, "image"}}};
+  constexpr auto work_anywhere = std::to_array<std::pair<std::uint32_t, std::string_view>>({{5, "gitRepo"},
+                                                                                            {6, "secret"},
+                                                                                            {7, "nfs"},
+                                                                                            {16, "downwardAPI"},
+                                                                                            {19, "configMap"},
+                                                                                            {26, "projected"},
+                                                                                            {30, "image"}});
   using Type = PodVolume::Type;
   const auto name = message.at(1, "name").view();
   for (Fields source(message.inlined(2)); source.next();) {
@@ -90,12 +98,25 @@ void decode_volume(const Value& message, Pod& pod) {
     } else if (source.is(29, "ephemeral")) {
       volume.type = Type::ephemeral_claim;
       volume.claim = pod.meta.name + "-" + volume.name;
+      volume.provider = storage_class_of(source.at(1, "volumeClaimTemplate").at(2, "spec"));
+    } else if (source.is(28, "csi")) {
+      volume.type = Type::inline_csi;
+      volume.provider = source.at(1, "driver").text();
     } else if (source.is(1, "hostPath") || source.is(2, "emptyDir")) {
       if (source.is(2, "emptyDir") && source.at(1, "medium").view() == "Memory") continue;
       volume.type = Type::node_data;
     }
     pod.volumes.push_back(std::move(volume));
   }
+}
+
+Toleration decode_toleration(const Value& message) {
+  // In the order of the enum.
+  constexpr std::array<std::string_view, 4> operators{"Equal", "Exists", "Gt", "Lt"};
+  const auto name = message.at(2, "operator").view();
+  const auto position = name.empty() ? 0 : std::ranges::find(operators, name) - operators.begin();
+  return {message.at(1, "key").text(), static_cast<Toleration::Operator>(position), message.at(3, "value").text(),
+          message.at(4, "effect").text()};
 }
 
 void decode_spec(const Value& spec, Pod& pod) {
@@ -109,11 +130,12 @@ void decode_spec(const Value& spec, Pod& pod) {
     if (field.is(10, "nodeName")) pod.node = field.view();
     if (field.is(18, "affinity")) decode_affinity(field, pod);
     if (field.is(19, "schedulerName") && field.view() != "default-scheduler") pod.other_scheduler = field.view();
-    if (field.is(22, "tolerations")) {
-      pod.tolerations.push_back({field.at(1, "key").text(), field.at(2, "operator").view() == "Exists",
-                                 field.at(3, "value").text(), field.at(4, "effect").text()});
-    }
+    if (field.is(22, "tolerations")) pod.tolerations.push_back(decode_toleration(field));
     if (field.is(25, "priority")) pod.priority = field.integer();
+    if (field.is(29, "runtimeClassName"))
+      pod.lacks_runtime_defaults = pod.meta.uid.empty() && pod.meta.created == WallTime();
+    if (field.is(31, "preemptionPolicy")) pod.never_preempts = field.view() == "Never";
+    if (field.is(42, "workloadRef") || field.is(43, "schedulingGroup")) pod.has_scheduling_group = true;
     if (field.is(33, "topologySpreadConstraints")) decode_spread(field, pod);
     if (field.is(38, "schedulingGates")) pod.gated = true;
     if (field.is(39, "resourceClaims")) {
@@ -125,7 +147,13 @@ void decode_spec(const Value& spec, Pod& pod) {
 
 void decode_status(const Value& status, Pod& pod) {
   for (Fields field(status); field.next();) {
-    if (field.is(1, "phase")) pod.finished = field.view() == "Succeeded" || field.view() == "Failed";
+    if (field.is(1, "phase")) {
+      pod.finished = field.view() == "Succeeded" || field.view() == "Failed";
+      pod.is_pending = field.view() == "Pending";
+    }
+    if (field.is(7, "startTime")) pod.started_at = field.time();
+    if (field.is(18, "extendedResourceClaimStatus"))
+      pod.extended_claim = std::make_shared<const std::string>(field.at(2, "resourceClaimName").view());
     if (field.is(11, "nominatedNodeName")) pod.nominated_node = field.view();
     if (field.is(15, "resourceClaimStatuses")) {
       const auto claim = std::ranges::find(pod.claims, field.at(1, "name").view(), &PodClaim::name);
@@ -136,7 +164,11 @@ void decode_status(const Value& status, Pod& pod) {
     if (!field.is(2, "conditions")) continue;
     const auto type = field.at(1, "type").view();
     const auto reason = field.at(5, "reason").view();
-    if (type == "PodScheduled") pod.unschedulable = reason == "Unschedulable" && pod.node.empty();
+    if (type == "PodScheduled") {
+      pod.was_judged = reason != "SchedulingGated";
+      pod.unschedulable = reason == "Unschedulable" && pod.node.empty();
+    }
+    if (type == "Ready") pod.is_unready = !equal_ignoring_case(field.at(2, "status").view(), "True");
     if (type == "DisruptionTarget" && reason == "EvictionByEvictionAPI" && field.at(2, "status").view() == "True")
       pod.evicted_at = field.at(4, "lastTransitionTime").time().value_or(WallTime::max());
   }
@@ -151,6 +183,17 @@ std::shared_ptr<const PodEndpoint> decode_endpoint(const Value& status) {
   return std::make_shared<const PodEndpoint>(std::move(endpoint));
 }
 
+// A container's own policy and rules come before the pod's. A sidecar's does not outlast the other containers.
+bool has_own_restart_rules(const Value& spec) {
+  for (Fields field(spec); field.next();) {
+    const bool is_init = field.is(20, "initContainers");
+    if (!is_init && !field.is(2, "containers")) continue;
+    const auto policy = field.at(24, "restartPolicy").view();
+    if (field.at(25, "restartPolicyRules") || (!is_init && !policy.empty() && policy != "Never")) return true;
+  }
+  return false;
+}
+
 bool containers_have_ended(const Value& spec, const Value& status) {
   const auto policy = spec.at(3, "restartPolicy").view();
   if (policy != "Never" && policy != "OnFailure") return false;
@@ -162,7 +205,13 @@ bool containers_have_ended(const Value& spec, const Value& status) {
     if (!ended || (policy == "OnFailure" && ended.at(1, "exitCode").integer() != 0)) return false;
     any = true;
   }
-  return any;
+  return any && !has_own_restart_rules(spec);
+}
+
+// Kubernetes compares only numbers in their shortest form: no plus sign, and no leading zero.
+std::optional<std::int64_t> taint_number(const std::string& text) {
+  const auto number = parse_integer<std::int64_t>(text);
+  return number && std::to_string(*number) == text ? number : std::nullopt;
 }
 
 void share_with_replicas(Pod& pod) {
@@ -180,8 +229,12 @@ void share_with_replicas(Pod& pod) {
 }  // namespace
 
 bool Toleration::tolerates(const Taint& taint) const {
-  return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
-         (any_value || value == taint.value);
+  if ((!effect.empty() && effect != taint.effect) || (!key.empty() && key != taint.key)) return false;
+  if (op == Operator::exists) return true;
+  if (op == Operator::equal) return value == taint.value;
+  const auto bound = taint_number(value);
+  const auto level = taint_number(taint.value);
+  return bound && level && ((op == Operator::greater && *level > *bound) || (op == Operator::less && *level < *bound));
 }
 
 bool Pod::tolerates(const Taint& taint) const {
@@ -197,10 +250,12 @@ Pod Pod::decode(const Value& object) {
       .meta = decode_namespaced_meta(metadata), .owner_kind = std::move(owner.kind), .owner_uid = std::move(owner.uid)};
   decode_spec(spec, pod);
   decode_status(status, pod);
+  if (pod.meta.deleting) pod.grace_ends_at = metadata.at(9, "deletionTimestamp").time();
+  pod.kubelet_needs = decode_kubelet_needs(spec, pod.meta.labels[os_label]);
   pod.requests = decode_effective_requests(spec, status);
   if (pod.meta.labels.has(worker_set_label)) pod.endpoint = decode_endpoint(status);
   pod.has_ended = containers_have_ended(spec, status);
-  if (is_batch(pod)) pod.limits = decode_summed_limits(spec);
+  if (is_batch(pod)) pod.limits = decode_limits(spec);
   share_with_replicas(pod);
   return pod;
 }

@@ -5,14 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "api/kubelet_needs.h"
 #include "api/meta.h"
 #include "api/node.h"
 
 namespace nodesteward::api {
 
 struct Toleration {
+  enum class Operator { equal, exists, greater, less, unknown };
+
   std::string key{};
-  bool any_value = false;
+  Operator op = Operator::equal;
   std::string value{};
   std::string effect{};
 
@@ -53,10 +56,14 @@ struct PodVolume {
     ephemeral_claim,  // Made for this pod, and made anew for its replacement.
     node_data,        // emptyDir on disk, or hostPath: what is in it does not move with the pod.
     disk,             // Attached by an in-tree plugin, under rules that we do not model.
+    inline_csi,       // Made by a CSI driver on the node, with no claim.
   };
   std::string name{};
   Type type = Type::claim;
   std::string claim{};
+  // The driver of an inline volume, or the StorageClass that an ephemeral one names. Nothing for the default class,
+  // and empty if the volume is not simply provisioned: it is bound to one that exists, or cloned.
+  std::optional<std::string> provider{};
   bool operator==(const PodVolume&) const = default;
 };
 
@@ -85,15 +92,26 @@ struct Pod {
   std::string nominated_node{};
   std::int64_t priority = 0;
   Resources requests{};  // As the scheduler counts them: init containers, sidecars, resizes and overhead included.
-  Resources limits{};    // Of CPU and memory, summed over every container that has one. Only for a batch pod.
+  Resources limits{};    // Of CPU and memory, the pod's own or its containers' sum. Only for a batch pod.
 
   bool finished = false;
   bool has_ended = false;  // No container will run again. The kubelet tells this a moment before the pod is finished.
   bool unschedulable = false;  // The scheduler has tried, and found no node.
   bool gated = false;
+  bool was_judged = false;  // A scheduler has looked at it.
+  bool is_pending = false;  // Its phase.
+  bool is_unready = false;  // Its Ready condition says so.
+  bool never_preempts = false;
+  bool has_scheduling_group = false;        // It is scheduled together with others.
+  bool lacks_runtime_defaults = false;      // A manifest, to which admission has yet to add its RuntimeClass's rules.
+  std::optional<WallTime> started_at{};     // When the kubelet took it.
+  std::optional<WallTime> grace_ends_at{};  // For one that is being deleted.
   std::optional<WallTime> evicted_at{};     // Through the Eviction API.
   std::optional<WallTime> running_since{};  // When the last of its running containers started.
-  std::string other_scheduler{};
+  std::string other_scheduler{};            // Empty for default-scheduler.
+  std::shared_ptr<const KubeletNeeds> kubelet_needs{};
+  // The ResourceClaim that the scheduler made for its extended resources, if DRA provides any of them.
+  std::shared_ptr<const std::string> extended_claim{};
   std::shared_ptr<const PodEndpoint> endpoint{};  // Only for a cache worker.
 
   Labels node_selector{};

@@ -6,6 +6,7 @@ namespace nodesteward::api {
 
 // What the scheduler sets aside for a pod.
 Resources decode_effective_requests(const Value& spec, const Value& status);
-Resources decode_summed_limits(const Value& spec);
+// Of CPU and memory: the pod's own, or else the sum of its containers'.
+Resources decode_limits(const Value& spec);
 
 }  // namespace nodesteward::api

@@ -11,6 +11,8 @@
 namespace nodesteward::api {
 
 inline constexpr std::string_view dra_prefix = "/apis/resource.k8s.io/v1";
+// With a DeviceClass's name after it, this is an extended resource that asks for devices of that class.
+inline constexpr std::string_view device_class_resource_prefix = "deviceclass.resource.kubernetes.io/";
 
 // One opaque config for our driver. Tenants can write these by hand.
 struct ClaimParameters {

@@ -7,6 +7,7 @@ VolumeClaim VolumeClaim::decode(const Value& object) {
   for (Fields field(object.at(2, "spec")); field.next();) {
     if (field.is(1, "accessModes") && field.view() == "ReadWriteOncePod") claim.one_pod_only = true;
     if (field.is(3, "volumeName")) claim.volume = field.view();
+    if (field.is(5, "storageClassName")) claim.storage_class = field.view();
   }
   // A claim may name its volume before the two are bound.
   if (const auto phase = object.at(3, "status").at(1, "phase").view(); phase == "Pending" || phase == "Lost")

@@ -15,6 +15,7 @@ struct VolumeClaim {
   Meta meta{};
   std::string volume{};  // Empty until it is bound.
   bool one_pod_only = false;
+  std::string storage_class{};
 };
 
 struct Volume {

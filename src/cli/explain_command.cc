@@ -63,7 +63,7 @@ Command explain_command() {
           .examples = R"(  nodesteward explain pod web-0 -n shop
   nodesteward explain profile storage -n shop
   nodesteward explain node worker-1
-  kubectl get nodes,pods,pvc,pv,csinodes -A -o json > cluster.json
+  kubectl get nodes,pods,pvc,pv,sc,csinodes,csidrivers -A -o json > cluster.json
   nodesteward explain pod web-0 -n shop -f cluster.json)",
           .flags = std::move(described),
           .run = [flags] { return run_explain(*flags); }};

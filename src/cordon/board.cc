@@ -7,13 +7,15 @@
 #include <tuple>
 
 #include "cordon/environment.h"
-#include "cordon/protection.h"
+#include "cordon/node_roles.h"
+#include "placement/taints.h"
 
 namespace nodesteward::cordon {
 namespace {
 
 // Two missed scrapes or reports, and some skew between clocks.
 constexpr std::chrono::minutes stale_after{3};
+constexpr std::chrono::minutes longest_startup{5};
 
 }  // namespace
 
@@ -35,6 +37,7 @@ std::string Load::text() const {
 Board::Board(const Inputs& given) : inputs(given), cluster(given.snapshot), seats(cluster.size()) {
   for (NodeIndex index = 0; index < seats.size(); ++index) {
     seats[index].marks = read_marks(node(index));
+    seats[index].is_virtual = is_virtual(node(index));
     seats[index].decision.node = inputs.snapshot.nodes[index];
   }
   assign_policies();
@@ -59,8 +62,9 @@ void Board::assign_policies() {
       }
       seat.pool = &pool;
       seat.decision.policy = policy->meta.name;
-      if (!is_control_plane(node(index))) pool.workers.push_back(index);
+      if (!seat.is_virtual && !is_control_plane(node(index))) pool.workers.push_back(index);
     }
+    pool.groups = group_nodes(cluster, pool.workers, policy->spec);
   }
 }
 
@@ -105,8 +109,24 @@ std::string_view Board::zone_of(NodeIndex index) const {
                                                           : "failure-domain.beta.kubernetes.io/zone"];
 }
 
-std::size_t Board::count_serving(const Pool& pool) const {
-  return std::ranges::count_if(pool.workers, [&](NodeIndex index) { return serves(index); });
+const api::CordonSpec& Board::spec_of(NodeIndex index) const {
+  static const api::CordonSpec defaults;
+  return seats[index].pool != nullptr ? seats[index].pool->spec() : defaults;
+}
+
+bool Board::is_up(NodeIndex index) const {
+  return node(index).ready && placement::find_startup_taint(node(index)) == nullptr;
+}
+
+bool Board::serves(NodeIndex index) const {
+  if (!node(index).ready || cluster.is_cordoned(index) || seats[index].is_virtual) return false;
+  // A node that was reopened while it was still starting must count, or the next one would be called back too.
+  const auto& reopened = seats[index].marks.reopened_at;
+  return is_up(index) || (reopened && inputs.now - *reopened < longest_startup);
+}
+
+std::size_t Board::count_serving(std::span<const NodeIndex> nodes) const {
+  return std::ranges::count_if(nodes, [&](NodeIndex index) { return serves(index); });
 }
 
 std::size_t Board::count_cordoned(const Pool& pool) const {
@@ -115,9 +135,9 @@ std::size_t Board::count_cordoned(const Pool& pool) const {
   });
 }
 
-Load Board::load_of(const Pool& pool) const {
+Load Board::load_of(const Pool& pool, const NodeGroup& group) const {
   Load load;
-  for (const NodeIndex index : pool.workers) {
+  for (const NodeIndex index : group.nodes) {
     const Seat& seat = seats[index];
     // A node just reopened for heat must count, usage or not, or one hot node would open them all.
     const bool is_relief = seat.marks.reopened_at &&
@@ -145,7 +165,10 @@ void Board::reopen(NodeIndex index, Reason reason, std::string message) {
 }
 
 void Board::want(NodeIndex index, const std::string& why) {
-  keep(index, Reason::wanted, "it is not Ready, and should be powered up: " + why);
+  const auto* taint = node(index).ready ? placement::find_startup_taint(node(index)) : nullptr;
+  keep(index, Reason::wanted,
+       taint != nullptr ? fmt::format("it is needed, but still has the taint {}: {}", taint->key, why)
+                        : "it is not Ready, and should be powered up: " + why);
 }
 
 }  // namespace nodesteward::cordon

@@ -3,10 +3,12 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "cordon/decision.h"
 #include "cordon/marks.h"
+#include "cordon/node_groups.h"
 #include "placement/cluster.h"
 
 namespace nodesteward::cordon {
@@ -20,6 +22,7 @@ struct Pool {
 
   PolicyOutcome outcome;
   std::vector<NodeIndex> workers{};
+  NodeGroups groups{};
   std::optional<WallTime> last_reopen{};
 };
 
@@ -40,6 +43,7 @@ struct Fullness {
 struct Seat {
   Pool* pool = nullptr;
   Standing standing = Standing::open;
+  bool is_virtual = false;
   Marks marks{};
   std::optional<api::UsageSample> usage{};  // Only if it is fresh.
   std::string usage_problem{};
@@ -67,22 +71,26 @@ class Board {
   explicit Board(const Inputs& given);
 
   const api::Node& node(NodeIndex index) const { return cluster.node(index); }
+  // Its policy's, or the defaults.
+  const api::CordonSpec& spec_of(NodeIndex index) const;
+  // Ready, and past its startup taints.
+  bool is_up(NodeIndex index) const;
   // Ready, and taking pods once this plan is carried out.
-  bool serves(NodeIndex index) const { return node(index).ready && !cluster.is_cordoned(index); }
+  bool serves(NodeIndex index) const;
   bool is_writable(NodeIndex index) const { return !inputs.unwritable.contains(node(index).meta.name); }
   bool can_reopen(NodeIndex index) const { return seats[index].standing == Standing::held && is_writable(index); }
   // A mark from a clock that had jumped ahead would hold up cordons until that day.
   bool is_believable(WallTime mark) const { return mark < inputs.now + std::chrono::hours(1); }
   std::string_view zone_of(NodeIndex index) const;
 
-  std::size_t count_serving(const Pool& pool) const;
+  std::size_t count_serving(std::span<const NodeIndex> nodes) const;
   std::size_t count_cordoned(const Pool& pool) const;
-  // Of the pool's serving nodes whose usage is known.
-  Load load_of(const Pool& pool) const;
+  // Of the group's serving nodes whose usage is known.
+  Load load_of(const Pool& pool, const NodeGroup& group) const;
 
   void keep(NodeIndex index, Reason reason, std::string message);
   void reopen(NodeIndex index, Reason reason, std::string message);
-  // For a held node that is down: only a person can make it serve.
+  // For a held node that is down, or still starting.
   void want(NodeIndex index, const std::string& why);
 
   const Inputs& inputs;

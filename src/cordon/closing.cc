@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
-#include "cordon/protection.h"
+#include "cordon/budgets.h"
 
 namespace nodesteward::cordon {
 namespace {
@@ -18,16 +19,18 @@ constexpr std::size_t max_failed_fits = 500;
 // The pool's limits, as they stand after each cordon.
 class Limits {
  public:
-  Limits(const Board& board, const Pool& pool)
-      : board_(board),
-        pool_(pool),
-        serving_(board.count_serving(pool)),
-        cordoned_(board.count_cordoned(pool)),
-        load_(board.load_of(pool)) {
-    for (const NodeIndex index : pool.workers) {
-      serving_in_zone_[board.zone_of(index)] += board.serves(index) ? 1 : 0;
-      has_doubts_ |= is_doubtful(index);
-      if (!board.serves(index)) load_.add({}, moving_use(index));
+  Limits(const Board& board, const Pool& pool) : board_(board), pool_(pool), cordoned_(board.count_cordoned(pool)) {
+    has_doubts_ = std::ranges::any_of(pool.workers, [&](NodeIndex index) { return is_doubtful(index); });
+    // The largest first, for the plainest reason.
+    for (const auto& group : std::views::reverse(pool.groups.for_floor)) {
+      auto& open = open_.emplace_back(OpenNodes{&group, board.count_serving(group.nodes)});
+      for (const NodeIndex index : group.nodes) open.in_zone[board.zone_of(index)] += board.serves(index) ? 1 : 0;
+    }
+    for (const auto& group : std::views::reverse(pool.groups.for_heat)) {
+      Load& load = loads_.emplace_back(&group, board.load_of(pool, group)).second;
+      for (const NodeIndex index : group.nodes) {
+        if (!board.serves(index)) load.add({}, moving_use(index));
+      }
     }
     recent_ = std::ranges::count_if(board.memory.recent_cordons,
                                     [&](const auto& entry) { return entry.second.first == pool.name(); });
@@ -38,14 +41,26 @@ class Limits {
     const auto& spec = pool_.spec();
     const auto budget = spec.budget(pool_.workers.size());
     const auto zone = board_.zone_of(index);
-    if (serving_ <= spec.min_schedulable)
-      return Finding{Reason::floor, fmt::format("at least {} must stay open", plural(spec.min_schedulable, "node"))};
+    for (const auto& open : open_) {
+      if (open.group->contains(index) && open.count <= spec.min_schedulable)
+        return Finding{Reason::floor, fmt::format("at least {}{} must stay open", plural(spec.min_schedulable, "node"),
+                                                  open.group->qualifier)};
+    }
     if (cordoned_ >= budget)
       return Finding{Reason::budget, fmt::format("at most {} may be cordoned", plural(budget, "node"))};
-    if (!zone.empty() && serving_in_zone_.at(zone) <= 1)
-      return Finding{Reason::last_in_zone, fmt::format("it is the last open node in zone {}", zone)};
-    if (const Load after = load_without(index); after.higher_percent() >= spec.hot_threshold - heat_margin)
-      return Finding{Reason::would_run_hot, fmt::format("the other nodes would run hot: {}", after.text())};
+    for (const auto& open : open_) {
+      if (!zone.empty() && open.group->contains(index) && open.in_zone.at(zone) <= 1)
+        return Finding{Reason::last_in_zone,
+                       fmt::format("it is the last open node in zone {}{}", zone, open.group->qualifier)};
+    }
+    for (const auto& [group, load] : loads_) {
+      if (!group->contains(index)) continue;
+      if (const Load after = without(load, index); after.higher_percent() >= spec.hot_threshold - heat_margin)
+        return Finding{Reason::would_run_hot,
+                       fmt::format("the other nodes{} would run hot: {}", group->qualifier, after.text())};
+    }
+    if (auto obstacle = spec.drain ? find_budget_obstacle(board_.inputs.snapshot, own_pods(index), spec) : std::nullopt)
+      return obstacle;
     // A plan that reopens never cordons too, whatever the cooldown.
     if (const auto& reopen = pool_.last_reopen;
         reopen && (board_.inputs.now < *reopen + spec.cooldown || board_.inputs.now == *reopen))
@@ -64,14 +79,32 @@ class Limits {
   }
 
   void count_cordon(NodeIndex index) {
-    --serving_;
     ++cordoned_;
     ++recent_;
-    --serving_in_zone_[board_.zone_of(index)];
-    load_ = load_without(index);
+    for (auto& open : open_) {
+      if (!open.group->contains(index)) continue;
+      --open.count;
+      --open.in_zone[board_.zone_of(index)];
+    }
+    for (auto& [group, load] : loads_) {
+      if (group->contains(index)) load = without(load, index);
+    }
   }
 
  private:
+  struct OpenNodes {
+    const NodeGroup* group;
+    std::size_t count;
+    std::map<std::string_view, std::size_t> in_zone{};
+  };
+
+  // Without those that the plan has moved there.
+  std::vector<const api::Pod*> own_pods(NodeIndex index) const {
+    auto pods = board_.cluster.pods_on(index);
+    std::erase_if(pods, [&](const auto* pod) { return pod->node != board_.node(index).meta.name; });
+    return pods;
+  }
+
   bool is_doubtful(NodeIndex index) const { return board_.inputs.doubtful.contains(board_.node(index).meta.name); }
 
   // What a node without pods uses is its own overhead, and goes nowhere else.
@@ -80,10 +113,9 @@ class Limits {
     return seat.fullness.pods > 0 ? seat.usage.value_or(api::UsageSample()) : api::UsageSample();
   }
 
-  Load load_without(NodeIndex index) const {
+  Load without(Load load, NodeIndex index) const {
     Load own;
     own.add(board_.node(index).allocatable, board_.seats[index].usage.value_or(api::UsageSample()));
-    Load load = load_;
     load.used.add(own.used, -1);
     load.capacity.add(own.capacity, -1);
     load.add({}, moving_use(index));
@@ -92,12 +124,11 @@ class Limits {
 
   const Board& board_;
   const Pool& pool_;
-  std::size_t serving_;
   std::size_t cordoned_;
   std::size_t recent_ = 0;
   bool has_doubts_ = false;
-  Load load_;
-  std::map<std::string_view, std::size_t> serving_in_zone_;
+  std::vector<OpenNodes> open_;
+  std::vector<std::pair<const NodeGroup*, Load>> loads_;
 };
 
 }  // namespace

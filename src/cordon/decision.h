@@ -19,6 +19,7 @@ enum class Reason {
   // Why a node is not ours to cordon.
   not_selected,
   control_plane,
+  virtual_node,
   excluded,
   protected_node,
   protected_pod,

@@ -2,13 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 
 #include "base/sha1.h"
 #include "base/text.h"
 #include "cordon/board.h"
-#include "cordon/protection.h"
+#include "cordon/pod_roles.h"
 #include "placement/fitter.h"
 #include "placement/node_rules.h"
 
@@ -25,6 +26,8 @@ constexpr Duration scheduler_grace = 30s;
 // If it still refuses a pod for which we see room, it knows something that we do not.
 constexpr Duration distrust_after = 1min;
 constexpr Duration first_backoff = 5min;
+// A pod that is still there this long after its grace period is stuck.
+constexpr Duration stuck_after = 2min;
 constexpr std::size_t max_guesses_open = 3;
 constexpr std::size_t max_workloads_marked = 200;
 // How many (node, pod) pairs are tried to find each best node.
@@ -45,6 +48,8 @@ struct Waiting {
 struct Round {
   bool ready = true;
   Fit least = Fit::yes;
+
+  NodeState state() const { return ready ? NodeState::as_if_open : NodeState::as_if_up; }
 };
 
 class Demand {
@@ -72,20 +77,45 @@ class Demand {
     bool is_open = false;
   };
 
-  // A nomination outlives the preemption that it was made for.
-  bool awaits_victims(NodeIndex index) const {
-    return board_.serves(index) &&
-           std::ranges::any_of(cluster_.pods_on(index), [](const auto* pod) { return pod->meta.deleting; });
+  // A nomination outlives the preemption that it was made for, and a victim may never finish terminating.
+  // REQUIRES: the pod is not placed.
+  bool nomination_holds(const api::Pod& pod, NodeIndex index) {
+    if (!board_.serves(index)) return false;
+    // The scheduler also nominates a pod that it is about to bind.
+    if (!pod.unschedulable) return true;
+    auto leaving = cluster_.pods_on(index);
+    std::erase_if(leaving, [&](const auto* other) {
+      return !other->meta.deleting || now_ > other->grace_ends_at.value_or(now_) + stuck_after;
+    });
+    if (leaving.empty()) return false;
+    for (const auto* other : leaving) cluster_.move(*other, std::nullopt);
+    const Fit fit = Fitter(cluster_, pod).fit(index);
+    for (const auto* other : leaving) cluster_.move(*other, index);
+    return fit != Fit::no;
+  }
+
+  bool may_reopen_nodes(const api::Pod& pod) {
+    // Fargate gives each such pod a virtual node of its own.
+    if (belongs_to_node(pod) || pod.other_scheduler == "fargate-scheduler" ||
+        std::ranges::all_of(board_.pools, [&](const Pool& pool) { return is_expendable(pod, pool.spec()); }))
+      return false;
+    const WallTime delayed_until = scale_up_delayed_until(pod);
+    // The controller plans at least once a minute anyway.
+    board_.expects_change |= now_ < delayed_until && delayed_until - now_ < 1min;
+    return now_ >= delayed_until;
   }
 
   void collect() {
     for (const auto& pod : board_.inputs.snapshot.pods) {
       if (!pod->node.empty() || pod->finished || pod->meta.deleting || pod->gated) continue;
       if (const auto nominated = cluster_.location_of(*pod)) {
-        if (awaits_victims(*nominated)) continue;
         cluster_.move(*pod, std::nullopt);
+        if (nomination_holds(*pod, *nominated)) {
+          cluster_.restore(*pod);
+          continue;
+        }
       }
-      if (!belongs_to_node(*pod) && !is_batch(*pod)) waiting_.push_back({pod.get(), workload_of(*pod)});
+      if (may_reopen_nodes(*pod)) waiting_.push_back({pod.get(), workload_of(*pod)});
     }
     std::ranges::stable_sort(waiting_, std::greater(), [](const Waiting& entry) {
       return std::tuple(entry.pod->priority, entry.pod->requests.cpu, entry.pod->requests.memory);
@@ -101,7 +131,9 @@ class Demand {
     }
   }
 
-  static Fit fit_of(const Waiting& entry, const Fitter& fitter, NodeIndex index, NodeState state) {
+  Fit fit_of(const Waiting& entry, const Fitter& fitter, NodeIndex index, NodeState state) const {
+    // Each policy has its own cutoff.
+    if (state != NodeState::as_is && is_expendable(*entry.pod, board_.spec_of(index))) return Fit::no;
     return std::min(fitter.fit(index, state), entry.distrusted ? Fit::unknown : Fit::yes);
   }
 
@@ -109,6 +141,7 @@ class Demand {
   bool place_on_open_node(const Waiting& entry) {
     const Fitter fitter(cluster_, *entry.pod);
     for (NodeIndex index = 0; index < cluster_.size(); ++index) {
+      if (board_.seats[index].is_virtual) continue;
       const auto& reopened = board_.seats[index].marks.reopened_at;
       const Fit fit = fit_of(entry, fitter, index, NodeState::as_is);
       if (fit == Fit::no || (fit == Fit::unknown && !(reopened && now_ - *reopened < scheduler_grace))) continue;
@@ -169,17 +202,19 @@ class Demand {
     const Waiting& first = waiting_.front();
     std::vector<NodeIndex> nodes;
     for (NodeIndex index = 0; index < cluster_.size(); ++index) {
-      if (board_.can_reopen(index) && board_.node(index).ready == round.ready &&
+      if (board_.can_reopen(index) && (round.ready ? board_.node(index).ready : !board_.is_up(index)) &&
           board_.seats[index].decision.reason != Reason::wanted)
         nodes.push_back(index);
     }
     if (nodes.empty() || (round.ready && round.least == Fit::unknown && !may_guess(first, nodes.size()))) return {};
     const Fitter fitter(cluster_, *first.pod);
-    std::erase_if(nodes,
-                  [&](NodeIndex index) { return fit_of(first, fitter, index, NodeState::as_if_open) < round.least; });
+    std::erase_if(nodes, [&](NodeIndex index) { return fit_of(first, fitter, index, round.state()) < round.least; });
     if (round.least == Fit::unknown &&
         !std::ranges::all_of(nodes, [&](NodeIndex index) { return was_tried(first, index); }))
       std::erase_if(nodes, [&](NodeIndex index) { return was_tried(first, index); });
+    // One that is on its way up serves sooner than one that is off.
+    const auto is_ready = [&](NodeIndex index) { return board_.node(index).ready; };
+    if (std::ranges::any_of(nodes, is_ready)) std::erase_if(nodes, std::not_fn(is_ready));
     std::ranges::stable_sort(nodes, std::greater(), [&](NodeIndex index) { return room_on(index); });
     nodes.resize(std::min(nodes.size(), std::max<std::size_t>(trial_budget / waiting_.size(), 1)));
     return nodes;
@@ -198,8 +233,7 @@ class Demand {
     for (const auto& entry : waiting_) {
       placement::Verdict room(false);
       placement::check_resources(cluster_, *entry.pod, index, room);
-      if (room.fit() == Fit::no ||
-          fit_of(entry, Fitter(cluster_, *entry.pod), index, NodeState::as_if_open) < round.least)
+      if (room.fit() == Fit::no || fit_of(entry, Fitter(cluster_, *entry.pod), index, round.state()) < round.least)
         continue;
       cluster_.move(*entry.pod, index);
       placed.push_back(entry);

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cordon/budgets.h"
 #include "cordon/closing.h"
-#include "cordon/protection.h"
-#include "placement/node_rules.h"
+#include "cordon/pod_roles.h"
+#include "placement/taints.h"
 
 namespace nodesteward::cordon {
 namespace {
@@ -18,10 +19,12 @@ struct Occupants {
   const api::Pod* holdout = nullptr;  // One that must go for the drain to succeed.
   const api::Pod* pinned = nullptr;   // One that arrived in spite of the cordon, so it names the node itself.
   std::size_t ending = 0;
+  std::size_t completing = 0;
 };
 
 Occupants occupants_of(const Board& board, NodeIndex index) {
   Occupants occupants;
+  const auto& spec = board.spec_of(index);
   const auto& started = board.seats[index].marks.drain_started_at;
   for (const auto* pod : board.cluster.pods_on(index)) {
     if (belongs_to_node(*pod) || pod->node.empty()) continue;
@@ -31,12 +34,15 @@ Occupants occupants_of(const Board& board, NodeIndex index) {
       occupants.pinned = pod;
     if (pod->meta.deleting) {
       ++occupants.ending;
-    } else if (!came_back && !(is_batch(*pod) && pod->owner_kind.empty())) {
-      // A bare batch pod is left to finish. Any other bare pod gets this far only if it is marked safe to evict.
+    } else if (runs_to_completion(*pod)) {
+      ++occupants.completing;
+    } else if (!came_back && !(is_expendable(*pod, spec) && pod->owner_kind.empty())) {
+      // A bare expendable pod is left to finish. Any other bare pod gets this far only if it is marked safe to evict.
       occupants.to_evict.push_back(pod);
     }
   }
-  const auto holdout = std::ranges::find_if(occupants.to_evict, [](const auto* pod) { return !is_batch(*pod); });
+  const auto holdout =
+      std::ranges::find_if(occupants.to_evict, [&](const auto* pod) { return !is_expendable(*pod, spec); });
   if (holdout != occupants.to_evict.end()) occupants.holdout = *holdout;
   return occupants;
 }
@@ -48,6 +54,12 @@ void drain_node(Board& board, Rehousing& rehousing, NodeIndex index, Occupants o
   if (occupants.pinned != nullptr) {
     board.reopen(index, Reason::drain_failed,
                  fmt::format("pod {} was put on it in spite of the cordon", occupants.pinned->meta.key()));
+    return;
+  }
+  // Once the drain runs, our own evictions use the budgets up, and the timeout decides.
+  if (const auto obstacle =
+          started ? std::nullopt : find_budget_obstacle(board.inputs.snapshot, occupants.to_evict, seat.pool->spec())) {
+    board.keep(index, Reason::cordoned, "its drain does not start: " + obstacle->message);
     return;
   }
   if (occupants.holdout != nullptr) {
@@ -62,8 +74,10 @@ void drain_node(Board& board, Rehousing& rehousing, NodeIndex index, Occupants o
       return;
     }
   }
+  const auto completing = occupants.completing > 0 ? fmt::format(", {} left to complete", occupants.completing) : "";
   board.keep(index, Reason::draining,
-             fmt::format("{} to evict, and {} ending", plural(occupants.to_evict.size(), "pod"), occupants.ending));
+             fmt::format("{} to evict{}, and {} ending", plural(occupants.to_evict.size(), "pod"), completing,
+                         occupants.ending));
   board.expects_change |= !occupants.to_evict.empty();
   if (started) {
     seat.decision.evictions = std::move(occupants.to_evict);
@@ -85,7 +99,8 @@ void drain_nodes(Board& board, Rehousing& rehousing) {
     }
   }
   for (auto& [index, occupants] : nodes) {
-    if (!occupants.to_evict.empty() || occupants.ending > 0) drain_node(board, rehousing, index, std::move(occupants));
+    if (!occupants.to_evict.empty() || occupants.ending + occupants.completing > 0)
+      drain_node(board, rehousing, index, std::move(occupants));
   }
 }
 

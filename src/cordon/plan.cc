@@ -33,7 +33,7 @@ Plan make_plan(const Inputs& inputs) {
   Plan plan;
   for (Pool& pool : board.pools) {
     pool.outcome.workers = pool.workers.size();
-    pool.outcome.open = board.count_serving(pool);
+    pool.outcome.open = board.count_serving(pool.workers);
     pool.outcome.cordoned = board.count_cordoned(pool);
     plan.policies.push_back(pool.outcome);
   }

@@ -14,8 +14,6 @@ struct Finding {
   std::string message;
 };
 
-bool is_control_plane(const api::Node& node);
-
 // Why the node must stay open, if it must. A drain is kept back by more than a cordon is.
 std::optional<Finding> find_protection(const placement::Cluster& cluster, placement::NodeIndex index,
                                        const api::CordonSpec& spec, WallTime now);
@@ -28,8 +26,5 @@ bool is_ours_to_reopen(const api::Node& node);
 
 // Whether its eviction by another means that an admin is draining the node.
 bool tells_of_maintenance(const api::Pod& pod);
-
-// DaemonSet and mirror pods take room but never move.
-bool belongs_to_node(const api::Pod& pod);
 
 }  // namespace nodesteward::cordon

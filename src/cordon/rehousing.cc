@@ -5,27 +5,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "cordon/protection.h"
+#include "cordon/pod_roles.h"
 #include "placement/fitter.h"
 
 namespace nodesteward::cordon {
-namespace {
 
 using placement::Fit;
-
-// A pod that is ending has been replaced already, or will not be.
-bool needs_room(const api::Pod& pod) { return !belongs_to_node(pod) && !is_batch(pod) && !pod.meta.deleting; }
-
-}  // namespace
 
 Fullness fullness_of(const Board& board, NodeIndex index) {
   const auto& allocatable = board.node(index).allocatable;
   Load use;
   use.add(allocatable, board.seats[index].usage.value_or(api::UsageSample()));
   Load requests{.capacity = use.capacity};
+  const auto& spec = board.spec_of(index);
   std::size_t pods = 0;
   for (const auto* pod : board.cluster.pods_on(index)) {
-    if (!needs_room(*pod)) continue;
+    if (!needs_room(*pod, spec)) continue;
     requests.used.cpu += pod->requests.cpu;
     requests.used.memory += pod->requests.memory;
     ++pods;
@@ -49,7 +44,8 @@ void Rehousing::count_earlier_cordons() {
   // Other people's cordons take what room they can. A pod there that fits nowhere is not our doing.
   for (NodeIndex index = 0; index < board_.cluster.size(); ++index) {
     const Standing standing = board_.seats[index].standing;
-    if (standing == Standing::taken || standing == Standing::foreign) move_pods(index, false);
+    if ((standing == Standing::taken || standing == Standing::foreign) && !board_.seats[index].is_virtual)
+      move_pods(index, false);
   }
 }
 
@@ -76,7 +72,7 @@ std::optional<std::string> Rehousing::move_pods(NodeIndex from, bool all_or_none
   std::ranges::for_each(cluster.pods_on(from), placement::prefetch);
   std::vector<const api::Pod*> pods;
   std::ranges::copy_if(cluster.pods_on(from), std::back_inserter(pods),
-                       [](const auto* pod) { return needs_room(*pod); });
+                       [&](const auto* pod) { return needs_room(*pod, board_.spec_of(from)); });
   std::ranges::stable_sort(pods, std::greater(),
                            [](const auto* pod) { return std::pair(pod->requests.cpu, pod->requests.memory); });
   for (const auto* pod : pods) cluster.move(*pod, std::nullopt);
@@ -85,9 +81,14 @@ std::optional<std::string> Rehousing::move_pods(NodeIndex from, bool all_or_none
   auto left = pods;
   for (int pass = 0; pass < 2; ++pass)
     std::erase_if(left, [&](const auto* pod) { return (pass == 0 || !pod->affinity.empty()) && place(*pod); });
+  preempted_.clear();
+  std::erase_if(left, [&](const auto* pod) { return place_by_preemption(*pod); });
   if (left.empty()) return std::nullopt;
   auto problem = all_or_none ? explain(*left.front()) : "";
   for (const auto* pod : all_or_none ? pods : left) cluster.move(*pod, from);
+  for (const auto& [pod, index] : preempted_) {
+    if (all_or_none) cluster.move(*pod, index);
+  }
   return problem;
 }
 
@@ -102,6 +103,41 @@ bool Rehousing::place(const api::Pod& pod) {
     return true;
   }
   return false;
+}
+
+bool Rehousing::place_by_preemption(const api::Pod& pod) {
+  // Each try judges the pod afresh, which is slow in a large cluster.
+  constexpr std::size_t max_tries = 50;
+  auto& cluster = board_.cluster;
+  if (pod.never_preempts) return false;
+  if (!with_fillers_) {
+    std::ranges::copy_if(targets_, std::back_inserter(with_fillers_.emplace()), [&](NodeIndex index) {
+      return std::ranges::any_of(cluster.pods_on(index), [&](const auto* other) { return is_filler(*other, index); });
+    });
+  }
+  std::size_t tries = 0;
+  for (const NodeIndex target : *with_fillers_) {
+    auto victims = cluster.pods_on(target);
+    std::erase_if(victims,
+                  [&](const auto* other) { return !is_filler(*other, target) || other->priority >= pod.priority; });
+    if (victims.empty() || !board_.serves(target)) continue;
+    if (++tries > max_tries) break;
+    for (const auto* victim : victims) cluster.move(*victim, std::nullopt);
+    if (placement::Fitter(cluster, pod).fit(target) == Fit::yes) {
+      cluster.move(pod, target);
+      for (const auto* victim : victims) preempted_.emplace_back(victim, target);
+      return true;
+    }
+    for (const auto* victim : victims) cluster.move(*victim, target);
+  }
+  return false;
+}
+
+// Batch pods take only reclaimed resources, so they are in no other pod's way. A protected pod must not make way.
+bool Rehousing::is_filler(const api::Pod& pod, NodeIndex index) const {
+  return pod.priority < board_.spec_of(index).expendable_priority_cutoff && !is_batch(pod) && !belongs_to_node(pod) &&
+         !runs_to_completion(pod) && !disruption_ban(pod, board_.inputs.now) &&
+         !held_device(board_.inputs.snapshot, pod);
 }
 
 // By the example of the node that comes closest.

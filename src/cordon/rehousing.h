@@ -28,12 +28,17 @@ class Rehousing {
   void count_earlier_cordons();
   std::optional<std::string> move_pods(NodeIndex from, bool all_or_none);
   bool place(const api::Pod& pod);
+  // Takes the room of expendable pods, as the scheduler's preemption would.
+  bool place_by_preemption(const api::Pod& pod);
+  bool is_filler(const api::Pod& pod, NodeIndex index) const;
   std::string explain(const api::Pod& pod) const;
 
   Board& board_;
   bool counted_ = false;
   std::vector<NodeIndex> targets_;  // The fullest first, so that pods do not land on the next node to go.
   std::size_t cursor_ = 0;
+  std::optional<std::vector<NodeIndex>> with_fillers_;            // Those of the targets, found at the first need.
+  std::vector<std::pair<const api::Pod*, NodeIndex>> preempted_;  // For the node whose pods are being moved.
   std::map<NodeIndex, std::string> held_problems_;
 };
 

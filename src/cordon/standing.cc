@@ -4,16 +4,16 @@
 #include <algorithm>
 
 #include "cordon/board.h"
+#include "cordon/node_roles.h"
 #include "cordon/protection.h"
 #include "cordon/rehousing.h"
+#include "placement/taints.h"
 
 namespace nodesteward::cordon {
 namespace {
 
 std::optional<Finding> protection_of(const Board& board, NodeIndex index) {
-  const Pool* pool = board.seats[index].pool;
-  static const api::CordonSpec defaults;
-  return find_protection(board.cluster, index, pool != nullptr ? pool->spec() : defaults, board.inputs.now);
+  return find_protection(board.cluster, index, board.spec_of(index), board.inputs.now);
 }
 
 std::optional<std::string> evicted_by_others(const Board& board, NodeIndex index) {
@@ -39,6 +39,9 @@ void settle_our_cordon(Board& board, NodeIndex index) {
     board.keep(index, Reason::taken_over,
                fmt::format("an admin has taken it over: it has the annotation {}", hold_annotation));
     if (seat.pool == nullptr) seat.decision.upkeep = Upkeep::forget;
+  } else if (is_out_of_service(node)) {
+    board.keep(index, Reason::taken_over,
+               "an admin has taken it over: it has the taint node.kubernetes.io/out-of-service");
   } else if (const auto work = working_on(node)) {
     board.keep(index, Reason::other_tool, *work);
   } else if (const auto pod = evicted_by_others(board, index)) {
@@ -110,6 +113,8 @@ void settle_open_node(Board& board, NodeIndex index) {
   Seat& seat = board.seats[index];
   auto finding = protection_of(board, index);
   if (!finding && !board.node(index).ready) finding = {Reason::not_ready, "it is not Ready"};
+  if (const auto* taint = finding ? nullptr : placement::find_startup_taint(board.node(index)))
+    finding = {Reason::not_ready, fmt::format("it still has the startup taint {}", taint->key)};
   if (!finding) {
     const auto usage = judge_usage(board, index);
     if (usage.reason == Reason::no_usage) ++seat.pool->outcome.without_usage;

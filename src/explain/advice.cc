@@ -34,8 +34,10 @@ class Adviser {
     if (pod_.gated) advice.emplace_back("Have its schedulingGates lifted, by whatever set them.");
     if (pod_.other_scheduler == admission::katalyst_scheduler) {
       advice.emplace_back("Take out its schedulerName, as the webhook does, unless Katalyst's scheduler runs.");
-    } else if (!pod_.other_scheduler.empty()) {
+    } else if (!cluster_.has_default_scheduler(pod_)) {
       advice.push_back(fmt::format("See that the scheduler {} runs, and ask it.", pod_.other_scheduler));
+    } else if (waits_for_absent_scheduler(pod_, now_)) {
+      advice.push_back(fmt::format("See that the scheduler {} runs: none has looked at the pod.", scheduler_of(pod_)));
     }
     return advice;
   }
@@ -63,12 +65,12 @@ class Adviser {
         auto text = step(topic, best, verdicts[best]);
         if (std::ranges::count(steps, text) == 0) steps.push_back(std::move(text));
       }
-      advice.push_back(
-          fmt::format("On {}{}, {}{}.", verdicts[best].node,
-                      nodes.size() > 1 ? fmt::format(" (or {} like it)", nodes.size() - 1) : "", join(steps, "; and "),
-                      std::ranges::any_of(steps, [](const auto& text) { return text.ends_with(" is idle"); })
-                          ? fmt::format(" (see `nodesteward explain node {}`)", verdicts[best].node)
-                          : ""));
+      advice.push_back(fmt::format("On {}{}, {}{}.", verdicts[best].node,
+                                   nodes.size() > 1 ? fmt::format(" (or {} like it)", nodes.size() - 1) : "",
+                                   join(steps, "; and "),
+                                   waits_for_idle_capacity(topics, best)
+                                       ? fmt::format(" (see `nodesteward explain node {}`)", verdicts[best].node)
+                                       : ""));
     }
     return advice;
   }
@@ -105,7 +107,8 @@ class Adviser {
     for (std::size_t i = 0; i < verdict.refusals; ++i) {
       if (verdict.topics[i] == topic) reasons.push_back(verdict.reasons[i]);
     }
-    if (!reasons.empty() && reasons.front().starts_with("it lacks the label")) return "mend this: " + reasons.front();
+    const bool lacks_label = (topic.cause == Cause::affinity || topic.cause == Cause::spread) && !topic.subject.empty();
+    if (lacks_label) return "mend this: " + reasons.front();
     switch (topic.cause) {
       case Cause::cordon:
         if (topic.subject.empty()) return fmt::format("`kubectl uncordon {}`, if whoever cordoned it is done", node);
@@ -199,7 +202,15 @@ class Adviser {
     return nearest ? fmt::format(" (did you mean {}?)", *nearest) : "";
   }
 
-  std::string lending_step(api::Lent resource, placement::NodeIndex index) const {
+  bool waits_for_idle_capacity(const std::set<Topic>& topics, placement::NodeIndex index) const {
+    return std::ranges::any_of(api::all_lent, [&](auto resource) {
+      return topics.contains({Cause::resource, std::string(reclaimed_name(resource))}) &&
+             !step_to_lend(resource, index);
+    });
+  }
+
+  // Nothing if the node lends as it should.
+  std::optional<std::string> step_to_lend(api::Lent resource, placement::NodeIndex index) const {
     const auto& node = cluster_.node(index);
     const auto* report = find_by_key(snapshot_.reports, node.meta.name);
     const auto reclaim = report != nullptr ? report->reclaim : std::nullopt;
@@ -212,6 +223,11 @@ class Adviser {
         if (term.name == "hold") return fmt::format("wait until it lends again ({})", term.note);
       }
     }
+    return std::nullopt;
+  }
+
+  std::string lending_step(api::Lent resource, placement::NodeIndex index) const {
+    if (auto step = step_to_lend(resource, index)) return std::move(*step);
     const auto left = free(index, std::string(reclaimed_name(resource)));
     return fmt::format("{}wait until more {} is idle",
                        left > 0

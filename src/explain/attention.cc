@@ -69,7 +69,7 @@ void check_objects(const api::Snapshot& snapshot, Findings& findings) {
   }
 }
 
-void check_pending(const api::Snapshot& snapshot, Findings& findings) {
+void check_pending(const api::Snapshot& snapshot, WallTime now, Findings& findings) {
   std::set<std::string_view> ours;
   for (const auto& report : snapshot.reports) {
     for (const auto& resource : report->facts.devices) ours.insert(resource.resource);
@@ -77,6 +77,10 @@ void check_pending(const api::Snapshot& snapshot, Findings& findings) {
   const bool has_cordons =
       std::ranges::any_of(snapshot.nodes, [](const auto& node) { return cordon::is_our_cordon(*node); });
   for (const auto& pod : snapshot.pods) {
+    if (waits_for_absent_scheduler(*pod, now))
+      findings.problem("pending",
+                       fmt::format("Pods wait for the scheduler {}, which has not looked at them", scheduler_of(*pod)),
+                       "Start that scheduler, or create the pods again with another schedulerName.", pod->meta.key());
     if (!pod->unschedulable || pod->finished) continue;
     const bool wants_ours =
         !pod->claims.empty() || pod->endpoint ||
@@ -88,6 +92,19 @@ void check_pending(const api::Snapshot& snapshot, Findings& findings) {
 }
 
 }  // namespace
+
+std::string_view scheduler_of(const api::Pod& pod) {
+  return pod.other_scheduler.empty() ? std::string_view("default-scheduler") : pod.other_scheduler;
+}
+
+bool waits_for_absent_scheduler(const api::Pod& pod, WallTime now) {
+  constexpr std::chrono::minutes longest_queue{2};
+  // kube-scheduler itself says nothing of a pod while its claims or its group are yet to be made.
+  const bool may_be_held_back =
+      pod.gated || (pod.other_scheduler.empty() && (pod.has_scheduling_group || !pod.claims.empty()));
+  return pod.node.empty() && pod.nominated_node.empty() && !pod.was_judged && !may_be_held_back && !pod.finished &&
+         !pod.meta.deleting && pod.meta.created != WallTime() && now - pod.meta.created > longest_queue;
+}
 
 std::optional<WallTime> webhook_installed_at(const api::Snapshot& snapshot) {
   if (snapshot.webhooks.empty()) return std::nullopt;
@@ -155,7 +172,7 @@ std::vector<Finding> find_what_needs_attention(const api::Snapshot& snapshot, Wa
   check_webhook(snapshot, findings);
   check_reports(snapshot, now, findings);
   check_objects(snapshot, findings);
-  check_pending(snapshot, findings);
+  check_pending(snapshot, now, findings);
   auto list = findings.take();
   std::ranges::stable_sort(list, std::greater(), &Finding::level);
   return list;

@@ -11,6 +11,10 @@ namespace nodesteward::explain {
 
 std::optional<WallTime> webhook_installed_at(const api::Snapshot& snapshot);
 
+std::string_view scheduler_of(const api::Pod& pod);
+// It has been Pending for a while, and no scheduler has so much as refused it.
+bool waits_for_absent_scheduler(const api::Pod& pod, WallTime now);
+
 void check_agents(const api::Snapshot& snapshot, WallTime now, Findings& findings);
 void check_controller(const api::Snapshot& snapshot, WallTime now, Findings& findings);
 void check_webhook(const api::Snapshot& snapshot, Findings& findings);

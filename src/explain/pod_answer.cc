@@ -17,20 +17,22 @@ std::string summarise(const placement::Topic& topic) {
     }
     if (topic.subject.contains('/')) return fmt::format("Too few {} are free", topic.subject);
   }
-  constexpr std::array<std::string_view, placement::cause_names.size()> summaries{"Cordoned",
-                                                                                  "Not Ready",
-                                                                                  "Too little {} is free",
-                                                                                  "No room for another pod",
-                                                                                  "The taint {}",
-                                                                                  "Not selected by the pod",
-                                                                                  "A host port is taken",
-                                                                                  "Affinity to other pods",
-                                                                                  "Topology spread",
-                                                                                  "Volumes",
-                                                                                  "Resource claims",
-                                                                                  "Unfit for its profile",
-                                                                                  "Too few {} to claim",
-                                                                                  "Another scheduler decides"};
+  constexpr std::array<std::string_view, placement::cause_names.size()> summaries{
+      "Cordoned",
+      "Not Ready",
+      "Too little {} is free",
+      "No room for another pod",
+      "The taint {}",
+      "Not selected by the pod",
+      "A host port is taken",
+      "Affinity to other pods",
+      "Topology spread",
+      "Volumes",
+      "Resource claims",
+      "Unfit for its profile",
+      "Too few {} to claim",
+      "The scheduler has rules that we cannot judge",
+      "Not supported by the kubelet"};
   return fmt::format(fmt::runtime(summaries.at(std::to_underlying(topic.cause))), topic.subject);
 }
 

@@ -1,11 +1,50 @@
 #include "explain/verdicts.h"
 
+#include <map>
+
 #include "cordon/marks.h"
 #include "placement/fitter.h"
-#include "placement/node_rules.h"
 #include "placement/profile_fit.h"
+#include "placement/taints.h"
 
 namespace nodesteward::explain {
+namespace {
+
+// A scheduler keeps room for a pod that it has nominated only on that node, and only against pods of no higher
+// priority. But a pod that is being bound looks the same and counts in full, so any other refusal for its sake becomes
+// a doubt.
+void doubt_nominations(placement::Cluster& cluster, const api::Pod& pod, std::vector<NodeVerdict>& verdicts) {
+  std::multimap<placement::NodeIndex, const api::Pod*> nominees;
+  for (const auto& other : cluster.snapshot().pods) {
+    if (const auto index = other->node.empty() ? cluster.location_of(*other) : std::nullopt)
+      nominees.emplace(*index, other.get());
+  }
+  if (nominees.empty()) return;
+  for (const auto& [index, nominee] : nominees) cluster.move(*nominee, std::nullopt);
+  std::vector<placement::NodeIndex> refused_for_nominees;
+  const placement::Fitter fitter(cluster, pod);
+  for (placement::NodeIndex index = 0; index < cluster.size(); ++index) {
+    if (verdicts[index].fit == placement::Fit::no && fitter.fit(index) != placement::Fit::no)
+      refused_for_nominees.push_back(index);
+  }
+  for (const auto index : refused_for_nominees) {
+    const auto [first, last] = nominees.equal_range(index);
+    for (auto entry = first; entry != last; ++entry) {
+      const api::Pod& nominee = *entry->second;
+      if (nominee.priority >= pod.priority && nominee.other_scheduler == pod.other_scheduler)
+        cluster.move(nominee, index);
+    }
+    const bool is_certain = first != last && placement::Fitter(cluster, pod).fit(index) == placement::Fit::no;
+    for (auto entry = first; entry != last; ++entry) cluster.move(*entry->second, std::nullopt);
+    if (is_certain) continue;
+    auto& verdict = verdicts[index];
+    for (std::size_t i = 0; i < verdict.refusals; ++i) verdict.reasons[i] += ", if nominated pods arrive first";
+    verdict.fit = placement::Fit::unknown;
+    verdict.refusals = 0;
+  }
+}
+
+}  // namespace
 
 std::vector<NodeVerdict> explain_pod(const api::Snapshot& snapshot, const api::Pod& pod) {
   placement::Cluster cluster(snapshot);
@@ -25,6 +64,7 @@ std::vector<NodeVerdict> explain_pod(const api::Snapshot& snapshot, const api::P
     if (cordon::is_our_cordon(node) && !reasons.empty() && verdict.topics().front().cause == placement::Cause::cordon)
       reasons.front() += " as idle, by policy " + cordon::read_marks(node).cordoned_by;
   }
+  doubt_nominations(cluster, pod, verdicts);
   return verdicts;
 }
 

@@ -90,6 +90,7 @@ void AffinityRules::check(const api::Node& node, Verdict& verdict) const {
   }
   for (const auto& term : pod_.affinity) {
     const auto* value = node.meta.labels.find(term.topology_key);
+    verdict.about(Cause::affinity, value == nullptr ? std::string_view(term.topology_key) : "");
     if (value == nullptr) {
       verdict.refuse("it lacks the label {}, which the pod's affinity needs", term.topology_key);
       continue;

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "api/dra.h"
-#include "base/text.h"
 #include "placement/profile_fit.h"
 
 namespace nodesteward::placement {
@@ -55,26 +54,36 @@ std::int64_t count_taken(const Cluster& cluster, NodeIndex index, const std::str
   const auto device_class = api::device_class_of(resource);
   std::set<const api::ResourceClaim*> seen;
   std::int64_t taken = 0;
+  const auto count_allocated = [&](const api::ResourceClaim* claim) {
+    if (claim == nullptr || !claim->allocation) return false;
+    taken += std::ranges::count_if(claim->allocation->devices,
+                                   [&](const auto& device) { return device.pool == pool && !device.is_for_admin; });
+    return true;
+  };
   for (const auto* pod : cluster.pods_on(index)) {
     const bool is_here = pod->node == cluster.node(index).meta.name;
+    const auto* extended = is_here && pod->extended_claim ? find_by_key(cluster.snapshot().resource_claims,
+                                                                        pod->meta.key_beside(*pod->extended_claim))
+                                                          : nullptr;
+    if (!count_allocated(extended) && !pod->requests.others.empty())
+      taken += pod->requests.get(std::string(api::device_class_resource_prefix) + device_class);
     for (const auto& entry : pod->claims) {
       const Wish wish = wish_of(cluster.snapshot(), *pod, entry, !is_here && !pod->node.empty());
       if (wish.claim != nullptr && !seen.insert(wish.claim).second) continue;
-      if (wish.claim != nullptr && wish.claim->allocation) {
-        taken += std::ranges::count(wish.claim->allocation->devices, pool, &api::AllocatedDevice::pool);
-        continue;
-      }
+      if (count_allocated(wish.claim)) continue;
       for (const auto& request : wish.requests) taken += request.device_class == device_class ? request.count : 0;
     }
   }
   return taken;
 }
 
+bool is_pool_of(std::string_view pool, const std::string& node) {
+  return pool.substr(0, pool.find('/')) == api::slot_pool(node);
+}
+
 bool is_allocated_on(const api::ResourceClaim& claim, const std::string& node) {
-  const auto own = api::slot_pool(node);
-  return claim.allocation && std::ranges::all_of(claim.allocation->devices, [&](const auto& device) {
-           return split(device.pool, '/').front() == own;
-         });
+  return claim.allocation && std::ranges::all_of(claim.allocation->devices,
+                                                 [&](const auto& device) { return is_pool_of(device.pool, node); });
 }
 
 }  // namespace
@@ -104,6 +113,8 @@ void ClaimRules::add(const api::PodClaim& entry) {
                                         entry.from_template));
   }
   if (!is_ours) doubts_.emplace_back("the pod has resource claims, which their drivers decide");
+  if (wish.claim != nullptr && wish.claim->meta.deleting)
+    refusals_.push_back(fmt::format("its claim {} is being deleted", wish.claim->meta.name));
   if (wish.claim != nullptr && wish.claim->allocation) {
     pinned_.push_back(wish.claim);
     return;
@@ -140,6 +151,20 @@ void ClaimRules::check(NodeIndex index, Verdict& verdict) const {
   if (!verdict.is_settled()) check_free_devices(index, facts, verdict);
   verdict.about(Cause::claim);
   for (const auto& reason : doubts_) verdict.doubt("{}", reason);
+  check_device_taints(node, verdict);
+}
+
+// Which devices a rule selects, and whether a request tolerates its taint, is left to the scheduler.
+void ClaimRules::check_device_taints(const api::Node& node, Verdict& verdict) const {
+  const auto& snapshot = cluster_.snapshot();
+  if (snapshot.could_not_read<api::DeviceTaintRule>())
+    verdict.doubt("its devices may be tainted, since DeviceTaintRules could not be listed");
+  for (const auto& rule : snapshot.device_taint_rules) {
+    if (rule->bars_our_devices && (rule->pool.empty() || is_pool_of(rule->pool, node.meta.name))) {
+      verdict.doubt("DeviceTaintRule {} may taint its devices", rule->meta.name);
+      return;
+    }
+  }
 }
 
 void ClaimRules::check_free_devices(NodeIndex index, const api::NodeFacts* facts, Verdict& verdict) const {

@@ -23,6 +23,7 @@ class ClaimRules {
  private:
   void add(const api::PodClaim& entry);
   void check_free_devices(NodeIndex index, const api::NodeFacts* facts, Verdict& verdict) const;
+  void check_device_taints(const api::Node& node, Verdict& verdict) const;
 
   const Cluster& cluster_;
   const api::Pod& pod_;

@@ -1,7 +1,10 @@
 #include "placement/cluster.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
+
+#include "placement/node_rules.h"
 
 namespace nodesteward::placement {
 namespace {
@@ -30,6 +33,7 @@ Cluster::Cluster(const api::Snapshot& snapshot) : snapshot_(snapshot), slots_(sn
   for (NodeIndex index = 0; index < size(); ++index) {
     nodes_by_name_.emplace(node(index).meta.name, index);
     slots_[index].cordoned = node(index).unschedulable;
+    declares_features_ |= !node(index).declared_features.empty();
   }
   constexpr std::size_t ahead = 8;
   for (std::size_t i = 0; i < snapshot.pods.size(); ++i) {
@@ -71,6 +75,11 @@ void Cluster::move(const api::Pod& pod, std::optional<NodeIndex> to) {
   moved_[&pod] = to;
 }
 
+void Cluster::restore(const api::Pod& pod) {
+  move(pod, pod.finished ? std::nullopt : find_node(pod.node.empty() ? pod.nominated_node : pod.node));
+  moved_.erase(&pod);
+}
+
 bool Cluster::LabelIndex::add(const api::Pod& pod, const void* identity) {
   const auto [place, is_new] = by_identity.try_emplace(identity, groups.size());
   (is_new ? groups.emplace_back() : groups[place->second]).push_back(&pod);
@@ -108,6 +117,30 @@ void Cluster::for_each_objector(const api::Labels& labels, const PodVisitor& vis
   if (objectors_.groups.empty()) return;
   visit_placed(objectors_, any_label, {}, visit);
   for (const auto& [key, value] : labels.entries()) visit_placed(objectors_, label_hash(key, value), {}, visit);
+}
+
+bool Cluster::has_default_scheduler(const api::Pod& pod) const {
+  // GKE writes these into pods by itself.
+  constexpr std::array<std::string_view, 3> aliases{"", "gke.io/default-scheduler",
+                                                    "gke.io/optimize-utilization-scheduler"};
+  return std::ranges::find(aliases, pod.other_scheduler) != aliases.end() ||
+         std::ranges::any_of(snapshot_.policies, [&](const auto& policy) {
+           return std::ranges::count(policy->spec.scheduler_names, pod.other_scheduler) > 0;
+         });
+}
+
+bool Cluster::has_vendor_devices(NodeIndex index) const {
+  if (!has_vendor_devices_.empty()) return has_vendor_devices_[index];
+  has_vendor_devices_.resize(size());
+  for (const auto& slice : snapshot_.vendor_slices) {
+    if (!slice->has_devices) continue;
+    if (const auto own = find_node(slice->node)) has_vendor_devices_[*own] = true;
+    const auto& selector = slice->nodes;
+    for (NodeIndex other = 0; slice->node.empty() && other < size(); ++other) {
+      if (!has_vendor_devices_[other]) has_vendor_devices_[other] = !selector || matches(*selector, node(other));
+    }
+  }
+  return has_vendor_devices_[index];
 }
 
 const api::VolumeClaim* Cluster::find_claim(const api::Pod& pod, const api::PodVolume& volume) const {

@@ -40,6 +40,8 @@ class Cluster {
   bool is_only_promised(const api::Pod& pod) const { return pod.node.empty() && !moved_.contains(&pod); }
   // Takes the pod from wherever it is. REQUIRES: it is one of the snapshot's.
   void move(const api::Pod& pod, std::optional<NodeIndex> to);
+  // Puts the pod back where the snapshot has it.
+  void restore(const api::Pod& pod);
 
   bool is_cordoned(NodeIndex index) const { return slots_[index].cordoned; }
   void set_cordoned(NodeIndex index, bool cordoned) { slots_[index].cordoned = cordoned; }
@@ -53,6 +55,13 @@ class Cluster {
   std::shared_ptr<const Domains> domains_of(const api::Pod& pod, const api::SpreadConstraint& constraint) const {
     return domains_.find(*this, pod, constraint);
   }
+
+  // Whether the pod's scheduler is kube-scheduler with its default filters, under any name.
+  bool has_default_scheduler(const api::Pod& pod) const;
+  // Whether any node has a status.declaredFeatures.
+  bool declares_features() const { return declares_features_; }
+  // Whether another DRA driver publishes a device that the node may reach.
+  bool has_vendor_devices(NodeIndex index) const;
 
   const api::VolumeClaim* find_claim(const api::Pod& pod, const api::PodVolume& volume) const;
   const api::Volume* find_volume(const api::VolumeClaim& claim) const;
@@ -85,9 +94,11 @@ class Cluster {
   // Only for pods that are not where the snapshot has them.
   std::unordered_map<const api::Pod*, std::optional<NodeIndex>> moved_;
   LabelIndex objectors_;
+  bool declares_features_ = false;
   // Built at the first use: most pods have no rule about other pods.
   mutable std::optional<LabelIndex> pods_by_label_;
   mutable DomainBook domains_;
+  mutable std::vector<bool> has_vendor_devices_;
 };
 
 }  // namespace nodesteward::placement

@@ -4,6 +4,7 @@
 
 #include "placement/cluster.h"
 #include "placement/node_rules.h"
+#include "placement/taints.h"
 
 namespace nodesteward::placement {
 namespace {

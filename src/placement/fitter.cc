@@ -1,6 +1,8 @@
 #include "placement/fitter.h"
 
+#include "placement/kubelet_rules.h"
 #include "placement/node_rules.h"
+#include "placement/taints.h"
 
 namespace nodesteward::placement {
 
@@ -24,7 +26,7 @@ Verdict Fitter::judge(NodeIndex index, NodeState state, bool in_words) const {
   if (verdict.is_settled()) return verdict;
 
   for (const auto& taint : node.taints) {
-    if (!keeps_off(taint, pod_, !node.ready)) continue;
+    if (!keeps_off(taint, pod_, !node.ready || state == NodeState::as_if_up)) continue;
     verdict.about(Cause::taint, taint.key);
     verdict.refuse("the pod does not tolerate its taint {}{}{}:{}", taint.key, taint.value.empty() ? "" : "=",
                    taint.value, taint.effect);
@@ -43,9 +45,14 @@ Verdict Fitter::judge(NodeIndex index, NodeState state, bool in_words) const {
   volumes_.check(index, verdict);
   verdict.about(Cause::claim);
   claims_.check(index, verdict);
+  verdict.about(Cause::kubelet);
+  check_kubelet(cluster_, pod_, index, verdict);
   verdict.about(Cause::scheduler);
-  if (!pod_.other_scheduler.empty())
+  if (!cluster_.has_default_scheduler(pod_))
     verdict.doubt("the pod is placed by {}, whose rules we do not know", pod_.other_scheduler);
+  if (pod_.has_scheduling_group) verdict.doubt("the pod is in a scheduling group, which is placed as a whole");
+  if (pod_.lacks_runtime_defaults)
+    verdict.doubt("the pod's RuntimeClass may add overhead or a node selector when the pod is created");
   return verdict;
 }
 

@@ -12,7 +12,8 @@ namespace nodesteward::placement {
 
 enum class NodeState {
   as_is,       // A node that is cordoned or not Ready takes nothing.
-  as_if_open,  // Judged as it would be once uncordoned and up.
+  as_if_open,  // Judged as it would be once uncordoned.
+  as_if_up,    // Judged as it would be once uncordoned and Ready, with its startup taints gone.
 };
 
 // Judges one pod against any number of nodes. It is out of date once the cluster changes.

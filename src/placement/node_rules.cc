@@ -2,6 +2,7 @@
 
 #include "api/lending.h"
 #include "base/quantity.h"
+#include "placement/extended_resources.h"
 
 namespace nodesteward::placement {
 namespace {
@@ -10,21 +11,6 @@ struct Amount {
   std::string_view resource;
   std::int64_t value;
 };
-
-bool matches(const api::NodeSelector& selector, const api::Node& node) {
-  return std::ranges::any_of(selector.terms, [&](const api::NodeSelector::Term& term) {
-    if (term.labels.requirements.empty() && term.fields.requirements.empty()) return false;
-    // The API allows no field but metadata.name.
-    return term.labels.matches(node.meta.labels) &&
-           std::ranges::all_of(term.fields.requirements,
-                               [&](const auto& rule) { return rule.accepts(&node.meta.name); });
-  });
-}
-
-bool follows_being_down(std::string_view key) {
-  return key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable" ||
-         key == "node.cloudprovider.kubernetes.io/shutdown";
-}
 
 }  // namespace
 }  // namespace nodesteward::placement
@@ -45,6 +31,16 @@ struct fmt::formatter<nodesteward::placement::Amount> {
 
 namespace nodesteward::placement {
 
+bool matches(const api::NodeSelector& selector, const api::Node& node) {
+  return std::ranges::any_of(selector.terms, [&](const api::NodeSelector::Term& term) {
+    if (term.labels.requirements.empty() && term.fields.requirements.empty()) return false;
+    // The API allows no field but metadata.name.
+    return term.labels.matches(node.meta.labels) &&
+           std::ranges::all_of(term.fields.requirements,
+                               [&](const auto& rule) { return rule.accepts(&node.meta.name); });
+  });
+}
+
 bool selects_node(const api::Pod& pod, const api::Node& node) {
   for (const auto& [key, value] : pod.node_selector.entries()) {
     const auto* label = node.meta.labels.find(key);
@@ -53,28 +49,13 @@ bool selects_node(const api::Pod& pod, const api::Node& node) {
   return !pod.node_affinity || matches(*pod.node_affinity, node);
 }
 
-bool keeps_off(const api::Taint& taint, const api::Pod& pod, bool as_if_up) {
-  return taint.effect != "PreferNoSchedule" && taint.key != api::unschedulable_taint &&
-         !(as_if_up && follows_being_down(taint.key)) && !pod.tolerates(taint);
-}
-
-const api::Taint* untolerated_taint(const api::Pod& pod, const api::Node& node, bool as_if_up) {
-  const auto found =
-      std::ranges::find_if(node.taints, [&](const auto& taint) { return keeps_off(taint, pod, as_if_up); });
-  return found == node.taints.end() ? nullptr : &*found;
-}
-
-bool tolerates_cordon(const api::Pod& pod) {
-  static const api::Taint cordon{std::string(api::unschedulable_taint), "", "NoSchedule"};
-  return pod.tolerates(cordon);
-}
-
 void check_resources(const Cluster& cluster, const api::Pod& pod, NodeIndex index, Verdict& verdict) {
   const auto& allocatable = cluster.node(index).allocatable;
   const auto& requested = cluster.requested_on(index);
   const auto check = [&](std::string_view name, std::int64_t needed, std::int64_t free) {
     if (needed <= 0 || needed <= free) return;
     verdict.about(Cause::resource, name);
+    if (doubt_if_backed_by_dra(cluster, pod, index, name, verdict)) return;
     verdict.refuse("it has {} {} free, and the pod needs {}", Amount{name, std::max<std::int64_t>(free, 0)},
                    name.starts_with(api::reclaimed_prefix) ? name.substr(name.find('/') + 1) : name,
                    Amount{name, needed});

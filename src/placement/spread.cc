@@ -42,6 +42,7 @@ void SpreadRules::check(NodeIndex index, Verdict& verdict) const {
   for (std::size_t i = 0; i < counts_.size(); ++i) {
     const auto& constraint = pod_.spread[i];
     const auto* domain = cluster_.node(index).meta.labels.find(constraint.topology_key);
+    verdict.about(Cause::spread, domain == nullptr ? std::string_view(constraint.topology_key) : "");
     if (domain == nullptr) {
       verdict.refuse("it lacks the label {}, which the pod's topology spread needs", constraint.topology_key);
       continue;

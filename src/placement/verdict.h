@@ -27,16 +27,17 @@ enum class Cause {
   claim,
   profile,
   claimed_device,
-  scheduler
+  scheduler,
+  kubelet
 };
-inline constexpr std::array<std::string_view, 14> cause_names{
-    "Cordon",      "NotReady", "Resource", "PodLimit", "Taint",   "NodeSelector",  "HostPort",
-    "PodAffinity", "Spread",   "Volume",   "Claim",    "Profile", "ClaimedDevice", "Scheduler"};
+inline constexpr std::array<std::string_view, 15> cause_names{
+    "Cordon", "NotReady", "Resource", "PodLimit", "Taint",         "NodeSelector", "HostPort", "PodAffinity",
+    "Spread", "Volume",   "Claim",    "Profile",  "ClaimedDevice", "Scheduler",    "Kubelet"};
 
 // What a reason is about, so that nodes can be grouped although their figures differ.
 struct Topic {
   Cause cause = Cause::profile;
-  std::string subject{};
+  std::string subject{};  // A resource or a taint. For affinity and spread, the label that the node lacks, if it does.
   auto operator<=>(const Topic&) const = default;
 };
 

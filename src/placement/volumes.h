@@ -8,7 +8,7 @@
 
 namespace nodesteward::placement {
 
-// Where a pod's bound volumes can be reached, and whether the node can attach them.
+// Where a pod's volumes can be reached or provisioned, and whether the node can attach them.
 class VolumeRules {
  public:
   VolumeRules(const Cluster& cluster, const api::Pod& pod);
@@ -16,10 +16,15 @@ class VolumeRules {
 
  private:
   void add_claim(const api::Pod& pod, const api::PodVolume& source);
+  void add_ephemeral(const api::PodVolume& source);
+  void check_driver(const std::string& name, bool has_claim, NodeIndex index, Verdict& verdict) const;
+  void check_provisioning(const api::StorageClass& storage_class, NodeIndex index, Verdict& verdict) const;
   void check_attach_limits(NodeIndex index, Verdict& verdict) const;
 
   const Cluster& cluster_;
   std::vector<const api::Volume*> volumes_;
+  std::vector<const api::StorageClass*> to_provision_;  // One for each new volume.
+  std::vector<std::string> inline_drivers_;
   // These hold on every node.
   std::vector<std::string> refusals_;
   std::vector<std::string> doubts_;

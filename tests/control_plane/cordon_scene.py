@@ -50,11 +50,11 @@ class Scene:
         policy = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy", "metadata": {"name": name}}
         self.api.create(f"{OURS}/cordonpolicies", {**policy, "spec": {"idleFor": "0s", "checkInterval": "1s", **spec}})
 
-    def add_pod(self, name, cpu="100m", node=None):
+    def add_pod(self, name, cpu="100m", node=None, app=None):
         # A kind of owner that the garbage collector does not know, and so leaves alone.
         owner = {"apiVersion": "test.example/v1", "kind": "Owner", "name": name, "uid": name, "controller": True}
         container = {"name": "main", "image": "none", "resources": {"requests": {"cpu": cpu}}}
-        metadata = {"name": name, "labels": {"app": name}, "ownerReferences": [owner]}
+        metadata = {"name": name, "labels": {"app": app or name}, "ownerReferences": [owner]}
         self.api.create(PODS, {"metadata": metadata, "spec": {"nodeName": node, "containers": [container]}})
         if node:
             status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}

@@ -16,6 +16,8 @@ from pathlib import Path
 
 from harness import ROOT, wait_for
 
+ABSENT_SCHEDULER = "absent"
+
 
 @dataclass
 class Answer:
@@ -40,7 +42,7 @@ class RefuseByName(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def running_scheduler(kubeconfig: Path, folder: Path) -> Iterator[subprocess.Popen]:
+def running_scheduler(kubeconfig: Path, folder: Path, gates: str) -> Iterator[subprocess.Popen]:
     tools = Path(subprocess.check_output([ROOT / "scripts/tools", "path"], text=True).strip())
     with contextlib.ExitStack() as cleanup:
         extender = cleanup.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), RefuseByName))
@@ -63,24 +65,33 @@ def running_scheduler(kubeconfig: Path, folder: Path) -> Iterator[subprocess.Pop
         }
         (folder / "scheduler.json").write_text(json.dumps(config))
         log = cleanup.enter_context((folder / "scheduler.log").open("w"))
-        command = [tools / "kube-scheduler", "--config", folder / "scheduler.json", "--secure-port=0"]
+        command = [
+            tools / "kube-scheduler",
+            "--config",
+            folder / "scheduler.json",
+            "--secure-port=0",
+            f"--feature-gates={gates}",
+        ]
         scheduler = cleanup.enter_context(subprocess.Popen(command, stderr=log))
         cleanup.callback(scheduler.kill)
         yield scheduler
 
 
-def ask_scheduler(plane, folder: Path) -> dict[str, Answer]:
+def ask_scheduler(plane, folder: Path, gates: str) -> dict[str, Answer]:
     """The answer for each pending pod, by name. No other scheduler may be running.
 
     A new scheduler lists everything before it looks at a pod. One that kept running might judge a pod before its
     watches had delivered the last node or volume.
     """
-    with running_scheduler(plane.kubeconfig, folder) as scheduler:
+    with running_scheduler(plane.kubeconfig, folder, gates) as scheduler:
 
         def answers() -> dict[str, Answer] | None:
             assert scheduler.poll() is None, (folder / "scheduler.log").read_text()
             found = {}
             for pod in plane.api.get("/api/v1/pods?fieldSelector=spec.nodeName%3D")["items"]:
+                # It only stands for a pod that waits for a preemption.
+                if pod["spec"]["schedulerName"] == ABSENT_SCHEDULER:
+                    continue
                 if not (conditions := pod["status"].get("conditions")):
                     return None
                 message = conditions[0]["message"]

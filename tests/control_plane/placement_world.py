@@ -59,8 +59,8 @@ class World:
         self._free: dict[str, dict[str, int]] = {}
         self._claims: dict[str, list[str]] = {namespace: [] for namespace in rules.NAMESPACES}
 
-        self.storage = [item for namespace in self._claims for item in self._volumes(namespace)]
-        self.storage += [self._csi_node(name) for name in self._names if self._rng.random() < 0.8]
+        self.objects = [item for namespace in self._claims for item in self._volumes(namespace)]
+        self.objects += [self._csi_node(name) for name in self._names if self._rng.random() < 0.95]
         self.nodes = [self._node(name) for name in self._names]
         self.residents = []
         for node in self.nodes:
@@ -88,7 +88,8 @@ class World:
     def _csi_node(self, name: str) -> dict:
         drivers = [
             {"name": driver, "nodeID": name, **maybe(self._rng, 0.8, allocatable={"count": self._rng.randint(1, 4)})}
-            for driver in some(self._rng, DRIVERS)
+            for driver in DRIVERS
+            if self._rng.random() < 0.9
         ]
         return manifest("CSINode", name, "storage.k8s.io/v1", spec={"drivers": drivers})
 

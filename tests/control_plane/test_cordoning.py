@@ -186,16 +186,25 @@ def test_the_idle_clock_outlasts_a_killed_controller_and_stale_usage_stops_it(sc
 
 def test_a_drain_honours_a_budget_and_reopens_what_it_cannot_empty(scene, start_controller):
     scene.report("c", "1300m")
-    for pod in ("free", "guarded"):
-        scene.add_pod(pod, node="a")
-    scene.plane.kubectl("create", "pdb", "guard", "--selector", "app=guarded", "--min-available", "1")
+    scene.add_pod("free", node="a")
+    for pod in ("guarded-1", "guarded-2"):
+        scene.add_pod(pod, node="a", app="guarded")
+    scene.plane.kubectl("create", "pdb", "guard", "--selector", "app=guarded", "--min-available", "2")
     scene.add_policy(drain=True, drainTimeout="4s")
     start_controller()
+    assert "PodDisruptionBudget guard does not allow" in scene.wait_for_reason("a", "ProtectedPod")["message"]
+    assert scene.cordoned() == ""
+
+    # Nothing replaces the pod that this lets go, so the second can never follow it.
+    scene.plane.kubectl("patch", "pdb", "guard", "--type=merge", "--patch", '{"spec": {"minAvailable": 1}}')
     assert "disruption budget" in scene.wait_for_event("a", "EvictionRefused")
-    assert scene.wait_for_event("a", "Evicted") == "evicted pod default/free"
-    assert scene.wait_for_event("a", "Reopened") == "pod default/guarded could not be evicted in 4s"
-    pods = scene.api.get(PODS)["items"]
-    assert [pod["metadata"]["name"] for pod in pods if "deletionTimestamp" in pod["metadata"]] == ["free"]
+    reopened = scene.wait_for_event("a", "Reopened")
+    left = [
+        pod["metadata"]["name"] for pod in scene.api.get(PODS)["items"] if "deletionTimestamp" not in pod["metadata"]
+    ]
+    assert left in (["guarded-1"], ["guarded-2"])
+    assert reopened == f"pod default/{left[0]} could not be evicted in 4s"
+    assert scene.wait_for_event("a", "Evicted").startswith("evicted pod default/")
     scene.wait_for_reason("a", "LeftAlone")
 
 

@@ -4,30 +4,14 @@ Run with -s to see the counts. PLACEMENT_SEEDS=9,10,11,12 tries other clusters; 
 may then fail by chance, but those that compare verdicts never should.
 """
 
-import json
 import os
-import subprocess
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
-from harness import BINARY
-from placement_requests import RUNTIME_CLASS
-from placement_rules import NAMESPACES
-from placement_scheduler import Answer, ask_scheduler
-from placement_world import KINDS, Case, Resident, World, manifest
-from plane import running_control_plane
+from placement_comparison import Result, assert_no_nodes, compare_worlds
+from placement_world import KINDS, World
 
 SEEDS = [int(seed) for seed in os.environ.get("PLACEMENT_SEEDS", "1,2,3,4,5,6,7,8").split(",")]
-COLLECTIONS = {
-    "Node": "/api/v1/nodes",
-    "Pod": "/api/v1/pods",
-    "PersistentVolume": "/api/v1/persistentvolumes",
-    "PersistentVolumeClaim": "/api/v1/persistentvolumeclaims",
-    "CSINode": "/apis/storage.k8s.io/v1/csinodes",
-}
 # The scheduler must give each of these reasons, or the cases do not reach that filter.
 REFUSALS = {
     "requests": [
@@ -58,143 +42,9 @@ DECISIVE_FIELDS = {
 }
 
 
-@dataclass
-class Result:
-    case: Case
-    cordoned: set[str]
-    scheduler: Answer
-    scheduler_without: dict[str, Answer]
-    live: dict[str, dict]
-    offline: dict[str, dict]
-    dump: Path
-
-    def nodes(self, verdict: str) -> set[str]:
-        return {name for name, node in self.live.items() if node["verdict"] == verdict}
-
-    @property
-    def accepted(self) -> set[str]:
-        """The open ones. A pod that tolerates everything may land on a cordoned node, but no plan counts on that."""
-        return self.scheduler.accepted - self.cordoned
-
-    def describe(self, nodes: set[str]) -> str:
-        ours = "".join(f"\n  ours: {self.live[node]}" for node in sorted(nodes))
-        return f"{json.dumps(self.case.pod)}\n  in {self.dump}\n  scheduler: {self.scheduler.message}{ours}"
-
-
-def without(value, field: str, parent: str = ""):
-    """A copy with no `field`, which is a key or `parent.key`, at any depth."""
-    if isinstance(value, list):
-        return [without(item, field, parent) for item in value]
-    if isinstance(value, dict):
-        return {key: without(item, field, key) for key, item in value.items() if field not in (key, f"{parent}.{key}")}
-    return value
-
-
-def variants(case: Case) -> dict[str, dict]:
-    found = {}
-    for index, field in enumerate(DECISIVE_FIELDS.get(case.kind, [])):
-        if (pod := without(case.pod, field)) != case.pod:
-            pod["metadata"]["name"] += f"-variant{index}"
-            found[field] = pod
-    return found
-
-
-def create(api, item: dict) -> str:
-    """Returns the path of the new object."""
-    path = COLLECTIONS[item["kind"]]
-    if namespace := item["metadata"].get("namespace"):
-        path = path.replace("/v1/", f"/v1/namespaces/{namespace}/")
-    api.create(path, item)
-    path += f"/{item['metadata']['name']}"
-    if item["kind"] == "Node":
-        # Admission adds a not-ready taint.
-        api.patch(path, {"spec": {"taints": item["spec"]["taints"]}})
-    elif "status" in item:
-        api.patch(f"{path}/status", {"status": item["status"]})
-    return path
-
-
-def settle(api, resident: Resident) -> None:
-    path = create(api, resident.pod)
-    if resident.status:
-        api.patch(f"{path}/status", {"status": resident.status})
-    if resident.terminating:
-        # With no kubelet to confirm it, the pod stays terminating.
-        api.request("DELETE", path, {"gracePeriodSeconds": 3600})
-
-
-def write_dump(api, path: Path) -> None:
-    """Writes a List, as `kubectl get -o json` does."""
-    items = []
-    for kind, collection in COLLECTIONS.items():
-        reply = api.get(collection)
-        items += [{"apiVersion": reply["apiVersion"], "kind": kind, **item} for item in reply["items"]]
-    for item in items:
-        item["metadata"].pop("managedFields", None)
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-
-
-def explain(pod: dict, *source) -> dict[str, dict]:
-    name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
-    command = [BINARY, "explain", "pod", name, "-n", namespace, *source, "-o", "json"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
-    assert result.stdout, result.stderr
-    return {node["name"]: node for node in json.loads(result.stdout)["nodes"]}
-
-
-def compare(plane, world: World, folder: Path, pool: ThreadPoolExecutor) -> list[Result]:
-    api = plane.api
-    list(pool.map(lambda item: create(api, item), world.nodes + world.storage + [case.pod for case in world.cases]))
-    list(pool.map(lambda resident: settle(api, resident), world.residents))
-
-    dump = folder / "dump.json"
-    write_dump(api, dump)
-    live = list(pool.map(lambda case: explain(case.pod, "--kubeconfig", plane.kubeconfig), world.cases))
-    offline = list(pool.map(lambda case: explain(case.pod, "-f", dump), world.cases))
-
-    list(pool.map(lambda pod: create(api, pod), [pod for case in world.cases for pod in variants(case).values()]))
-    answers = ask_scheduler(plane, folder)
-
-    for namespace in NAMESPACES:
-        api.delete(f"/api/v1/namespaces/{namespace}/pods")
-    api.delete(COLLECTIONS["Node"])
-
-    cordoned = {node["metadata"]["name"] for node in world.nodes if node["spec"].get("unschedulable")}
-    results = []
-    for case, *ours in zip(world.cases, live, offline, strict=True):
-        assert set(ours[0]) == {node["metadata"]["name"] for node in world.nodes}
-        others = {field: answers[pod["metadata"]["name"]] for field, pod in variants(case).items()}
-        results.append(Result(case, cordoned, answers[case.pod["metadata"]["name"]], others, *ours, dump))
-    return results
-
-
 @pytest.fixture(scope="module")
-def control_plane():
-    """The API server alone: the cluster's scheduler would bind the pods, and its controllers would evict some."""
-    with pytest.MonkeyPatch.context() as environment:
-        environment.setenv("CLUSTER_API_ONLY", "1")
-        with running_control_plane() as plane:
-            yield plane
-
-
-@pytest.fixture(scope="module")
-def results(control_plane, tmp_path_factory) -> list[Result]:
-    api = control_plane.api
-    api.create("/apis/node.k8s.io/v1/runtimeclasses", RUNTIME_CLASS)
-    for namespace, labels in NAMESPACES.items():
-        api.create("/api/v1/namespaces", manifest("Namespace", namespace, metadata={"labels": labels}))
-        api.create(f"/api/v1/namespaces/{namespace}/serviceaccounts", manifest("ServiceAccount", "default"))
-    found = []
-    with ThreadPoolExecutor(4) as pool:
-        for seed in SEEDS:
-            found += compare(control_plane, World(seed), tmp_path_factory.mktemp(f"world{seed}-"), pool)
-    return found
-
-
-def assert_no_nodes(results: list[Result], pick) -> None:
-    wrong = [result.describe(nodes) for result in results if (nodes := pick(result))]
-    if wrong:
-        pytest.fail(f"{len(wrong)} of {len(results)} cases, among them:\n" + "\n".join(wrong[:10]), pytrace=False)
+def results(tmp_path_factory) -> list[Result]:
+    return compare_worlds([World(seed) for seed in SEEDS], tmp_path_factory, DECISIVE_FIELDS)
 
 
 def test_never_fits_where_the_scheduler_refuses(results):

@@ -94,6 +94,7 @@ up() {
 
   seq --format 'node%g' "$nodes" >"$STATE/nodes"
   echo "${CLUSTER_FEATURE_GATES:-}" >"$STATE/feature-gates"
+  echo "${CLUSTER_RUNTIME_CONFIG:-}" >"$STATE/runtime-config"
   write_credentials
   if ((nodes > 0)); then
     write_image "$BASE_IMAGE" "$STATE/base-image.tar"

@@ -292,7 +292,7 @@ TEST_F(Draining, GivesUpOnAPodThatNamesTheNode) {
 }
 
 TEST_F(Draining, LeavesAPodThatToleratesTheCordonAndCameBack) {
-  pods.front().tolerations = {{.any_value = true}};
+  pods.front().tolerations = {{.op = api::Toleration::Operator::exists}};
   step();
   EXPECT_THAT(decision("a").evictions, SizeIs(1));
   pods.front().meta.created = inputs.now;

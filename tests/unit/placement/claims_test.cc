@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "api/dra.h"
 #include "placement/resolution.h"
 #include "placement/scene.h"
 
@@ -51,6 +52,45 @@ TEST(Claims, OnlySlotsAreKnownToHoldNoDevice) {
   EXPECT_TRUE(claims_devices(snapshot, pod_named(snapshot, "foreign")));
   EXPECT_EQ(marks(Cluster(snapshot), pod_named(snapshot, "lib")), "yn");
   EXPECT_EQ(marks(Cluster(snapshot), pod_named(snapshot, "foreign")), "??");
+}
+
+TEST(Claims, DevicesThatWentToAnExtendedResourceAreTakenAndThoseForAnAdminAreNot) {
+  const auto fits_beside = [](std::string_view result) {
+    auto scene = two_nodes().pod("name: new", claiming("gpu")).pod("name: running", "nodeName: a, " + claiming("gpu"));
+    scene.pod("name: other", "nodeName: a", "extendedResourceClaimStatus: {resourceClaimName: made}");
+    scene.add(
+        fmt::format("{{kind: ResourceClaim, metadata: {{name: made}}, status: {{allocation: {{devices: {{results: "
+                    "[{{driver: nodesteward.dev, pool: '{}', {}}}]}}}}}}}}",
+                    api::resource_pool("a", "a.io/gpu"), result));
+    const auto snapshot = resolved(scene);
+    return marks(Cluster(snapshot), pod_named(snapshot, "new"));
+  };
+  EXPECT_EQ(fits_beside("device: gpu-1"), "nn");
+  EXPECT_EQ(fits_beside("device: gpu-1, adminAccess: true"), "yn");
+}
+
+TEST(Claims, ARuleThatMayTaintOurDevicesLeavesTheFitUnknown) {
+  const struct {
+    const char* selector;
+    const char* effect;
+    const char* fits;
+  } cases[] = {
+      {"", "NoSchedule", "?n"},
+      {"driver: nodesteward.dev", "NoExecute", "?n"},
+      {"driver: nodesteward.dev, pool: a", "NoSchedule", "?n"},
+      {"driver: nodesteward.dev, pool: b", "NoSchedule", "yn"},
+      {"driver: gpu.example.com", "NoSchedule", "yn"},
+      {"driver: nodesteward.dev", "None", "yn"},
+  };
+  for (const auto& [selector, effect, fits] : cases) {
+    auto scene = two_nodes().pod("name: new", claiming("gpu"));
+    scene.add(
+        fmt::format("{{kind: DeviceTaintRule, apiVersion: resource.k8s.io/v1alpha3, metadata: {{name: r}}, "
+                    "spec: {{deviceSelector: {{{}}}, taint: {{key: k, effect: {}}}}}}}",
+                    selector, effect));
+    const auto snapshot = resolved(scene);
+    EXPECT_EQ(marks(Cluster(snapshot), pod_named(snapshot, "new")), fits) << selector << effect;
+  }
 }
 
 TEST(Claims, AnAllocatedClaimTiesItsPodToTheNode) {

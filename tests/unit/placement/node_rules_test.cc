@@ -58,6 +58,43 @@ TEST(NodeRules, HardTaintsMustBeTolerated) {
     EXPECT_EQ(scene.fits(fmt::format("tolerations: [{}]", toleration)), fits) << toleration;
 }
 
+TEST(NodeRules, NumericTolerationsCompareStrictlyAndOnlyPlainIntegers) {
+  Scene scene;
+  for (const auto& [name, value] : {std::pair("a", "4"), {"b", "5"}, {"c", "6"}, {"d", "06"}, {"e", "high"}})
+    scene.node(name, "", fmt::format("taints: [{{key: k, value: '{}', effect: NoSchedule}}]", value));
+  const Case cases[] = {
+      {"operator: Gt, value: '5'", "nnynn"},  {"operator: Lt, value: '5'", "ynnnn"},
+      {"operator: Gt, value: '-1'", "yyynn"}, {"operator: Gt, value: '+1'", "nnnnn"},
+      {"operator: Gt, value: high", "nnnnn"}, {"operator: Near, value: '5'", "nnnnn"},
+  };
+  for (const auto& [toleration, fits] : cases)
+    EXPECT_EQ(scene.fits(fmt::format("tolerations: [{{key: k, {}}}]", toleration)), fits) << toleration;
+}
+
+TEST(NodeRules, AnExtendedResourceThatADeviceClassBacksMayFitWhereThereAreDevices) {
+  Scene scene;
+  scene.node("a").node("b").node("c", "rack: one");
+  scene.add("{kind: DeviceClass, metadata: {name: fpgas}, spec: {extendedResourceName: example.com/fpga}}");
+  scene.add("{kind: DeviceClass, metadata: {name: gpus}, spec: {extendedResourceName: example.com/gpu}}");
+  EXPECT_EQ(scene.fits(asking("example.com/fpga: 1")), "???") << "the input has no slices at all";
+
+  scene.add("{kind: ResourceSlice, metadata: {name: one}, spec: {driver: d, nodeName: a, devices: [{name: x}]}}");
+  scene.add(
+      "{kind: ResourceSlice, metadata: {name: two}, spec: {driver: d, devices: [{name: x}], nodeSelector: "
+      "{nodeSelectorTerms: [{matchExpressions: [{key: rack, operator: Exists}]}]}}}");
+  const Case cases[] = {
+      {"example.com/fpga: 1", "?n?"},
+      {"deviceclass.resource.kubernetes.io/fpgas: 1", "?n?"},
+      {"deviceclass.resource.kubernetes.io/absent: 1", "nnn"},
+      {"example.com/other: 1", "nnn"},
+      {"example.com/fpga: 1, cpu: 5", "nnn"},
+      // A node that offers the resource itself never falls back on DRA.
+      {"example.com/gpu: 2", "yyy"},
+      {"example.com/gpu: 3", "nnn"},
+  };
+  for (const auto& [requests, fits] : cases) EXPECT_EQ(scene.fits(asking(requests)), fits) << requests;
+}
+
 TEST(NodeRules, OneTermMustHoldInAllItsParts) {
   Scene scene;
   scene.node("a", "cores: '8'").node("b", "cores: many").node("c");
@@ -117,7 +154,19 @@ TEST(Fitter, DoubtsWhatOthersDecideUnlessSomethingElseRefuses) {
   scene.node("a").node("b");
   EXPECT_EQ(scene.fits("nodeSelector: {host: a}, schedulerName: default-scheduler"), "yn");
   EXPECT_EQ(scene.fits("nodeSelector: {host: a}, schedulerName: batch"), "?n");
+  EXPECT_EQ(scene.fits("nodeSelector: {host: a}, schedulingGroup: {podGroupName: g}"), "?n");
+  EXPECT_EQ(scene.fits("nodeSelector: {host: a}, workloadRef: {name: w}"), "?n");
+  EXPECT_EQ(scene.fits("nodeSelector: {host: a}, runtimeClassName: sandbox"), "?n") << "it was never stored";
   EXPECT_EQ(scene.fits("nodeSelector: {host: a}, resourceClaims: [{name: gpu}]"), "?n");
+}
+
+TEST(Fitter, JudgesTheDefaultSchedulerUnderAnyOfItsNames) {
+  Scene scene;
+  scene.node("a");
+  EXPECT_EQ(scene.fits("schedulerName: gke.io/optimize-utilization-scheduler"), "y");
+  EXPECT_EQ(scene.fits("schedulerName: packing"), "?");
+  scene.add("{kind: CordonPolicy, metadata: {name: p}, spec: {schedulerNames: [packing]}}");
+  EXPECT_EQ(scene.fits("schedulerName: packing"), "y");
 }
 
 TEST(Fitter, GivesEveryReasonWithRefusalsFirst) {

@@ -49,6 +49,7 @@ TEST(Volumes, AttachLimitsCountEachDiskOnceForItsDriver) {
   scene.node("a").node("b").pod("name: user", "nodeName: a, " + mounting({"one"}));
   scene.add(
       "{kind: CSINode, metadata: {name: a}, spec: {drivers: [{name: disk, allocatable: {count: 2}}, {name: files}]}}");
+  scene.add("{kind: CSINode, metadata: {name: b}, spec: {drivers: [{name: disk}, {name: files}]}}");
   for (const char* name : {"one", "two", "three"})
     add_bound(scene, name, fmt::format("csi: {{driver: disk, volumeHandle: {}}}", name));
   add_bound(scene, "one-again", "csi: {driver: disk, volumeHandle: one}");
@@ -69,6 +70,68 @@ TEST(Volumes, AClaimForOnePodIsFreeOnceItsUserIsMovedOff) {
   Cluster cluster(snapshot);
   cluster.move(pod_named(snapshot, "user"), std::nullopt);
   EXPECT_EQ(marks(cluster, pod_named(snapshot, "user")), "yy");
+}
+
+TEST(Volumes, AnAttachmentThatNoPodUsesCountsAgainstTheLimit) {
+  Scene scene;
+  for (const auto& [name, attached] : {std::pair("a", "disk^old"), {"b", "disk^data"}, {"c", "other^old"}}) {
+    scene.add(
+        fmt::format("{{kind: Node, metadata: {{name: {}}}, status: {{allocatable: {{pods: 1}}, conditions: "
+                    "[{{type: Ready, status: 'True'}}], volumesAttached: [{{name: kubernetes.io/csi/{}}}]}}}}",
+                    name, attached));
+    scene.add(fmt::format(
+        "{{kind: CSINode, metadata: {{name: {}}}, spec: {{drivers: [{{name: disk, allocatable: {{count: 1}}}}]}}}}",
+        name));
+  }
+  add_bound(scene, "data", "csi: {driver: disk, volumeHandle: data}");
+  EXPECT_EQ(scene.fits(mounting({"data"})), "nyy");
+}
+
+TEST(Volumes, TheDriverMustRunOnTheNode) {
+  Scene scene;
+  scene.node("a").node("b").add("{kind: CSINode, metadata: {name: a}, spec: {drivers: [{name: disk}]}}");
+  add_bound(scene, "data", "csi: {driver: disk}");
+  EXPECT_EQ(scene.fits(mounting({"data"})), "y?");
+  scene.add("{kind: CSIDriver, metadata: {name: disk}, spec: {preventPodSchedulingIfMissing: true}}");
+  EXPECT_EQ(scene.fits(mounting({"data"})), "yn");
+  EXPECT_EQ(scene.fits("volumes: [{name: v, csi: {driver: disk}}]"), "y?");
+}
+
+TEST(Volumes, AnEphemeralVolumeFitsWhereItsClassCanProvisionIt) {
+  Scene scene;
+  scene.node("a", "zone: east").node("b", "zone: west").node("c").node("d", "zone: east");
+  for (const auto& [node, limit] : {std::pair("a", 9), {"b", 9}, {"d", 0}}) {
+    scene.add(
+        fmt::format("{{kind: CSINode, metadata: {{name: {}}}, spec: {{drivers: [{{name: files}}, {{name: lvm}}, "
+                    "{{name: disk, topologyKeys: [zone], allocatable: {{count: {}}}}}]}}}}",
+                    node, limit));
+  }
+  const std::string late = "volumeBindingMode: WaitForFirstConsumer";
+  for (const auto& [name, fields] : std::initializer_list<std::pair<const char*, std::string>>{
+           {"late, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}", "provisioner: disk, " + late},
+           {"early", "provisioner: disk"},
+           {"shared", "provisioner: files"},
+           {"counted", "provisioner: lvm, " + late},
+           {"east",
+            "provisioner: disk, allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [east]}]}], " + late}})
+    scene.add(fmt::format("{{kind: StorageClass, metadata: {{name: {}}}, {}}}", name, fields));
+  scene.add("{kind: CSIDriver, metadata: {name: lvm}, spec: {storageCapacity: true}}");
+  const std::pair<const char*, const char*> cases[] = {
+      {"storageClassName: late", "yy?n"},
+      {"accessModes: [ReadWriteOnce]", "yy?n"},
+      {"storageClassName: early", "???n"},
+      {"storageClassName: shared", "yy?y"},
+      {"storageClassName: counted", "????"},
+      {"storageClassName: east", "y??n"},
+      {"storageClassName: absent", "????"},
+      {"storageClassName: ''", "????"},
+      {"storageClassName: late, dataSource: {name: snapshot}", "????"},
+  };
+  for (const auto& [claim, fits] : cases) {
+    const auto spec =
+        fmt::format("volumes: [{{name: v, ephemeral: {{volumeClaimTemplate: {{spec: {{{}}}}}}}}}]", claim);
+    EXPECT_EQ(scene.fits(spec), fits) << claim;
+  }
 }
 
 TEST(Volumes, DoubtsWhatItCannotJudge) {

@@ -57,8 +57,8 @@ spec:
                   default: false
                 nodeSelector:
                   description: >-
-                    A label selector for the nodes to consider; empty selects all. Control-plane nodes and nodes
-                    labelled nodesteward.dev/exclude are never cordoned.
+                    A label selector for the nodes to consider; empty selects all. Control-plane nodes, virtual
+                    nodes and nodes labelled nodesteward.dev/exclude are never cordoned.
                   type: object
                   default: {}
                   x-kubernetes-map-type: atomic
@@ -112,8 +112,8 @@ spec:
                   maximum: 100
                 hotThreshold:
                   description: >-
-                    Reopen a node when the open ones average this percentage of CPU or of memory. Unset, it is 75, or
-                    10 above the larger threshold if that is more, and at most 100.
+                    Reopen a node when the open ones that a workload can use average this percentage of CPU or of
+                    memory. Unset, it is 75, or 10 above the larger threshold if that is more, and at most 100.
                   type: integer
                   minimum: 1
                   maximum: 100
@@ -157,7 +157,9 @@ spec:
                   maxLength: 32
                   x-kubernetes-validations: *duration
                 minSchedulableNodes:
-                  description: How many of the selected workers stay Ready and open.
+                  description: >-
+                    How many of the selected workers stay Ready and open. Where taints, operating systems or
+                    architectures differ, this many stay open among the nodes that each workload can use.
                   type: integer
                   format: int32
                   default: 2
@@ -196,6 +198,21 @@ spec:
                   default: 10m
                   maxLength: 32
                   x-kubernetes-validations: *duration
+                expendablePriorityCutoff:
+                  description: >-
+                    Pods with a priority below this are expendable, as for Cluster Autoscaler: they neither keep a node
+                    open nor reopen one. Unset, it is -10. With -2147483648 no pod is.
+                  type: integer
+                  format: int32
+                  maximum: 0
+                schedulerNames:
+                  description: >-
+                    Values of a pod's schedulerName that are profiles of kube-scheduler with its default filters. Pods
+                    of the whole cluster that name one are judged like the default scheduler's. GKE's are built in.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: set
+                  items: {type: string, minLength: 1, maxLength: 253}
             status:
               description: What the controller last decided, and why.
               type: object

@@ -1,0 +1,165 @@
+#include "cordon/node_groups.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "cordon/pod_roles.h"
+#include "placement/node_rules.h"
+#include "placement/taints.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using placement::NodeIndex;
+
+// Bounds the (workload, node) pairs that one plan tries. The workloads with the most pods come first.
+constexpr std::size_t max_group_trials = 100'000;
+constexpr std::size_t min_workloads_tried = 16;
+
+// Nodes with the same lasting taints, operating system and architecture.
+struct NodeType {
+  std::vector<NodeIndex> nodes{};
+  bool is_tainted = false;
+};
+
+// Pods that can use the same nodes.
+struct Workload {
+  const api::Pod* example = nullptr;
+  std::size_t pods = 0;
+  std::vector<bool> tolerates{};  // By node type.
+};
+
+std::vector<NodeType> sort_into_types(const placement::Cluster& cluster, std::span<const NodeIndex> workers) {
+  using Taints = std::set<std::tuple<std::string_view, std::string_view, std::string_view>>;
+  std::map<std::tuple<Taints, std::string_view, std::string_view>, std::size_t> positions;
+  std::vector<NodeType> types;
+  for (const NodeIndex index : workers) {
+    const api::Node& node = cluster.node(index);
+    Taints taints;
+    for (const auto& taint : node.taints) {
+      if (placement::is_hard(taint) && !placement::is_startup_taint(taint))
+        taints.emplace(taint.key, taint.value, taint.effect);
+    }
+    const auto [position, is_new] = positions.try_emplace(
+        {taints, node.meta.labels[api::os_label], node.meta.labels["kubernetes.io/arch"]}, types.size());
+    if (is_new) types.push_back({.is_tainted = !taints.empty()});
+    types[position->second].nodes.push_back(index);
+  }
+  return types;
+}
+
+std::size_t hash_of(const std::optional<api::NodeSelector>& affinity) {
+  if (!affinity) return 0;
+  std::size_t hash = 1;
+  const auto mix = [&](std::size_t more) { hash = (hash * 1'000'003) ^ more; };
+  for (const auto& term : affinity->terms) {
+    for (const auto* selector : {&term.labels, &term.fields}) {
+      mix(selector->requirements.size());
+      for (const auto& rule : selector->requirements) {
+        mix(std::hash<std::string>()(rule.key) + static_cast<std::size_t>(rule.op));
+        for (const auto& value : rule.values) mix(std::hash<std::string>()(value));
+      }
+    }
+  }
+  return hash;
+}
+
+std::vector<Workload> find_workloads(const placement::Cluster& cluster, std::span<const NodeIndex> workers,
+                                     const std::vector<NodeType>& types, const api::CordonSpec& spec) {
+  using Selection = std::pair<const void*, std::size_t>;
+  std::vector<Workload> workloads;
+  // Equal lists share their storage, so most pods are recognised by addresses alone.
+  std::map<std::pair<const void*, Selection>, std::size_t> by_address;
+  std::map<std::pair<std::vector<bool>, Selection>, std::size_t> by_meaning;
+  for (const NodeIndex index : workers) {
+    std::ranges::for_each(cluster.pods_on(index), placement::prefetch);
+    for (const auto* pod : cluster.pods_on(index)) {
+      if (!needs_room(*pod, spec)) continue;
+      const Selection selection(pod->node_selector.identity(), hash_of(pod->node_affinity));
+      const auto [known, is_new] = by_address.try_emplace({pod->tolerations.identity(), selection});
+      if (is_new) {
+        std::vector<bool> tolerates;
+        tolerates.reserve(types.size());
+        for (const auto& type : types)
+          tolerates.push_back(placement::untolerated_taint(*pod, cluster.node(type.nodes.front()), true) == nullptr);
+        known->second = by_meaning.try_emplace({tolerates, selection}, workloads.size()).first->second;
+        if (known->second == workloads.size()) workloads.push_back({pod, 0, std::move(tolerates)});
+      }
+      ++workloads[known->second].pods;
+    }
+  }
+  std::ranges::stable_sort(workloads, std::greater(), &Workload::pods);
+  workloads.resize(std::min(workloads.size(), std::max(max_group_trials / workers.size(), min_workloads_tried)));
+  return workloads;
+}
+
+// Of groups with the same nodes, the first keeps its name.
+class GroupList {
+ public:
+  explicit GroupList(std::size_t workers) : workers_(workers) {}
+
+  void add(std::vector<NodeIndex> nodes, const std::string& qualifier) {
+    std::ranges::sort(nodes);
+    const bool is_all = nodes.size() == workers_;
+    if (!nodes.empty()) groups_.try_emplace(std::move(nodes), is_all ? "" : qualifier);
+  }
+
+  std::vector<NodeGroup> smallest_first() const {
+    std::vector<NodeGroup> list;
+    list.reserve(groups_.size());
+    for (const auto& [nodes, qualifier] : groups_) list.push_back({nodes, qualifier});
+    std::ranges::stable_sort(list, {}, [](const NodeGroup& group) { return group.nodes.size(); });
+    return list;
+  }
+
+ private:
+  std::size_t workers_;
+  std::map<std::vector<NodeIndex>, std::string> groups_;
+};
+
+}  // namespace
+
+NodeGroups group_nodes(const placement::Cluster& cluster, std::span<const NodeIndex> workers,
+                       const api::CordonSpec& spec) {
+  if (workers.empty()) return {};
+  const auto types = sort_into_types(cluster, workers);
+  GroupList floor(workers.size());
+  GroupList heat(workers.size());
+  std::vector<bool> is_covered(types.size());
+  bool untainted_are_used = false;
+  for (const auto& workload : find_workloads(cluster, workers, types, spec)) {
+    std::vector<NodeIndex> usable;
+    std::vector<NodeIndex> of_usable_types;
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      if (!workload.tolerates[i]) continue;
+      const auto& nodes = types[i].nodes;
+      const auto before = usable.size();
+      std::ranges::copy_if(nodes, std::back_inserter(usable), [&](NodeIndex index) {
+        return placement::selects_node(*workload.example, cluster.node(index));
+      });
+      if (usable.size() == before) continue;
+      std::ranges::copy(nodes, std::back_inserter(of_usable_types));
+      untainted_are_used |= !types[i].is_tainted;
+      if (usable.size() - before == nodes.size()) is_covered[i] = true;
+    }
+    const auto qualifier = fmt::format(" that pod {} can use", workload.example->meta.key());
+    heat.add(std::move(usable), qualifier);
+    floor.add(std::move(of_usable_types), qualifier);
+  }
+
+  // Where no running pod speaks for some nodes, they are judged for a pod that would come to them.
+  std::vector<NodeIndex> untainted;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const auto& nodes = types[i].nodes;
+    if (!is_covered[i]) heat.add(nodes, " like " + cluster.node(nodes.front()).meta.name);
+    if (!types[i].is_tainted) std::ranges::copy(nodes, std::back_inserter(untainted));
+  }
+  if (!untainted_are_used) floor.add(std::move(untainted), " without taints");
+  floor.add({workers.begin(), workers.end()}, "");
+  return {floor.smallest_first(), heat.smallest_first()};
+}
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,34 @@
+// The parts of a policy's nodes that its workloads can really use. The floor and heat are judged within each, so that
+// idle nodes which a workload cannot use neither count as its room nor hide its load.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "placement/cluster.h"
+
+namespace nodesteward::cordon {
+
+struct NodeGroup {
+  std::vector<placement::NodeIndex> nodes{};  // Sorted.
+  // To follow "nodes" in a message, as " that pod shop/web can use" does. Empty for all of the policy's.
+  std::string qualifier{};
+
+  bool contains(placement::NodeIndex index) const { return std::ranges::binary_search(nodes, index); }
+};
+
+// In each list the smaller groups come first: what is reopened for them serves the larger ones too.
+struct NodeGroups {
+  // Only taints, operating systems and architectures set these apart. The last has all nodes.
+  std::vector<NodeGroup> for_floor{};
+  // Node selectors and affinity do too.
+  std::vector<NodeGroup> for_heat{};
+};
+
+// `workers` are the policy's nodes, in order.
+NodeGroups group_nodes(const placement::Cluster& cluster, std::span<const placement::NodeIndex> workers,
+                       const api::CordonSpec& spec);
+
+}  // namespace nodesteward::cordon

@@ -1,0 +1,32 @@
+// How much a pod counts when nodes are cordoned, drained and reopened, by its owner, priority and annotations.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/snapshot.h"
+
+namespace nodesteward::cordon {
+
+// DaemonSet and mirror pods take room but never move.
+bool belongs_to_node(const api::Pod& pod);
+
+// A batch pod, or one below the policy's priority cutoff. It neither keeps a node open nor reopens one.
+bool is_expendable(const api::Pod& pod, const api::CordonSpec& spec);
+
+// It has asked to be left until it completes, so it is never evicted and needs no room elsewhere.
+bool runs_to_completion(const api::Pod& pod);
+
+// Whether its node can be given up only if another has room for it.
+bool needs_room(const api::Pod& pod, const api::CordonSpec& spec);
+
+// The annotation by which it forbids any disruption now, if it does.
+std::optional<std::string> disruption_ban(const api::Pod& pod, WallTime now);
+
+// Until then a pending pod reopens no node.
+WallTime scale_up_delayed_until(const api::Pod& pod);
+
+// The device that it holds, if it holds any.
+std::optional<std::string> held_device(const api::Snapshot& snapshot, const api::Pod& pod);
+
+}  // namespace nodesteward::cordon

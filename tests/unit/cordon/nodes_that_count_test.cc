@@ -1,0 +1,197 @@
+#include <gmock/gmock.h>
+
+#include "cordon/world.h"
+
+namespace nodesteward::cordon {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+class NodesThatCount : public testing::Test, protected World {
+ protected:
+  static api::Node& dedicate(api::Node& node) {
+    node.taints.push_back({"dedicated", "reports", "NoSchedule"});
+    node.meta.labels.set("pool", "reports");
+    return node;
+  }
+  static api::Pod& tolerate(api::Pod& pod) {
+    pod.tolerations = {{.key = "dedicated", .op = api::Toleration::Operator::exists}};
+    return pod;
+  }
+  static api::Pod& confine(api::Pod& pod) {
+    pod.node_selector = {{"pool", "reports"}};
+    return tolerate(pod);
+  }
+};
+
+TEST(NodeRoles, EachDistributionsMarksAreKnownAsLabelsAndAsTaints) {
+  const struct {
+    const char* key;
+    const char* value;
+    const char* reason;
+  } cases[] = {
+      {"node-role.kubernetes.io/controlplane", "true", "ControlPlane"},
+      {"node-role.kubernetes.io/etcd", "true", "ControlPlane"},
+      {"node-role.kubernetes.io/api-server", "", "ControlPlane"},
+      {"node.kubernetes.io/microk8s-controlplane", "microk8s-controlplane", "ControlPlane"},
+      {"kubernetes.io/role", "master", "ControlPlane"},
+      {"kubernetes.io/role", "node", "Idle"},
+      {"node-role.kubernetes.io/infra", "", "Idle"},
+      {"type", "virtual-kubelet", "VirtualNode"},
+      {"virtual-kubelet.io/provider", "azure", "VirtualNode"},
+      {"liqo.io/type", "virtual-node", "VirtualNode"},
+      {"eks.amazonaws.com/compute-type", "fargate", "VirtualNode"},
+      {"eks.amazonaws.com/compute-type", "hybrid", "Idle"},
+  };
+  for (const auto& [key, value, reason] : cases) {
+    World world;
+    world.add_node("labelled").meta.labels.set(key, value);
+    world.add_node("tainted").taints = {{key, value, "NoSchedule"}};
+    world.add_node("busy", 35);
+    EXPECT_EQ(world.reason("labelled"), reason) << key << "=" << value;
+    EXPECT_EQ(world.reason("tainted"), reason) << key << "=" << value;
+  }
+}
+
+TEST_F(NodesThatCount, AVirtualNodeIsNoRoomAndIsNotHeld) {
+  add_node("virtual").meta.labels.set("type", "virtual-kubelet");
+  add_node("a");
+  EXPECT_EQ(reason("a"), "Floor");
+  add_node("full", 35);
+  add_pod("big", "full", 4000);
+  add_pod("web", "a");
+  EXPECT_EQ(reason("a"), "PodsDoNotFit");
+
+  add_held("held");
+  add_pod("pending", "", 4000);
+  add_held("held-by-mistake").meta.labels.set("type", "virtual-kubelet");
+  EXPECT_EQ(reason("held"), "PendingPod");
+  EXPECT_EQ(decision("held-by-mistake").action, Action::uncordon);
+}
+
+TEST_F(NodesThatCount, AnIdleTaintedPoolHidesNoHeatAndIsNotReopenedForIt) {
+  add_node("hot", 80);
+  dedicate(add_node("idle", 0));
+  dedicate(add_held("held-tainted")).allocatable.cpu *= 2;
+  add_held("held");
+  EXPECT_EQ(actions(), "held:uncordon") << "without any pod";
+  api::Pod& pod = add_pod("web", "hot");
+  EXPECT_THAT(decision("held").message, HasSubstr("the open nodes that pod ns/web can use run hot: CPU 80%"));
+  tolerate(pod);
+  EXPECT_EQ(reason("held"), "Cordoned");
+}
+
+TEST_F(NodesThatCount, AHotDedicatedPoolGetsItsOwnNodeBack) {
+  add_node("a", 35);
+  add_held("held").allocatable.cpu *= 2;
+  dedicate(add_node("hot", 90));
+  dedicate(add_held("spare"));
+  confine(add_pod("report", "hot"));
+  EXPECT_EQ(actions(), "spare:uncordon");
+}
+
+TEST_F(NodesThatCount, ANodeSelectorSetsNodesApartForHeatButNotForTheFloor) {
+  add_node("other", 35);
+  add_node("ssd", 80).meta.labels.set("disk", "ssd");
+  add_held("spare").meta.labels.set("disk", "ssd");
+  add_pod("db", "ssd").node_selector = {{"disk", "ssd"}};
+  spec().min_schedulable = 2;
+  EXPECT_EQ(reason("spare"), "Hot");
+  usage["ssd"].millicores = 2000;
+  EXPECT_EQ(actions(), "");
+}
+
+TEST_F(NodesThatCount, NoCordonLeavesAWorkloadsOwnNodesNearlyHot) {
+  add_node("a", 25);
+  add_node("b", 50);
+  add_pod("web", "a");
+  dedicate(add_node("large", 31)).allocatable.cpu *= 100;
+  usage["large"].memory_bytes *= 4;
+  EXPECT_EQ(reason("a"), "WouldRunHot");
+}
+
+TEST_F(NodesThatCount, TheFloorCountsTaintedNodesOnlyIfThePodsTolerateThem) {
+  spec().min_schedulable = 2;
+  add_nodes("a b");
+  dedicate(add_node("x", 35));
+  dedicate(add_node("y", 35));
+  EXPECT_THAT(decision("a").message, HasSubstr("at least 2 nodes without taints must stay open"));
+  api::Pod& pod = add_pod("web", "a");
+  EXPECT_EQ(reason("b"), "Floor");
+  tolerate(pod);
+  EXPECT_EQ(actions(), "a:cordon b:cordon");
+  confine(pod).node = "x";
+  EXPECT_EQ(actions(), "");
+}
+
+TEST_F(NodesThatCount, TheFloorIsRestoredWithANodeThatThePodsCanUse) {
+  spec().min_schedulable = 2;
+  add_node("linux", 35).meta.labels.set("kubernetes.io/os", "linux");
+  add_held("spare").meta.labels.set("kubernetes.io/os", "linux");
+  add_node("windows", 35).meta.labels.set("kubernetes.io/os", "windows");
+  add_held("windows-spare").meta.labels.set("kubernetes.io/os", "windows");
+  add_pod("web", "linux").node_selector = {{"kubernetes.io/os", "linux"}};
+  EXPECT_EQ(actions(), "spare:uncordon");
+}
+
+TEST_F(NodesThatCount, APolicyOfTaintedNodesAloneKeepsItsFloor) {
+  dedicate(add_node("x"));
+  dedicate(add_node("y"));
+  EXPECT_EQ(actions(), "x:cordon");
+}
+
+TEST_F(NodesThatCount, ASoftTaintClosesNothing) {
+  add_node("a", 35).taints = {{"DeletionCandidateOfClusterAutoscaler", "1", "PreferNoSchedule"}};
+  add_held("held");
+  EXPECT_EQ(actions(), "");
+}
+
+TEST(DownNodes, AreWantedThroughTheTaintsThatGoByThemselves) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"node.cilium.io/agent-not-ready", "Wanted"},
+      {"ebs.csi.aws.com/agent-not-ready", "Wanted"},
+      {"cni.istio.io/not-ready", "Wanted"},
+      {"node.kubernetes.io/network-unavailable", "Wanted"},
+      {"node.cloudprovider.kubernetes.io/uninitialized", "Wanted"},
+      {"startup-taint.cluster-autoscaler.kubernetes.io/gpu", "Wanted"},
+      {"dedicated", "Cordoned"},
+      {"node.kubernetes.io/out-of-service", "TakenOver"},
+  };
+  for (const auto& [key, reason] : cases) {
+    for (const bool for_floor : {false, true}) {
+      World world;
+      world.add_node("full", 35);
+      world.add_pod("big", "full", 4000);
+      api::Node& down = world.add_held("down");
+      down.ready = false;
+      down.taints = {{"node.kubernetes.io/unreachable", "", "NoExecute"}, {key, "", "NoSchedule"}};
+      if (for_floor && key == std::string_view("dedicated")) continue;
+      if (for_floor) {
+        world.spec().min_schedulable = 2;
+      } else {
+        world.add_pod("pending", "");
+      }
+      EXPECT_EQ(world.reason("down"), reason) << key << (for_floor ? " for the floor" : "");
+    }
+  }
+}
+
+TEST_F(NodesThatCount, ANodeThatIsStartingStaysTheOneThatIsWanted) {
+  spec().min_schedulable = 0;
+  add_held("down").ready = false;
+  add_held("starting").taints = {{"node.cilium.io/agent-not-ready", "", "NoSchedule"}};
+  add_pod("pending", "");
+  EXPECT_THAT(decision("starting").message, HasSubstr("still has the taint node.cilium.io/agent-not-ready"));
+  EXPECT_EQ(reason("down"), "Cordoned");
+
+  pods.clear();
+  spec().min_schedulable = 1;
+  EXPECT_EQ(step(), "starting:uncordon");
+  EXPECT_EQ(reason("down"), "Cordoned");
+  wait(5min);
+  EXPECT_EQ(reason("down"), "Wanted");
+}
+
+}  // namespace
+}  // namespace nodesteward::cordon
