@@ -25,8 +25,7 @@ void ClaimFetch::on_claim(const kube::Reply& reply) {
   FetchedClaim& fetched = claims_[started_ - 1];
   auto claim = kube::decode_reply<api::ResourceClaim>(reply);
   if (!claim) {
-    // A gateway that has lost its way says 404 too, but does not name the object.
-    fetched.is_gone = claim.error().status == 404 && claim.error().message.contains('"' + fetched.wanted.name + '"');
+    fetched.is_gone = kube::is_not_found(claim.error(), fetched.wanted.name);
     fetched.claim = failure("cannot read the claim: " + claim.error().message);
   } else if (claim->meta.uid != fetched.wanted.uid) {
     fetched.is_gone = true;

@@ -110,6 +110,7 @@ ProfileStatus decode_profile_status(const Value& message) {
                       read_spec({entry["spec"].tree(), {}, ignored}), entry["problem"].text()};
     for (const auto& network : entry.list("networks")) revision.networks.push_back(decode_need(network));
     revision.limits = entry.texts("limits");
+    revision.problem_reason = entry["problemReason"].text();
     if (revision.flag >= 0 && revision.flag < max_flags) status.revisions.push_back(std::move(revision));
   }
   return status;

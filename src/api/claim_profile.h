@@ -76,6 +76,7 @@ struct Revision {
   std::vector<NetworkNeed> networks{};
   // Those of its resources that device plugins offer. The webhook asks for them, and the claim does not.
   std::vector<std::string> limits{};
+  std::string problem_reason{};  // The code that the Ready condition has for `problem`.
 
   bool is_limit(const std::string& resource) const { return std::ranges::count(limits, resource) > 0; }
   bool operator==(const Revision&) const = default;

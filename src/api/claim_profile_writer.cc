@@ -49,6 +49,7 @@ Json encode_revision(const Revision& revision) {
   Json json = {{"id", revision.id}, {"flag", revision.flag}, {"spec", encode_spec(revision.spec)}};
   if (revision.superseded_at) json["supersededAt"] = format_time(*revision.superseded_at);
   put(json, "problem", revision.problem);
+  put(json, "problemReason", revision.problem_reason);
   put(json, "limits", revision.limits);
   for (const auto& need : revision.networks) json["networks"].push_back(encode_need(need));
   return json;

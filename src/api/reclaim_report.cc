@@ -59,7 +59,8 @@ ReclaimReport ReclaimReport::decode(const Value& reclaim) {
                        .policy = reclaim["policy"].text(),
                        .silent_after = parse_duration(reclaim["silentAfter"].view()).value_or(Duration()),
                        .cgroups = reclaim["cgroups"].text(),
-                       .problems = reclaim.texts("problems")};
+                       .problems = reclaim.texts("problems"),
+                       .problem_reasons = reclaim.texts("problemReasons")};
   if (const Value online = reclaim["onlineUsage"]; online["cpu"] && online["memory"])
     report.online_usage = decode_amounts(online);
   if (reclaim["usage"]) {
@@ -76,12 +77,22 @@ ReclaimReport ReclaimReport::decode(const Value& reclaim) {
   return report;
 }
 
+std::vector<std::string> ReclaimReport::problems_with_reason(std::string_view reason) const {
+  std::vector<std::string> found;
+  for (std::size_t i = 0; i < std::min(problems.size(), problem_reasons.size()); ++i) {
+    if (problem_reasons[i] == reason) found.push_back(problems[i]);
+  }
+  return found;
+}
+
 std::string encode_reclaim_report(const ReclaimReport& report, bool as_patch) {
   Json json = {{"mode", report.mode}, {"policy", report.policy}, {"silentAfter", format_duration(report.silent_after)}};
-  for (const auto* key : {"cgroups", "problems", "onlineUsage", "usage", "cpu", "memory", "batch", "evictions"})
+  for (const auto* key :
+       {"cgroups", "problems", "problemReasons", "onlineUsage", "usage", "cpu", "memory", "batch", "evictions"})
     json[key] = nullptr;
   put(json, "cgroups", report.cgroups);
   put(json, "problems", report.problems);
+  put(json, "problemReasons", report.problem_reasons);
   if (report.online_usage) json["onlineUsage"] = encode_amounts(*report.online_usage);
   if (const auto& usage = report.usage) {
     for (std::size_t i = 0; i < usage->size(); ++i)

@@ -26,6 +26,21 @@ struct Ledger {
   std::int64_t free() const { return std::max<std::int64_t>(published.value_or(offer) - requested, 0); }
 };
 
+// On the Event of an agent's eviction, with the reason that its NodeReport gives.
+inline constexpr std::string_view eviction_reason_annotation = "nodesteward.dev/eviction-reason";
+
+namespace reclaim_reason {
+inline constexpr std::string_view cgroups_unusable = "CgroupsUnusable";
+inline constexpr std::string_view host_unusable = "HostUnusable";
+inline constexpr std::string_view record_not_saved = "RecordNotSaved";
+inline constexpr std::string_view offer_not_published = "OfferNotPublished";
+inline constexpr std::string_view watch_failed = "WatchFailed";
+inline constexpr std::string_view node_not_found = "NodeNotFound";
+inline constexpr std::string_view limits_not_applied = "LimitsNotApplied";
+inline constexpr std::string_view release_failed = "ReleaseFailed";
+inline constexpr std::string_view kill_failed = "KillFailed";
+}  // namespace reclaim_reason
+
 struct ReclaimReport {
   struct Batch {
     std::int64_t pods = 0;
@@ -60,6 +75,9 @@ struct ReclaimReport {
   std::optional<PerResource<Ledger>> ledgers{};
   std::optional<Batch> batch{};
   std::vector<Eviction> evictions{};
+  std::vector<std::string> problem_reasons{};  // One of the codes in `reclaim_reason` for each of `problems`.
+
+  std::vector<std::string> problems_with_reason(std::string_view reason) const;
 };
 
 // As JSON text. With `as_patch`, what is absent is null, which in a merge patch removes what an earlier report said.

@@ -133,7 +133,7 @@ void Keeper::try_out(const std::shared_ptr<Run>& run, Write write) {
       run->writes.push_front(write);
     } else if (!stored && (stored.error().status == 404 || stored.error().status == 409)) {
       run->outcome.is_behind = true;
-    } else if (!stored && !(has_start && stored.error().message.contains("spec.ordinals"))) {
+    } else if (!stored && !(has_start && kube::refuses_field(stored.error(), "spec.ordinals"))) {
       note_failure(run->outcome, write, stored.error());
     } else if (!run->outcome.problem) {
       run->outcome.problem = {"WriteRefused",

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "api/reclaim_report.h"
 #include "base/web_text.h"
 
 namespace nodesteward::cli {
@@ -18,9 +19,11 @@ struct EvictionEvent {
     const bool is_agents = event["reportingController"].view().ends_with("/agent");
     explain::Eviction found{event["eventTime"].time().value_or(WallTime()),
                             is_agents ? event["reportingInstance"].text() : "", reason, event["note"].text()};
-    if (const auto colon = found.message.find(": "); is_agents && colon != std::string::npos) {
-      found.reason = found.message.substr(0, colon);
-      found.message.erase(0, colon + 2);
+    if (const auto code = event["metadata"]["annotations"][api::eviction_reason_annotation]) {
+      found.reason = code.text();
+      // The note repeats it for those who read Events.
+      if (const auto prefix = found.reason + ": "; found.message.starts_with(prefix))
+        found.message.erase(0, prefix.size());
     }
     return {std::move(found)};
   }

@@ -68,13 +68,17 @@ more.onclick = () => { most = Infinity; show(); };
 show();
 )";
 
-std::string lines_of(const std::vector<std::string>& lines) {
+struct CellLine {
+  std::string text;
+  bool is_warning = false;
+};
+
+std::string lines_of(const std::vector<CellLine>& lines) {
   constexpr std::size_t most = 4;
   std::string html;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (i == most) html += fmt::format("<details><summary>{} more</summary>", lines.size() - most);
-    html += (lines[i].ends_with(" down") || lines[i].ends_with(" unhealthy") ? R"(<div class="warning">)" : "<div>") +
-            html_text(lines[i]) + "</div>";
+    html += (lines[i].is_warning ? R"(<div class="warning">)" : "<div>") + html_text(lines[i].text) + "</div>";
   }
   return lines.size() > most ? html + "</details>" : html;
 }
@@ -103,14 +107,19 @@ std::string capacity_cell(const explain::NodeOverview& node, api::Lent resource)
 
 std::string row_html(const explain::NodeOverview& node) {
   using explain::NodeOverview;
-  std::vector<std::string> devices;
-  std::vector<std::string> networks;
+  std::vector<CellLine> devices;
+  std::vector<CellLine> networks;
+  std::vector<CellLine> workers;
   std::int64_t device_count = 0;
   for (const auto& count : node.devices) {
-    devices.push_back(describe_devices(count));
+    devices.push_back({describe_devices(count), count.healthy < count.total});
     device_count += count.total;
   }
-  std::ranges::transform(node.networks, std::back_inserter(networks), describe_network);
+  std::ranges::transform(node.networks, std::back_inserter(networks), [](const auto& link) {
+    return CellLine{describe_network(link), !link.up};
+  });
+  std::ranges::transform(node.cache_workers, std::back_inserter(workers),
+                         [](const auto& name) { return CellLine{name}; });
   const auto agent = node.agent == NodeOverview::Agent::ok ? ""
                      : node.agent == NodeOverview::Agent::none
                          ? "<small>no agent</small>"
@@ -127,7 +136,7 @@ std::string row_html(const explain::NodeOverview& node) {
                                plural(static_cast<std::size_t>(node.batch_pods), "batch pod"))
                  : "",
       device_count, lines_of(devices), networks.size(), lines_of(networks), node.cache_workers.size(),
-      lines_of(node.cache_workers));
+      lines_of(workers));
 }
 
 std::string cards_html(const explain::Overview& overview) {

@@ -30,6 +30,7 @@ struct Hardware {
   // The nodes as the config names them, if `edits` has them resolved for CDI.
   std::vector<kubelet::DeviceNode> unresolved_nodes{};
   Traits traits{};
+  bool has_vanished = false;
 
   bool healthy() const { return problem.empty(); }
 };

@@ -10,8 +10,6 @@
 namespace nodesteward::devices {
 namespace {
 
-constexpr std::string_view vanished_problem = "it has vanished";
-
 std::map<std::string_view, const Hardware*> hardware_by_id(const Devices& devices) {
   std::map<std::string_view, const Hardware*> hardware;
   for (const auto& device : devices) hardware.emplace(device.hardware->id, device.hardware.get());
@@ -21,7 +19,7 @@ std::map<std::string_view, const Hardware*> hardware_by_id(const Devices& device
 // generic-device-plugin's IDs hash all of a device's paths, so they change when an optional or paired path does.
 const Hardware* former_identity(const Hardware& hardware, const Devices& listed) {
   // Vanished devices are at the end of the list.
-  for (auto other = listed.rbegin(); other != listed.rend() && other->hardware->problem == vanished_problem; ++other) {
+  for (auto other = listed.rbegin(); other != listed.rend() && other->hardware->has_vanished; ++other) {
     const auto& nodes = other->hardware->edits.nodes;
     if (other->hardware->name == hardware.name && !nodes.empty() &&
         std::ranges::count(hardware.edits.nodes, nodes.front()) > 0)
@@ -47,7 +45,8 @@ Inventory next_inventory(const Inventory& before, Devices present, Time now) {
     if (!marked.contains(hardware->id)) {
       if (marked.size() == max_vanished_hardware) continue;
       auto copy = std::make_shared<Hardware>(*hardware);
-      copy->problem = vanished_problem;
+      copy->has_vanished = true;
+      copy->problem = "it has vanished";
       // The file that its link led to may be another device's by the time its container restarts.
       if (!copy->unresolved_nodes.empty()) copy->edits.nodes = copy->unresolved_nodes;
       marked.emplace(hardware->id, std::move(copy));

@@ -40,24 +40,25 @@ void EventRecorder::record(const api::Kind& kind, const api::Meta& object, const
 
   auto stem = object.name.substr(0, 200);
   stem.erase(stem.find_last_not_of("-.") + 1);
-  const nlohmann::json body = {{"apiVersion", event_kind.api_version()},
-                               {"kind", event_kind.name},
-                               {"metadata",
-                                {{"name", fmt::format("{}.{:x}{:04x}", stem, wall_now().time_since_epoch().count(),
-                                                      random_number() & 0xffffU)}}},
-                               {"eventTime", format_micro_time(wall_now())},
-                               {"type", event.is_warning ? "Warning" : "Normal"},
-                               {"reportingController", reporter_},
-                               {"reportingInstance", instance_.substr(0, 128)},
-                               {"action", event.action},
-                               {"reason", event.reason},
-                               {"note", event.note.substr(0, longest_note)},
-                               {"regarding",
-                                {{"apiVersion", kind.api_version()},
-                                 {"kind", kind.name},
-                                 {"name", object.name},
-                                 {"namespace", object.in_namespace},
-                                 {"uid", object.uid}}}};
+  nlohmann::json body = {{"apiVersion", event_kind.api_version()},
+                         {"kind", event_kind.name},
+                         {"metadata",
+                          {{"name", fmt::format("{}.{:x}{:04x}", stem, wall_now().time_since_epoch().count(),
+                                                random_number() & 0xffffU)}}},
+                         {"eventTime", format_micro_time(wall_now())},
+                         {"type", event.is_warning ? "Warning" : "Normal"},
+                         {"reportingController", reporter_},
+                         {"reportingInstance", instance_.substr(0, 128)},
+                         {"action", event.action},
+                         {"reason", event.reason},
+                         {"note", event.note.substr(0, longest_note)},
+                         {"regarding",
+                          {{"apiVersion", kind.api_version()},
+                           {"kind", kind.name},
+                           {"name", object.name},
+                           {"namespace", object.in_namespace},
+                           {"uid", object.uid}}}};
+  if (!event.annotations.empty()) body["metadata"]["annotations"] = event.annotations;
   queue_.push_back(
       create(event_kind.path("", object.in_namespace.empty() ? "default" : object.in_namespace), json_text(body)));
   if (!pace_.running()) send_next();

@@ -15,6 +15,7 @@ struct Event {
   std::string action;  // "Cordon".
   std::string note;
   bool is_warning = false;
+  std::map<std::string, std::string> annotations{};
 };
 
 // Kubernetes Events, best effort: a few a second from a bounded queue, and the same one not twice in a row.

@@ -92,9 +92,15 @@ ApiError decode_status(const api::Value& status) {
   const auto cause = status.at(5, "details").at(4, "causes");
   ApiError error{static_cast<unsigned>(status.at(6, "code").integer()), status.at(3, "message").text(),
                  cause.at(1, "reason").text()};
+  error.object_name = status.at(5, "details").at(1, "name").text();
   if (const auto detail = cause.at(2, "message").view(); !error.message.contains(detail))
     error.message.append(" ").append(detail);
   return error;
+}
+
+// Strict decoding names an unknown field only in its message: the Status has no cause with that path.
+bool refuses_field(const ApiError& error, std::string_view path) {
+  return (error.status == 400 || error.status == 422) && error.message.contains(path);
 }
 
 ApiError error_from_response(unsigned status, const Response& response) {

@@ -48,13 +48,22 @@ struct ApiError {
   std::string cause{};  // The first of the Status's causes, such as "DisruptionBudget".
   // For a write: it may have been applied all the same.
   bool outcome_unknown = false;
-  Duration retry_after{};  // How long the server asked us to wait, if it did.
+  Duration retry_after{};     // How long the server asked us to wait, if it did.
+  std::string object_name{};  // Of the object that the Status is about, if it names one.
 };
 
 // Whether the server has judged the object, so that sending it again soon would not help.
 inline bool is_refusal(const ApiError& error) {
   return error.status == 400 || error.status == 403 || error.status == 422;
 }
+
+// A gateway that has lost its way says 404 too, but does not name the object.
+inline bool is_not_found(const ApiError& error, std::string_view name) {
+  return error.status == 404 && error.object_name == name;
+}
+
+// Whether the server has refused a write because of the field at this path, such as "spec.ordinals".
+bool refuses_field(const ApiError& error, std::string_view path);
 
 // The object has gone or changed since we saw it.
 inline bool is_outdated(const ApiError& error) { return error.status == 404 || error.status == 409; }

@@ -153,6 +153,7 @@ Result<std::vector<CdiDefinition>> read_spec_file(host::HostView& host, const st
 CdiCatalog read_cdi_catalog(host::HostView& host) {
   CdiCatalog catalog;
   std::map<std::string, std::size_t> positions;
+  std::set<std::string> conflicts;
   for (const std::string_view directory : {std::string_view("/etc/cdi"), default_cdi_directory}) {
     for (const auto& name : host.list(directory)) {
       if (name.starts_with(file_stem_prefix) || !(name.ends_with(".json") || name.ends_with(".yaml"))) continue;
@@ -170,11 +171,13 @@ CdiCatalog read_cdi_catalog(host::HostView& host) {
         }
         // The later directory wins. Within one directory, neither file does.
         CdiDefinition& earlier = catalog.definitions[entry->second];
-        if (parent_path(earlier.file) == directory)
+        if (parent_path(earlier.file) == directory) {
+          conflicts.insert(entry->first);
           definition.problem = fmt::format("it is defined in both {} and {}", earlier.file, definition.file);
-        // Nor does a later directory end such a conflict.
-        else if (earlier.problem.starts_with("it is defined in both"))
+        } else if (conflicts.contains(entry->first)) {
+          // Nor does a later directory end such a conflict.
           definition.problem = earlier.problem;
+        }
         earlier = std::move(definition);
       }
     }

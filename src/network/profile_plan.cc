@@ -16,14 +16,13 @@ using api::Revision;
 using api::shortened;
 
 constexpr std::size_t max_nodes_explained = 100;
-constexpr std::string_view not_offered = "no node offers";
+constexpr std::string_view not_offered = "ResourceNotOffered";
 
-// Returns the reason of its problem, if it has one.
-std::string resolve_into(Revision& revision, const ProfileInputs& inputs) {
+void resolve_into(Revision& revision, const ProfileInputs& inputs) {
   auto resolution = placement::resolve(revision.spec, inputs.profile.meta.in_namespace, inputs.catalog);
   revision.problem = shortened(resolution.problem);
   revision.networks = std::move(resolution.networks);
-  return resolution.reason;
+  revision.problem_reason = resolution.reason;
 }
 
 struct Sorting {
@@ -70,12 +69,12 @@ Condition add_current_revision(const ProfileInputs& inputs, std::vector<Revision
   }
   Revision& revision =
       revisions.emplace_back(Revision{.id = id, .flag = *flag, .spec = profile.spec, .limits = limits});
-  const auto reason = resolve_into(revision, inputs);
-  if (!reason.empty()) return {"Ready", false, reason, revision.problem};
-  if (!unknown.empty()) {
-    revision.problem = fmt::format("{} {}, through DRA or a device plugin", not_offered, unknown.front());
-    return {"Ready", false, "ResourceNotOffered", revision.problem};
+  resolve_into(revision, inputs);
+  if (revision.problem_reason.empty() && !unknown.empty()) {
+    revision.problem = fmt::format("no node offers {}, through DRA or a device plugin", unknown.front());
+    revision.problem_reason = not_offered;
   }
+  if (!revision.problem_reason.empty()) return {"Ready", false, revision.problem_reason, revision.problem};
   return {"Ready", true, "Resolved", fmt::format("Pods can name the ResourceClaimTemplate {}", profile.meta.name)};
 }
 
@@ -100,7 +99,7 @@ void add_old_revisions(const ProfileInputs& inputs, std::vector<Revision>& revis
   for (auto& revision : kept) {
     if (!inputs.flagged_revisions.contains(revision.id)) continue;
     // Or it would pass for one whose resources were known.
-    if (!revision.problem.starts_with(not_offered)) resolve_into(revision, inputs);
+    if (revision.problem_reason != not_offered) resolve_into(revision, inputs);
     revisions.push_back(std::move(revision));
   }
 }

@@ -98,7 +98,11 @@ void Evictor::tell(const Attempt& attempt) {
   const auto reason = std::string(reason_names.at(std::to_underlying(attempt.reason)));
   log::warn("{} the batch pod {}: {}", attempt.is_killed ? "killed" : "evicted", attempt.pod.key(), attempt.message);
   events_.record(api::Pod::kind, attempt.pod,
-                 {attempt.is_killed ? "Killed" : "Evicted", "Evict", reason + ": " + attempt.message, true});
+                 {attempt.is_killed ? "Killed" : "Evicted",
+                  "Evict",
+                  reason + ": " + attempt.message,
+                  true,
+                  {{std::string(api::eviction_reason_annotation), reason}}});
   ++counts_.at(std::to_underlying(attempt.reason));
   if (record_.size() == longest_record) record_.erase(record_.begin());
   record_.push_back({attempt.pod.key(), wall_now(), reason, attempt.message});

@@ -115,5 +115,20 @@ TEST(Body, ATenantsRawJsonCostsNoOtherObject) {
   }
 }
 
+TEST(ApiError, OnlyTheDetailsOfAStatusSayWhichObjectIsNotFound) {
+  const auto error = [](const std::string& body) { return error_from_response(404, {body}); };
+  EXPECT_TRUE(is_not_found(error(R"({"code": 404, "message": "nicht gefunden", "details": {"name": "a"}})"), "a"));
+  EXPECT_FALSE(is_not_found(error(R"({"code": 404, "details": {"name": "b"}})"), "a"));
+  EXPECT_FALSE(is_not_found(error(R"({"code": 404, "message": "no route for \"a\""})"), "a"));
+  EXPECT_FALSE(is_not_found(error("a"), "a"));
+}
+
+TEST(ApiError, AnOutageThatMentionsAFieldDoesNotRefuseIt) {
+  const std::string message = R"(strict decoding error: unknown field "spec.ordinals")";
+  EXPECT_TRUE(refuses_field({422, message}, "spec.ordinals"));
+  EXPECT_FALSE(refuses_field({422, message}, "spec.template"));
+  EXPECT_FALSE(refuses_field({500, "a webhook that checks spec.ordinals timed out"}, "spec.ordinals"));
+}
+
 }  // namespace
 }  // namespace nodesteward::kube

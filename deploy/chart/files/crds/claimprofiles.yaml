@@ -144,6 +144,7 @@ spec:
                       flag: {description: Its bit in the attribute `fits` of the nodes' slots., type: integer}
                       supersededAt: {description: When a newer revision replaced it., type: string, format: date-time}
                       problem: {description: Why no node can fit it. Absent if it is resolved., type: string}
+                      problemReason: {description: "The same as a code, such as ResourceNotOffered.", type: string}
                       limits:
                         description: >-
                           The resources of the spec that a device plugin offers. The webhook adds them to a pod's
