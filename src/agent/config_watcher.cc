@@ -46,23 +46,27 @@ ConfigWatcher::ConfigWatcher(EventLoop& loop, std::vector<ConfigFile> files, Ove
   timer_.start(0ms);
 }
 
-bool ConfigWatcher::read_files() {
+void ConfigWatcher::read_files() {
   host::HostView view("/");
-  bool changed = false;
   for (std::size_t i = 0; i < files_.size(); ++i) {
     if (!can_reread_[i]) continue;
     auto& [path, content] = files_[i];
     auto now = view.read(absolute_path(path), max_yaml_bytes);
-    changed |= now.has_value() != content.has_value() || (now && *now != *content);
+    has_changed_ |= now.has_value() != content.has_value() || (now && *now != *content);
     content = std::move(now);
   }
   paths_.follow(view.trail());
-  return changed;
 }
 
 void ConfigWatcher::check() {
+  // In this order an exception loses no change: the timer calls again, and the change is still unapplied.
+  read_files();
+  if (has_changed_) apply();
+  has_changed_ = false;
   timer_.start(recheck_interval_);
-  if (!read_files()) return;
+}
+
+void ConfigWatcher::apply() {
   Diagnostics diagnostics;
   auto config = parse_config(files_, overrides_, diagnostics);
   log_diagnostics(diagnostics);

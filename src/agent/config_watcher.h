@@ -24,7 +24,8 @@ class ConfigWatcher : Pinned {
   void write_metrics(Metrics& metrics) const;
 
  private:
-  bool read_files();
+  void read_files();
+  void apply();
 
   std::vector<ConfigFile> files_;
   std::vector<bool> can_reread_;
@@ -32,6 +33,7 @@ class ConfigWatcher : Pinned {
   std::set<std::string> offered_;
   Duration recheck_interval_;
   std::function<void(Config)> on_change_;
+  bool has_changed_ = false;
   Timer timer_;
   host::PathWatcher paths_;
   bool valid_ = true;

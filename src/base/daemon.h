@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "base/component.h"
+
 namespace nodesteward {
 
 // Call once, before any thread starts.
@@ -12,6 +14,7 @@ inline void prepare_daemon() {
   ::mallopt(M_ARENA_MAX, 1);
   // A log reader that goes away must not take the daemon with it.
   std::signal(SIGPIPE, SIG_IGN);
+  Component::catch_exceptions(true);
 }
 
 }  // namespace nodesteward

@@ -9,6 +9,8 @@
 #include <csignal>
 #include <optional>
 
+#include "base/component.h"
+
 namespace nodesteward {
 
 namespace asio = boost::asio;
@@ -22,8 +24,8 @@ struct EventLoop::State {
     set.async_wait([this, &set, on_hangup = std::move(on_hangup)](error_code error, int number) {
       if (error) return;
       if (number == SIGHUP) {
-        on_hangup();
         wait_for_signal(set, on_hangup);
+        on_hangup();
       } else {
         context.stop();
       }
@@ -36,7 +38,9 @@ EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
   const auto keep_running = asio::make_work_guard(state_->context);
-  state_->context.run();
+  // Asio lets a handler's exception through, and goes on with the next handler when it is run again.
+  for (bool has_stopped = false; !has_stopped;)
+    has_stopped = Component::current().run([this] { state_->context.run(); });
   state_->context.restart();
 }
 
@@ -56,22 +60,30 @@ struct Timer::State {
   // Asio cannot take back an expiry that is already queued, so each one carries the number of its start().
   std::uint64_t generation = 0;
   bool running = false;
+  Component* component = &Component::current();
+  Backoff retries{std::chrono::milliseconds(10), std::chrono::seconds(1)};
+
+  static void start(const std::shared_ptr<State>& state, Duration delay) {
+    state->running = true;
+    state->timer.expires_after(delay);
+    state->timer.async_wait([weak = std::weak_ptr(state), generation = ++state->generation](error_code) {
+      const auto alive = weak.lock();
+      if (!alive || alive->generation != generation) return;
+      alive->running = false;
+      if (alive->component->run(alive->on_expiry)) {
+        alive->retries.reset();
+      } else if (alive->generation == generation) {
+        start(alive, alive->retries.next());
+      }
+    });
+  }
 };
 
 Timer::Timer(EventLoop& loop, Callback on_expiry)
     : state_(std::make_shared<State>(State{asio::steady_timer(loop.context()), std::move(on_expiry)})) {}
 Timer::~Timer() = default;
 
-void Timer::start(Duration delay) {
-  state_->running = true;
-  state_->timer.expires_after(delay);
-  state_->timer.async_wait([weak = std::weak_ptr(state_), generation = ++state_->generation](error_code) {
-    const auto state = weak.lock();
-    if (!state || state->generation != generation) return;
-    state->running = false;
-    state->on_expiry();
-  });
-}
+void Timer::start(Duration delay) { State::start(state_, delay); }
 
 void Timer::cancel() {
   ++state_->generation;
@@ -85,15 +97,16 @@ struct ReadWatch::State {
   asio::posix::stream_descriptor descriptor;
   std::function<void(int)> on_readable;
   Callback on_writable{};
+  Component* component = &Component::current();
 
   static void wait(const std::shared_ptr<State>& state) {
-    state->descriptor.async_wait(asio::posix::descriptor_base::wait_read,
-                                 [weak = std::weak_ptr(state)](error_code error) {
-                                   const auto alive = weak.lock();
-                                   if (!alive || error) return;
-                                   wait(alive);
-                                   alive->on_readable(alive->descriptor.native_handle());
-                                 });
+    state->descriptor.async_wait(
+        asio::posix::descriptor_base::wait_read, [weak = std::weak_ptr(state)](error_code error) {
+          const auto alive = weak.lock();
+          if (!alive || error) return;
+          wait(alive);
+          alive->component->run([&] { alive->on_readable(alive->descriptor.native_handle()); });
+        });
   }
 };
 
@@ -107,7 +120,7 @@ ReadWatch::~ReadWatch() = default;
 void ReadWatch::when_writable(Callback callback) {
   if (std::exchange(state_->on_writable, std::move(callback))) return;
   state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write, [weak = std::weak_ptr(state_)](error_code) {
-    if (const auto alive = weak.lock()) std::exchange(alive->on_writable, nullptr)();
+    if (const auto alive = weak.lock()) alive->component->run(std::exchange(alive->on_writable, nullptr));
   });
 }
 

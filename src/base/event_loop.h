@@ -1,6 +1,8 @@
 // One thread owns a daemon's state, and every callback here runs on it. Only EventLoop::post and EventLoop::stop may
 // be called from other threads. A Timer or ReadWatch never calls back once it is destroyed, so a callback
 // may capture the object that owns it. Asio stays out of this header because it is slow to compile.
+//
+// In a daemon, a callback that throws stops no other: see base/component.h.
 #pragma once
 
 #include <functional>
@@ -48,6 +50,7 @@ class EventLoop : Pinned {
   std::unique_ptr<State> state_;
 };
 
+// If `on_expiry` throws before it has started or cancelled the timer, it is called again, at least once a second.
 class Timer : Pinned {
  public:
   Timer(EventLoop& loop, Callback on_expiry);

@@ -13,6 +13,7 @@
 #include <list>
 #include <ranges>
 
+#include "base/component.h"
 #include "base/text.h"
 
 namespace nodesteward {
@@ -127,6 +128,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void respond(const HttpResponse& response) {
+    if (std::exchange(has_responded_, true)) return;
     const auto reason = http::obsolete_reason(http::int_to_status(response.status));
     buffer_ = fmt::format(
         "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nAllow: {}\r\n"
@@ -160,6 +162,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   tcp::socket socket_;
   std::unique_ptr<SSL, void (*)(SSL*)> tls_;
   bool serves_post_;
+  bool has_responded_ = false;
   HttpServer::Handler handler_;
   Callback on_growth_;
   Timer deadline_;
@@ -226,7 +229,7 @@ class HttpServer::State : public std::enable_shared_from_this<State> {
         self->retry_.start(accept_retry_delay);
         return;
       }
-      self->serve(std::move(socket));
+      Component::current().run([&] { self->serve(std::move(socket)); });
       self->accept();
     });
   }
@@ -254,7 +257,9 @@ class HttpServer::State : public std::enable_shared_from_this<State> {
     const auto connection = std::make_shared<HttpConnection>(
         loop_, std::move(socket), tls, options_.max_body_bytes,
         [weak = weak_from_this()](HttpRequest request, const Respond& respond) {
-          if (const auto self = weak.lock()) self->handler_(std::move(request), respond);
+          const auto self = weak.lock();
+          if (self && !Component::current().run([&] { self->handler_(std::move(request), respond); }))
+            respond({.status = 500, .body = "internal error; see the log\n"});
         },
         [weak = weak_from_this()] {
           if (const auto self = weak.lock()) self->shed_bodies();

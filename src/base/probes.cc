@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/component.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -38,7 +39,9 @@ HttpResponse Probes::answer(std::string_view path) const {
   if (path != "/metrics") return {.status = 404, .body = "try /healthz, /readyz or /metrics\n"};
   Metrics metrics;
   metrics.add_process_usage();
-  sources_.write_metrics(metrics);
+  // The count of internal errors must be served even if writing the other metrics is what fails.
+  Component::current().run([&] { sources_.write_metrics(metrics); });
+  Component::write_metrics(metrics);
   return {.body = metrics.text(), .content_type = std::string(Metrics::content_type)};
 }
 

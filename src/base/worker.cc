@@ -2,8 +2,11 @@
 
 #include <cassert>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 #include <thread>
+
+#include "base/component.h"
 
 namespace nodesteward {
 
@@ -12,7 +15,18 @@ struct Worker::State {
   std::condition_variable changed;
   EventLoop* loop = nullptr;  // Null once the Worker is gone.
   Task task;
-  bool busy = false;  // Used on the loop only.
+  // These are used on the loop only.
+  bool busy = false;
+  Callback on_exception;
+  Component* component = &Component::current();
+
+  static Callback attempt(const Task& task) {
+    try {
+      return task();
+    } catch (...) {
+      return [exception = std::current_exception()] { std::rethrow_exception(exception); };
+    }
+  }
 
   static void serve(const std::shared_ptr<State>& state) {
     std::unique_lock lock(state->mutex);
@@ -21,13 +35,14 @@ struct Worker::State {
       if (state->loop == nullptr) return;
       const Task task = std::exchange(state->task, nullptr);
       lock.unlock();
-      Callback finish = task();
+      Callback finish = attempt(task);
       lock.lock();
       if (state->loop == nullptr) return;
       state->loop->post([state, finish = std::move(finish)] {
         if (state->loop == nullptr) return;
         state->busy = false;
-        finish();
+        const Callback recover = std::exchange(state->on_exception, nullptr);
+        if (!state->component->run(finish) && recover && state->loop != nullptr) state->component->run(recover);
       });
     }
   }
@@ -44,9 +59,10 @@ Worker::~Worker() {
   state_->changed.notify_one();
 }
 
-void Worker::run(Task task) {
+void Worker::run(Task task, Callback on_exception) {
   assert(!state_->busy);
   state_->busy = true;
+  state_->on_exception = std::move(on_exception);
   const std::lock_guard lock(state_->mutex);
   state_->task = std::move(task);
   state_->changed.notify_one();

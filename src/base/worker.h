@@ -17,8 +17,9 @@ class Worker : Pinned {
   // Does not wait for a task that is still running: it may be stuck in the kernel.
   ~Worker();
 
-  // REQUIRES: !busy().
-  void run(Task task);
+  // An exception from the task counts as thrown on the loop. After one from the task or from what it returns, a daemon
+  // calls `on_exception` there. REQUIRES: !busy().
+  void run(Task task, Callback on_exception = nullptr);
   bool busy() const;
 
  private:

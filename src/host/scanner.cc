@@ -46,13 +46,17 @@ void Scanner::request_scan() {
 void Scanner::scan() {
   requested_ = false;
   started_ = Clock::now();
-  worker_.run([this, root = host_root_, pass = pass_]() -> Callback {
+  auto task = [this, root = host_root_, pass = pass_]() -> Callback {
     const auto view = std::make_shared<HostView>(root);
     return [this, view, deliver = pass(*view)] {
       ++scans_;
       deliver();
       finish(*view);
     };
+  };
+  worker_.run(std::move(task), [this] {
+    requested_ = false;
+    timer_.start(retries_.next());
   });
 }
 
@@ -66,6 +70,7 @@ void Scanner::finish(const HostView& view) {
   const Time now = Clock::now();
   log::debug("scanned the host in {} us", std::chrono::ceil<std::chrono::microseconds>(now - started_).count());
   rested_at_ = now + std::clamp(rest_factor * (now - started_), shortest_rest, longest_rest);
+  retries_.reset();
   timer_.start(interval_);
   if (std::exchange(requested_, false)) request_scan();
 }

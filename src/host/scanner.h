@@ -44,6 +44,7 @@ class Scanner : Pinned {
   PathWatcher paths_;
   std::vector<std::unique_ptr<ReadWatch>> kernel_watches_;
   std::set<std::string> problems_;
+  Backoff retries_{std::chrono::milliseconds(100), std::chrono::seconds(10)};
   bool requested_ = false;
   Time started_;
   Time rested_at_;

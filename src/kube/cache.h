@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/snapshot.h"
+#include "base/component.h"
 #include "kube/reflector.h"
 
 namespace nodesteward::kube {
@@ -30,7 +31,7 @@ class Cache final : public Reflector {
         std::string field_selector = std::string(T::kind.field_selector))
       : Reflector(client, T::kind, follow, std::move(on_state), std::move(field_selector)) {}
 
-  void observe(Observer observer) { observers_.push_back(std::move(observer)); }
+  void observe(Observer observer) { observers_.emplace_back(&Component::current(), std::move(observer)); }
 
   Pointer find(const std::string& key) const {
     const auto found = objects_.find(key);
@@ -117,12 +118,12 @@ class Cache final : public Reflector {
       announce(before, nullptr);
       before = nullptr;
     }
-    for (const auto& observer : observers_) observer(before, after);
+    for (const auto& observer : observers_) observer.first->run([&] { observer.second(before, after); });
   }
 
   Store objects_;
   Store listed_;
-  std::vector<Observer> observers_;
+  std::vector<std::pair<Component*, Observer>> observers_;
 };
 
 }  // namespace nodesteward::kube

@@ -1,5 +1,6 @@
 #include "kube/client.h"
 
+#include "base/component.h"
 #include "kube/exchange.h"
 
 namespace nodesteward::kube {
@@ -38,11 +39,12 @@ Caller::~Caller() = default;
 
 void Caller::send(Request request, Done done) {
   const auto place = exchanges_.emplace(exchanges_.end());
-  *place = std::make_shared<Exchange>(client_, std::move(request), may_write_,
-                                      [this, place, done = std::move(done)](const Reply& reply) {
-                                        exchanges_.erase(place);
-                                        done(reply);
-                                      });
+  *place = std::make_shared<Exchange>(
+      client_, std::move(request), may_write_,
+      [this, place, component = &Component::current(), done = std::move(done)](const Reply& reply) {
+        exchanges_.erase(place);
+        component->run([&] { done(reply); });
+      });
 }
 
 Reply call(Client& client, Request request) {

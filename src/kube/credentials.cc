@@ -77,7 +77,7 @@ Result<Credential> Credentials::assemble() {
 
 void Credentials::run_plugin() {
   Worker& worker = worker_ ? *worker_ : worker_.emplace(loop_);
-  worker.run([this, access = access_, authority = material_.authority]() -> Callback {
+  auto task = [this, access = access_, authority = material_.authority]() -> Callback {
     return [this, issued = run_exec_plugin(access.exec.value_or(ExecPlugin()), access, authority)] {
       issued_is_valid_ = issued.has_value();
       if (issued) {
@@ -89,6 +89,10 @@ void Credentials::run_plugin() {
       const Result<Credential> result = issued ? assemble() : std::unexpected(issued.error());
       for (const auto& receiver : std::exchange(waiting_, {})) receiver(result);
     };
+  };
+  worker.run(std::move(task), [this] {
+    for (const auto& receiver : std::exchange(waiting_, {}))
+      receiver(failure("an internal error interrupted the credential plugin"));
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "api/cleanup.h"
 #include "api/installation.h"
+#include "base/component.h"
 #include "base/log.h"
 #include "base/random.h"
 
@@ -42,7 +43,10 @@ void Leader::send(Request request, const Next& next) {
   // A try that hangs must leave time for another before the lead runs out.
   request.timeout = 2 * retry_period_;
   request.waits_when_throttled = false;
-  caller_.send(std::move(request), next);
+  caller_.send(std::move(request), [this, next](const Reply& reply) {
+    // A job that throws as the lead changes must not end the renewals.
+    if (!Component::current().run([&] { next(reply); }) && caller_.in_flight() == 0) tick_timer_.start(retry_period_);
+  });
 }
 
 void Leader::end_round(Duration pause) {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/component.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "base/web_text.h"
@@ -65,8 +66,12 @@ void Reflector::list(const std::string& continue_token) {
   // No resourceVersion: with 0 the server could answer with a state older than one that we have acted on.
   auto path = fmt::format("{}limit={}", query_, page_size);
   if (!continue_token.empty()) path += "&continue=" + percent_encode(continue_token);
-  caller_.send({.path = std::move(path), .accepts_protobuf = kind_.has_protobuf, .waits_when_throttled = !live()},
-               [this](const Reply& reply) { on_page(reply); });
+  caller_.send(
+      {.path = std::move(path), .accepts_protobuf = kind_.has_protobuf, .waits_when_throttled = !live()},
+      [this](const Reply& reply) {
+        if (!Component::current().run([&] { on_page(reply); }) && caller_.in_flight() == 0 && !timer_.running())
+          on_failure({.message = "an internal error interrupted the list"});
+      });
 }
 
 void Reflector::skip(const api::Value& object, const api::DecodeError& error) const {

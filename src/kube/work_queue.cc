@@ -7,9 +7,18 @@
 #include "base/random.h"
 
 namespace nodesteward::kube {
+namespace {
+
+constexpr std::chrono::seconds abandoned_check_interval{1};
+
+}  // namespace
 
 WorkQueue::WorkQueue(EventLoop& loop, std::string name, Reconciler reconciler)
-    : name_(std::move(name)), reconciler_(std::move(reconciler)), timer_(loop, [this] { pump(); }) {}
+    : name_(std::move(name)),
+      component_(Component::named(name_)),
+      reconciler_(std::move(reconciler)),
+      timer_(loop, [this] { pump(); }),
+      abandoned_check_(loop, [this] { retry_abandoned_keys(); }) {}
 
 void WorkQueue::add(const std::string& key, Duration delay) {
   const Time wanted = Clock::now() + delay;
@@ -43,25 +52,45 @@ void WorkQueue::pump() {
   item.due.reset();
   item.run = std::make_shared<char>();
   ++in_progress_;
-  reconciler_(key, [this, key, run = std::weak_ptr(item.run)](const Outcome& outcome) {
+  const std::weak_ptr run = item.run;
+  const auto token = std::make_shared<char>();
+  item.done = token;
+  if (!abandoned_check_.running()) abandoned_check_.start(abandoned_check_interval);
+  const Done done = [this, key, run, token](const Outcome& outcome) {
     if (!run.expired()) on_done(key, outcome);
-  });
+  };
+  if (!component_.run([&] { reconciler_(key, done); }) && !run.expired()) retry(key);
 }
 
-void WorkQueue::on_done(const std::string& key, const Outcome& outcome) {
+WorkQueue::Item& WorkQueue::end_run(const std::string& key) {
   Item& item = items_[key];
   item.run.reset();
-  --in_progress_;
+  if (--in_progress_ == 0) abandoned_check_.cancel();
   if (item.due) waiting_.emplace(*item.due, key);
+  timer_.start(Duration());
+  return item;
+}
+
+void WorkQueue::retry(const std::string& key) { add(key, jittered(end_run(key).backoff.next())); }
+
+void WorkQueue::on_done(const std::string& key, const Outcome& outcome) {
   if (!outcome) {
     log::warn("{}: {}; will try again", name_, outcome.error().message);
-    add(key, jittered(item.backoff.next()));
-  } else {
-    item.backoff.reset();
-    if (const auto& delay = *outcome) add(key, *delay);
+    retry(key);
+    return;
   }
+  Item& item = end_run(key);
+  item.backoff.reset();
+  if (const auto& delay = *outcome) add(key, *delay);
   if (!item.due) items_.erase(key);
-  timer_.start(Duration());
+}
+
+// This polls because the last copy of a `done` may be destroyed on a Worker's thread, which must not call the queue.
+void WorkQueue::retry_abandoned_keys() {
+  for (const auto& [key, item] : items_) {
+    if (item.run && item.done.expired()) retry(key);
+  }
+  if (in_progress_ > 0) abandoned_check_.start(abandoned_check_interval);
 }
 
 WorkQueue::Outcome outcome_of(const Reply& reply) {

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "base/component.h"
 #include "base/error.h"
 #include "base/event_loop.h"
 #include "kube/messages.h"
@@ -20,7 +21,8 @@ class WorkQueue : Pinned {
   // Success may ask to come again after a delay. A failure comes again with backoff.
   using Outcome = Result<std::optional<Duration>>;
   using Done = std::function<void(const Outcome&)>;
-  // Must call `done` once, at any later time or before it returns.
+  // Must call `done` once, at any later time or before it returns. If it throws, or an exception destroys `done`
+  // later on, the key comes again as after a failure.
   using Reconciler = std::function<void(const std::string& key, Done done)>;
 
   static constexpr std::size_t max_running = 8;
@@ -37,15 +39,21 @@ class WorkQueue : Pinned {
   struct Item {
     std::optional<Time> due;
     std::shared_ptr<char> run;  // Set while it is worked on.
+    std::weak_ptr<char> done;   // Expires with the last copy of its `done`.
     Backoff backoff{std::chrono::milliseconds(100), std::chrono::minutes(1)};
   };
 
   void pump();
   void on_done(const std::string& key, const Outcome& outcome);
+  Item& end_run(const std::string& key);
+  void retry(const std::string& key);
+  void retry_abandoned_keys();
 
   std::string name_;
+  Component& component_;
   Reconciler reconciler_;
   Timer timer_;
+  Timer abandoned_check_;
   std::map<std::string, Item> items_;
   std::set<std::pair<Time, std::string>> waiting_;  // The items that are due at some time, and not being worked on.
   std::size_t in_progress_ = 0;

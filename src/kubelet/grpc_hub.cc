@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/component.h"
 #include "base/web_text.h"
 
 namespace nodesteward::kubelet {
@@ -72,7 +73,8 @@ void GrpcHub::serve(UniqueFd socket, std::weak_ptr<CallHandler> handler) {
     if (!request) {
       call->finish(RpcCode::unimplemented, "a call takes exactly one message, not compressed");
     } else if (const auto alive = weak.lock()) {
-      (*alive)(call);
+      if (!Component::current().run([&] { (*alive)(call); }))
+        call->finish(RpcCode::internal, "internal error; see the agent's log");
     } else {
       call->finish(RpcCode::unavailable, "this socket is no longer served");
     }

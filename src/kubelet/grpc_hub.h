@@ -13,7 +13,7 @@
 
 namespace nodesteward::kubelet {
 
-enum class RpcCode { ok = 0, invalid_argument = 3, unimplemented = 12, unavailable = 14 };
+enum class RpcCode { ok = 0, invalid_argument = 3, unimplemented = 12, internal = 13, unavailable = 14 };
 
 // A call whose request has arrived. After it has ended or was closed, every method does nothing.
 class IncomingCall : Pinned {

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import resource
 import socket
 import tempfile
 from pathlib import Path
@@ -138,3 +139,28 @@ def test_every_metric_is_documented(scene):
     served = set(re.findall(r"^# TYPE (\S+)", scene.http(b"GET /metrics HTTP/1.1\r\n\r\n"), re.M))
     manual = (BINARY.parents[1] / "docs/reference/metrics.md").read_text()
     assert served == set(re.findall(r"^\| `(\w+)` .*\| (?:agent|both) \|", manual, re.M))
+
+
+def test_an_exception_is_reported_and_ends_neither_the_agent_nor_the_work_that_threw(scene):
+    config = scene.root / "config.yaml"
+    config.write_text("{}")
+    kubelet = scene.start_kubelet()
+    agent = scene.start_agent(more_flags=["--config", config])
+    stream = watch(kubelet.next_plugin())
+    next(stream)
+
+    # With one mebibyte to spare, reading a config of three throws std::bad_alloc.
+    pages = int(Path(f"/proc/{agent.pid}/statm").read_text().split()[0])
+    usual = resource.prlimit(agent.pid, resource.RLIMIT_AS)
+    resource.prlimit(agent.pid, resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**20, usual[1]))
+    config.write_text("devices: [{name: y, count: 1}]\n" + f"# {'x' * 1021}\n" * 3072)
+    scene.logged("internal error in general: std::bad_alloc")
+    assert "internal error in general" in scene.http(b"GET /readyz HTTP/1.1\r\n\r\n")
+    metrics = scene.http(b"GET /metrics HTTP/1.1\r\n\r\n")
+    assert re.search(r'nodesteward_internal_errors_total{component="general"} [1-9]', metrics)
+    assert 'nodesteward_internal_errors_total{component="devices"} 0' in metrics
+    assert stream.is_active()
+
+    resource.prlimit(agent.pid, resource.RLIMIT_AS, usual)
+    assert len(fields(next(watch(kubelet.next_plugin())), 1)) == 1
+    assert (scene.root / "log").read_text().count("internal error") == 1

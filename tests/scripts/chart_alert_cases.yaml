@@ -171,3 +171,13 @@
     4: []
     6: [{node: n1, summary: "Batch pods were killed on n1, because memory ran out too fast to evict them."}]
     37: []
+
+- alert: NodestewardInternalError
+  series:
+    nodesteward_internal_errors_total{job="nodesteward-agent", instance="a", component="dra"}: 0+0x4 1x35
+    nodesteward_internal_errors_total{job="nodesteward-agent", instance="a", component="reclaim"}: 0+0x40
+  firing:
+    4: []
+    6:
+      - {job: nodesteward-agent, instance: a, component: dra, summary: nodesteward-agent at a had an internal error in dra.}
+    37: []

@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "base/worker.h"
+#include "support/as_daemon.h"
 #include "support/run_until.h"
 
 namespace nodesteward::kube {
@@ -114,6 +116,26 @@ TEST(WorkQueue, WorksThroughAKeyForEveryPodOfALargeCluster) {
   for (int pod = 0; pod < pods; ++pod) queue.add(std::to_string(pod));
   queue.set_running(true);
   EXPECT_TRUE(run_until(loop, [&] { return done_count == pods; }));
+}
+
+TEST(QueueInADaemon, AKeyComesAgainAfterAnExceptionWhereverThatWasThrown) {
+  const AsDaemon daemon;
+  EventLoop loop;
+  Worker worker(loop);
+  std::map<std::string, int> runs;
+  WorkQueue queue(loop, "throwing", [&](const std::string& key, const WorkQueue::Done& done) {
+    if (++runs[key] > 1 || key == "sound") {
+      done(std::nullopt);
+    } else if (key == "at once") {
+      throw std::logic_error("a bug");
+    } else {
+      worker.run([done]() -> Callback { throw std::logic_error("a bug"); });
+    }
+  });
+  for (const char* key : {"at once", "later", "sound"}) queue.add(key);
+  queue.set_running(true);
+  const std::map<std::string, int> expected{{"at once", 2}, {"later", 2}, {"sound", 1}};
+  EXPECT_TRUE(run_until(loop, [&] { return runs == expected; }));
 }
 
 }  // namespace

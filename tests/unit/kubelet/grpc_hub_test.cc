@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "support/as_daemon.h"
 #include "support/run_until.h"
 
 namespace nodesteward::kubelet {
@@ -88,6 +89,13 @@ TEST_F(GrpcTest, ACallEndsAtItsDeadlineOrWithItsServer) {
   start_call("");
   hub.reset();
   EXPECT_EQ(await_answer(), "the connection closed before the answer");
+}
+
+TEST_F(GrpcTest, AHandlerThatThrowsFailsItsCall) {
+  const AsDaemon daemon;
+  *handler = [](const auto& /*incoming*/) { throw std::logic_error("a bug"); };
+  start_call("");
+  EXPECT_EQ(await_answer(), "internal error; see the agent's log (gRPC status 13)");
 }
 
 }  // namespace

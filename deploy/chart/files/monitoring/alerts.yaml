@@ -174,3 +174,13 @@ groups:
           description: >-
             `nodesteward explain node {{ $labels.node }}` lists them. If it recurs, raise memoryHeadroom in the reclaim
             settings.
+
+      - alert: NodestewardInternalError
+        # Both daemons have this metric.
+        expr: sum by (job, instance, component) (increase(nodesteward_internal_errors_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} at {{ $labels.instance }} had an internal error in {{ $labels.component }}."
+          description: >-
+            It tries that work again, and its other jobs go on. Search its log for "internal error". Unless it ran out
+            of memory, threads or file descriptors, please report this as a bug.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/component.h"
+#include "base/event_loop.h"
+
+namespace nodesteward {
+
+// While it exists, exceptions are caught as in a daemon.
+struct AsDaemon : Pinned {
+  AsDaemon() { Component::catch_exceptions(true); }
+  ~AsDaemon() { Component::catch_exceptions(false); }
+};
+
+}  // namespace nodesteward
