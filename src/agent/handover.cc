@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/component.h"
 #include "base/log.h"
 #include "kubelet/checkpoint.h"
 
@@ -42,27 +43,49 @@ void Handover::look() {
     return;
   }
   kubelet_.list([this, asked_at = Clock::now()](const Result<kubelet::PluginHoldings>& holdings) {
-    const auto problem =
-        holdings ? "" : "cannot ask the kubelet which devices its pods hold: " + holdings.error().message;
-    const bool is_news = std::exchange(problem_, problem) != problem;
-    if (holdings) {
-      apply(*holdings, asked_at);
-    } else {
-      if (is_news) log::warn("{}; will keep trying", problem);
-      timer_.start(ask_again_after);
-    }
-    if (is_news) on_change_();
+    if (!Component::current().run([&] { on_listed(holdings, asked_at); })) timer_.start(look_interval);
   });
 }
 
-void Handover::apply(const kubelet::PluginHoldings& holdings, Time asked_at) {
+// The kubelet's list lacks init containers, and after a restart all pods until it has heard of them again. So its
+// checkpoint is needed too.
+void Handover::on_listed(const Result<kubelet::PluginHoldings>& holdings, Time asked_at) {
+  std::string problem;
+  if (!holdings) {
+    problem = "cannot ask the kubelet which devices its pods hold: " + holdings.error().message;
+    timer_.start(ask_again_after);
+  } else if (auto recorded = kubelet::read_checkpoint(devices_.directories().plugins)) {
+    apply(*holdings, std::move(*recorded), asked_at);
+  } else {
+    problem = "cannot tell which devices pods hold: cannot " + recorded.error().message;
+    timer_.start(look_interval);
+    withhold_more(*holdings);
+  }
+  if (std::exchange(problem_, problem) == problem) return;
+  if (!problem.empty()) log::warn("{}; will keep trying", problem);
+  on_change_();
+}
+
+// Without the checkpoint no device is known to be free. So a new resource offers none, and the others get none back.
+void Handover::withhold_more(const kubelet::PluginHoldings& holdings) {
+  bool changed = false;
+  for (auto* resource : devices_.dra_resources()) {
+    auto held = resource->withheld();
+    if (!held) continue;
+    if (const auto found = holdings.find(resource->config().name); found != holdings.end())
+      held->insert(found->second.begin(), found->second.end());
+    changed |= resource->withheld() != held;
+    resource->withhold(*held);
+    // The kubelet writes its checkpoint anew for each list of devices.
+    if (auto* plugin = resource->plugin()) plugin->repeat_list();
+  }
+  if (!changed) return;
+  devices_.reconcile_plugins();
+  on_change_();
+}
+
+void Handover::apply(const kubelet::PluginHoldings& holdings, kubelet::PluginHoldings recorded, Time asked_at) {
   looks_left_ = std::max(looks_left_ - 1, 0);
-  // The kubelet's list lacks init containers, and after a restart all pods until it has heard of them again.
-  const auto checkpoint = kubelet::read_checkpoint(devices_.directories().plugins);
-  if (checkpoint_error_.is_news(checkpoint ? "" : checkpoint.error().message))
-    log::warn("cannot {}; a device that an init container holds may be offered through DRA",
-              checkpoint.error().message);
-  auto recorded = checkpoint.value_or(kubelet::PluginHoldings());
   bool has_newcomer = false;
   const auto unlisted_before = std::exchange(unlisted_, {});
   bool changed = false;

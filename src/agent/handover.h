@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "base/log.h"
 #include "devices/device_job.h"
 #include "kubelet/pod_resources.h"
 
@@ -13,7 +12,8 @@ class Handover : Pinned {
  public:
   Handover(EventLoop& loop, const std::string& kubelet_directory, devices::DeviceJob& devices, Callback on_change);
 
-  // Call after each scan. A resource that is new to DRA offers nothing until the kubelet has answered.
+  // Call after each scan. A resource that is new to DRA offers nothing until the kubelet has answered, and
+  // its checkpoint has been read.
   void check_new_resources();
   // Call when there is a new kubelet.
   void look_again();
@@ -21,13 +21,14 @@ class Handover : Pinned {
 
  private:
   void look();
-  void apply(const kubelet::PluginHoldings& holdings, Time asked_at);
+  void on_listed(const Result<kubelet::PluginHoldings>& holdings, Time asked_at);
+  void apply(const kubelet::PluginHoldings& holdings, kubelet::PluginHoldings recorded, Time asked_at);
+  void withhold_more(const kubelet::PluginHoldings& holdings);
 
   devices::DeviceJob& devices_;
   Callback on_change_;
   kubelet::PodResources kubelet_;
   Timer timer_;
-  log::LastError checkpoint_error_;
   int looks_left_ = 0;
   kubelet::PluginHoldings unlisted_;  // What only the checkpoint has.
   Backoff nudges_{std::chrono::milliseconds(300), std::chrono::seconds(10)};

@@ -5,8 +5,8 @@
 
 namespace nodesteward::kubelet {
 
-// Pods go by their UID here. What cannot be read is left out.
-PluginHoldings decode_checkpoint(std::string_view text);
+// Pods go by their UID here. Any damage is an error, since a part of the holders would make held devices look free.
+Result<PluginHoldings> decode_checkpoint(std::string_view text);
 // There is none before the first device plugin has registered.
 Result<PluginHoldings> read_checkpoint(const std::string& plugin_directory);
 

@@ -86,7 +86,7 @@ void fuzz_kubelet_messages(std::string_view input) {
   kubelet::decode_allocate(message);
 }
 
-void fuzz_checkpoint(std::string_view input) { kubelet::decode_checkpoint(input); }
+void fuzz_checkpoint(std::string_view input) { std::ignore = kubelet::decode_checkpoint(input); }
 
 void fuzz_cdi(std::string_view input) {
   const std::string text(input);

@@ -10,12 +10,21 @@ TEST(DecodeCheckpoint, HasEachDeviceOfEachNumaNode) {
     {"PodUID": "u", "ContainerName": "init", "ResourceName": "a.io/gpu", "DeviceIDs": {"-1": ["a"], "0": ["b", "c"]}}],
     "RegisteredDevices": {"a.io/gpu": ["a", "b", "c", "free"]}}, "Checksum": 1})");
   const auto* holder = "the pod with the UID u";
-  EXPECT_EQ(holdings, (PluginHoldings{{"a.io/gpu", {{"a", holder}, {"b", holder}, {"c", holder}}}}));
+  EXPECT_EQ(holdings.value(), (PluginHoldings{{"a.io/gpu", {{"a", holder}, {"b", holder}, {"c", holder}}}}));
 }
 
-TEST(DecodeCheckpoint, TakesNothingFromAnotherFormat) {
-  for (const auto* text : {"", "[]", R"({"Data": {"PodDeviceEntries": null}})", R"({"Data": "x"})"})
-    EXPECT_TRUE(decode_checkpoint(text).empty()) << text;
+TEST(DecodeCheckpoint, HasNoHoldersWhileNoPodHasADevice) {
+  for (const auto* text : {R"({"Data": {"PodDeviceEntries": null}})", R"({"Data": {"PodDeviceEntries": []}})"})
+    EXPECT_TRUE(decode_checkpoint(text).value().empty()) << text;
+}
+
+TEST(DecodeCheckpoint, RefusesDamageAndOtherFormats) {
+  const std::string start = R"({"Data": {"PodDeviceEntries": [{"ResourceName": "a.io/x", "DeviceIDs": {"0": ["a"]}})";
+  for (const auto& text :
+       std::vector<std::string>{"", "[]", "{}", R"({"Data": "x"})", R"({"Data": {"Entries": []}})", start,
+                                start + ", 7]}}", start + R"(, {"ResourceName": "a.io/x"}]}})",
+                                start + R"(, {"ResourceName": "a.io/x", "DeviceIDs": ["b"]}]}})"})
+    EXPECT_FALSE(decode_checkpoint(text)) << text;
 }
 
 }  // namespace
