@@ -8,6 +8,7 @@
 #include "agent/dra_driver.h"
 #include "agent/node_reporter.h"
 #include "api/cleanup.h"
+#include "base/component.h"
 #include "base/daemon.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -20,6 +21,8 @@
 
 namespace nodesteward::agent {
 namespace {
+
+constexpr std::chrono::seconds configure_again_after{5};
 
 std::string find_kubelet_directory(const Options& options) {
   return absolute_path(
@@ -60,26 +63,33 @@ class Agent : Pinned {
         directories_(find_directories(options, config)),
         hub_(loop_),
         client_(find_client(loop_, options)),
-        devices_(loop_, hub_, directories_, {options.health_interval, options.rescan_interval},
-                 [this] { driver_.on_devices_scanned(); }),
-        network_(client_ ? std::make_unique<network::NetworkJob>(loop_, options.host_root, options.rescan_interval,
-                                                                 [this] { driver_.on_network_scanned(); })
+        devices_(devices_component_.make<devices::DeviceJob>(
+            loop_, hub_, directories_, devices::ScanIntervals{options.health_interval, options.rescan_interval},
+            [this] { dra_component_.run([this] { driver_.on_devices_scanned(); }); })),
+        network_(client_ ? new network::NetworkJob(network_component_.make<network::NetworkJob>(
+                               loop_, options.host_root, options.rescan_interval,
+                               [this] { dra_component_.run([this] { driver_.on_network_scanned(); }); }))
                          : nullptr),
-        driver_(loop_, hub_, devices_,
-                {node_name_, find_kubelet_directory(options), directories_.cdi,
-                 options.serves_claims ? client_.get() : nullptr, network_.get()},
-                [this] { report_changes(); }),
-        reclaim_(loop_, client_.get(),
-                 {node_name_, options.host_root, find_kubelet_directory(options), options.report_interval},
-                 [this] { report_changes(); }),
+        driver_(dra_component_.make<DraDriver>(
+            loop_, hub_, devices_,
+            DraDriver::Options{node_name_, find_kubelet_directory(options), directories_.cdi,
+                               options.serves_claims ? client_.get() : nullptr, network_.get()},
+            [this] { report_changes(); })),
+        reclaim_(reclaim_component_.make<reclaim::ReclaimJob>(
+            loop_, client_.get(),
+            reclaim::Surroundings{node_name_, options.host_root, find_kubelet_directory(options),
+                                  options.report_interval},
+            [this] { report_changes(); })),
         config_watcher_(loop_, options.files, options.overrides, config, options.rescan_interval,
                         [this](Config changed) { configure(std::move(changed)); }),
         probes_(loop_, listen_,
                 {[this] { return reasons_not_ready(); }, [this](Metrics& metrics) { write_metrics(metrics); }}),
-        leave_(loop_, [this] {
-          has_left_ = true;
-          loop_.stop();
-        }) {
+        leave_(loop_,
+               [this] {
+                 has_left_ = true;
+                 loop_.stop();
+               }),
+        configure_again_(loop_, [this] { configure_jobs(); }) {
     loop_.handle_signals([this] {
       config_watcher_.check();
       devices_.refresh();
@@ -87,13 +97,9 @@ class Agent : Pinned {
     });
     configure(std::move(config));
     if (!client_) return;
+    const Component::Scope scope(Component::named("node-report"));
     reporter_.emplace(*client_, NodeReporter::Options{node_name_, options.host_root, options.report_interval},
-                      [this](api::NodeStatusReport& report) {
-                        report.facts = driver_.facts();
-                        report.reclaim = reclaim_.report();
-                        report.not_ready = join(reasons_not_ready(), "; ");
-                        if (is_closed()) report.cleanup = api::closed_answer;
-                      });
+                      [this](api::NodeStatusReport& report) { fill_in(report); });
     cleanup_.emplace(*client_, node_name_, [this] { on_cleanup_order(); });
   }
 
@@ -109,8 +115,8 @@ class Agent : Pinned {
   void on_cleanup_order() {
     if (is_leaving_) return;
     driver_.set_closed(is_closed());
-    devices_.set_closed(is_closed());
-    configure_reclaim();
+    devices_component_.run([this] { devices_.set_closed(is_closed()); });
+    if (!configure_reclaim()) configure_again_.start(configure_again_after);
     if (reporter_) reporter_->report_soon();
     leave_if_told();
   }
@@ -129,11 +135,20 @@ class Agent : Pinned {
     if (is_leaving_ && devices_.report().empty() && !leave_.running()) leave_.start(std::chrono::milliseconds(200));
   }
 
-  void configure_reclaim() {
-    auto config = reclaim_config_;
+  bool configure_reclaim() {
+    auto config = config_.reclaim;
     config.is_leaving = is_closed();
     if (is_closed()) config.enabled = false;
-    reclaim_.configure(std::move(config));
+    return reclaim_component_.run([&] { reclaim_.configure(std::move(config)); });
+  }
+
+  // A job that throws gets its config again later, and the others get theirs now.
+  void configure_jobs() {
+    if (is_leaving_) return;
+    bool succeeded = devices_component_.run([this] { devices_.configure(config_.resources); });
+    if (network_) succeeded &= network_component_.run([this] { network_->configure(config_.network); });
+    succeeded &= configure_reclaim();
+    if (!succeeded) configure_again_.start(configure_again_after);
   }
 
   void configure(Config config) {
@@ -147,10 +162,8 @@ class Agent : Pinned {
       log::warn("a new listen or plugin-directory takes effect when the agent restarts");
     if (config.resources.empty() && !config.reclaim.enabled)
       log::info("no resources are configured, so none are offered");
-    devices_.configure(std::move(config.resources));
-    if (network_) network_->configure(std::move(config.network));
-    reclaim_config_ = std::move(config.reclaim);
-    configure_reclaim();
+    config_ = std::move(config);
+    configure_jobs();
   }
 
   void report_changes() {
@@ -159,17 +172,26 @@ class Agent : Pinned {
   }
 
   std::vector<std::string> reasons_not_ready() const {
-    auto reasons = devices_.reasons_not_ready(Clock::now());
-    std::ranges::move(driver_.reasons_not_ready(), std::back_inserter(reasons));
+    std::vector<std::string> reasons;
+    devices_component_.run([&] { reasons = devices_.reasons_not_ready(Clock::now()); });
+    dra_component_.run([&] { std::ranges::move(driver_.reasons_not_ready(), std::back_inserter(reasons)); });
+    std::ranges::move(Component::recent_errors(Clock::now()), std::back_inserter(reasons));
     return reasons;
+  }
+
+  void fill_in(api::NodeStatusReport& report) const {
+    dra_component_.run([&] { report.facts = driver_.facts(); });
+    reclaim_component_.run([&] { report.reclaim = reclaim_.report(); });
+    report.not_ready = join(reasons_not_ready(), "; ");
+    if (is_closed()) report.cleanup = api::closed_answer;
   }
 
   void write_metrics(Metrics& metrics) const {
     metrics.gauge("nodesteward_build_info", "Always 1.", {{"version", version()}, {"node", node_name_}}, 1);
     config_watcher_.write_metrics(metrics);
-    devices_.write_metrics(metrics);
-    driver_.write_metrics(metrics);
-    reclaim_.write_metrics(metrics);
+    devices_component_.run([&] { devices_.write_metrics(metrics); });
+    dra_component_.run([&] { driver_.write_metrics(metrics); });
+    reclaim_component_.run([&] { reclaim_.write_metrics(metrics); });
     if (reporter_) reporter_->write_metrics(metrics);
     if (client_) client_->write_metrics(metrics);
   }
@@ -179,7 +201,11 @@ class Agent : Pinned {
   bool is_leaving_ = false;
   bool has_left_ = false;
   bool has_said_why_ = false;
-  reclaim::Config reclaim_config_;
+  Config config_;
+  Component& devices_component_ = Component::named("devices");
+  Component& network_component_ = Component::named("network");
+  Component& dra_component_ = Component::named("dra");
+  Component& reclaim_component_ = Component::named("reclaim");
   std::optional<ListenAddress> listen_;
   std::optional<std::string> plugin_directory_;
   devices::Directories directories_;
@@ -193,6 +219,7 @@ class Agent : Pinned {
   ConfigWatcher config_watcher_;
   Probes probes_;
   Timer leave_;
+  Timer configure_again_;
   std::optional<NodeReporter> reporter_;
   std::optional<CleanupListener> cleanup_;
 };
@@ -211,10 +238,9 @@ bool run(const Options& options) {
   const auto directories = find_directories(options, *config);
   const auto listen = config->listen;
   const auto access = Agent(options, std::move(*config)).run();
-  if (access) {
-    remove_own_files({find_kubelet_directory(options), directories.plugins, directories.cdi});
-    idle_after_removal(*access, options.node_name, listen);
-  }
+  if (access)
+    remove_files_and_idle({find_kubelet_directory(options), directories.plugins, directories.cdi}, *access,
+                          options.node_name, listen);
   log::info("stopped; running pods keep their devices");
   return true;
 }

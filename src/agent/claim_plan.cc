@@ -193,9 +193,10 @@ bool PreparedClaim::is_for(const api::ResourceClaim& stored) const {
          });
 }
 
-void refresh(PreparedClaim& claim, const NodeStock& stock) {
+Result<> refresh(PreparedClaim& claim, const NodeStock& stock) {
+  Result<> result;
   for (auto& grant : claim.grants) {
-    if (!grant.libraries.empty()) std::ignore = give_libraries(grant, stock);
+    if (!grant.libraries.empty()) result = give_libraries(grant, stock);
     const auto* offered = find_resource(stock, grant.resource);
     if (offered == nullptr) continue;
     kubelet::DeviceIds listed;
@@ -212,6 +213,7 @@ void refresh(PreparedClaim& claim, const NodeStock& stock) {
     grant.edits = std::move(*own);
     if (auto links = unresolved_nodes(*offered, grant); !links.empty()) grant.unresolved_nodes = std::move(links);
   }
+  return result;
 }
 
 Result<> check_present(const PreparedClaim& claim, const NodeStock& stock) {
@@ -238,7 +240,7 @@ Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUs
     return std::ranges::any_of(user->uses,
                                [&](const auto& use) { return use.claim == claim.meta.name && use.request.empty(); });
   });
-  refresh(plan.prepared, stock);
+  if (auto refreshed = refresh(plan.prepared, stock); !refreshed) return std::unexpected(refreshed.error());
   for (const auto& grant : plan.prepared.grants) {
     for (const auto* user : users_of(pod, claim.meta.name, grant.requests)) {
       for (const auto& [name, value] : grant.edits.env) plan.variables.emplace(user->name, name);

@@ -79,7 +79,8 @@ Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUs
 
 // Looks its devices and libraries up again: a link may lead to another node after a reboot or a plug, and the admin may
 // have moved a library. What is not to be had now keeps what it was given, but for the target of a link.
-void refresh(PreparedClaim& claim, const NodeStock& stock);
+// Fails, with all else refreshed, if a library is not to be had.
+Result<> refresh(PreparedClaim& claim, const NodeStock& stock);
 
 // Fails if one of its devices has not come back after a reboot, when another may well have its node.
 Result<> check_present(const PreparedClaim& claim, const NodeStock& stock);

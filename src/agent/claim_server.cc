@@ -112,8 +112,7 @@ kubelet::PrepareResults ClaimServer::answer(const std::vector<kubelet::ClaimRef>
       ready = failure(refusals.at(claim.uid));
     } else if (stored != store_.claims().end()) {
       const NodeStock stock = sources_.stock();
-      PreparedClaim current = stored->second;
-      agent::refresh(current, stock);
+      const PreparedClaim current = refreshed(stored->second, stock);
       ready = check_present(current, stock);
       // The CDI file may have been lost with /var/run.
       if (ready) ready = store_.save(current);
@@ -132,6 +131,7 @@ kubelet::PrepareResults ClaimServer::answer(const std::vector<kubelet::ClaimRef>
 Result<> ClaimServer::unprepare(const kubelet::ClaimRef& claim) {
   const bool was_prepared = store_.claims().contains(claim.uid);
   gone_since_.erase(claim.uid);
+  refresh_errors_.erase(claim.uid);
   auto removed = store_.remove(claim.uid);
   if (!removed) log::warn("claim {} is not unprepared: {}", claim.key(), removed.error().message);
   if (removed && was_prepared) log::info("unprepared claim {}", claim.key());
@@ -139,12 +139,19 @@ Result<> ClaimServer::unprepare(const kubelet::ClaimRef& claim) {
   return removed;
 }
 
+PreparedClaim ClaimServer::refreshed(PreparedClaim claim, const NodeStock& stock) {
+  const auto result = agent::refresh(claim, stock);
+  if (refresh_errors_[claim.claim.uid].is_news(result ? "" : result.error().message))
+    log::warn("claim {} keeps its earlier library paths, so its containers may fail to start: {}", claim.claim.key(),
+              result.error().message);
+  return claim;
+}
+
 void ClaimServer::refresh() {
   if (store_.claims().empty()) return;
   const NodeStock stock = sources_.stock();
   for (const auto& [uid, stored] : store_.claims()) {
-    PreparedClaim claim = stored;
-    agent::refresh(claim, stock);
+    const PreparedClaim claim = refreshed(stored, stock);
     if (const auto saved = claim == stored ? Result<>() : store_.save(claim); !saved)
       log::warn("claim {}: {}", claim.claim.key(), saved.error().message);
   }
@@ -154,10 +161,10 @@ void ClaimServer::refresh() {
 void ClaimServer::forget_in_time(const kubelet::ClaimRef& claim) {
   const Time since = gone_since_.try_emplace(claim.uid, Clock::now()).first->second;
   if (Clock::now() - since >= leave_to_kubelet) {
-    std::ignore = unprepare(claim);
-  } else {
-    next_sweep_.start(jittered(sweep_retry));
+    if (unprepare(claim)) return;
+    gone_since_[claim.uid] = since;
   }
+  next_sweep_.start(jittered(sweep_retry));
 }
 
 void ClaimServer::forget_deleted_claims() {

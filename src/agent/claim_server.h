@@ -7,6 +7,7 @@
 
 #include "agent/claim_fetch.h"
 #include "agent/claim_store.h"
+#include "base/log.h"
 
 namespace nodesteward::agent {
 
@@ -38,6 +39,7 @@ class ClaimServer : Pinned {
  private:
   using Refusals = std::map<std::string, std::string>;  // By UID.
 
+  PreparedClaim refreshed(PreparedClaim claim, const NodeStock& stock);
   void forget_in_time(const kubelet::ClaimRef& claim);
   Refusals prepare_new(const std::vector<FetchedClaim>& claims);
   Result<ClaimPlan> prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod);
@@ -49,7 +51,8 @@ class ClaimServer : Pinned {
   std::optional<kube::EventRecorder> events_;
   std::optional<ClaimFetch> sweep_;
   Timer next_sweep_;
-  std::map<std::string, Time> gone_since_;  // By UID.
+  std::map<std::string, Time> gone_since_;                // By UID.
+  std::map<std::string, log::LastError> refresh_errors_;  // By UID.
   std::uint64_t errors_ = 0;
 };
 

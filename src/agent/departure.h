@@ -16,11 +16,12 @@ struct OwnPlaces {
   std::string cdi;
 };
 
-// REQUIRES: the jobs have ended.
-void remove_own_files(const OwnPlaces& places);
+// Goes on past a file that cannot be removed, and returns the first such error. REQUIRES: the jobs have ended.
+Result<> remove_own_files(const OwnPlaces& places);
 
-// Says so in the NodeReport, and then only answers probes until SIGINT or SIGTERM: exiting would get it restarted.
-void idle_after_removal(const kube::Access& access, const std::string& node_name,
-                        const std::optional<ListenAddress>& listen);
+// Removes them, says in the NodeReport how that went, and repeats what fails while that report exists. Beyond that it
+// only answers probes until SIGINT or SIGTERM: exiting would get it restarted.
+void remove_files_and_idle(const OwnPlaces& places, const kube::Access& access, const std::string& node_name,
+                           const std::optional<ListenAddress>& listen);
 
 }  // namespace nodesteward::agent

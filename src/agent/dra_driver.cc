@@ -165,28 +165,31 @@ api::NodeFacts DraDriver::host_facts() const {
 
 api::NodeFacts DraDriver::facts() const {
   auto facts = host_facts();
-  facts.dra_problem = problem();
+  const auto [reason, message] = problem();
+  facts.dra_problem = message;
+  facts.dra_problem_reason = reason;
   return facts;
 }
 
-std::string DraDriver::problem() const {
-  if (!profiles_) return switched_off;
+DraDriver::Problem DraDriver::problem() const {
+  if (!profiles_) return {api::dra_reason::disabled, switched_off};
   for (const kube::Reflector* cache :
        std::initializer_list<const kube::Reflector*>{&*profiles_, node_ ? &*node_ : nullptr}) {
     if (cache == nullptr || cache->synced()) continue;
     if (const auto& error = cache->problem())
-      return fmt::format("cannot list {}: {}", cache->kind().plural, error->message);
+      return {api::dra_reason::list_failed, fmt::format("cannot list {}: {}", cache->kind().plural, error->message)};
   }
   if (plugin_ && !plugin_->registered() && !patience_.running())
-    return "its DRA driver is not registered: " + plugin_->waiting_for();
-  return slices_ ? slices_->problem() : "";
+    return {api::dra_reason::not_registered, "its DRA driver is not registered: " + plugin_->waiting_for()};
+  const auto unpublished = slices_ ? slices_->problem() : "";
+  return unpublished.empty() ? Problem() : Problem{api::dra_reason::slices_not_published, unpublished};
 }
 
 std::vector<std::string> DraDriver::reasons_not_ready() const {
   // Only what the admin configured counts, so that a tenant's profile cannot hold up a rollout of the agents.
   const auto resources = devices_.dra_resources();
   if (resources.empty()) return {};
-  std::string reason = problem();
+  std::string reason = problem().message;
   if (reason.empty() && !(plugin_ && plugin_->registered())) reason = plugin_ ? plugin_->waiting_for() : "starting";
   if (reason.empty() &&
       !std::ranges::all_of(resources, [](const auto* resource) { return resource->withheld().has_value(); }))

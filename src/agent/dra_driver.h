@@ -40,6 +40,11 @@ class DraDriver final : public kubelet::DraBackend {
   void write_metrics(Metrics& metrics) const;
 
  private:
+  struct Problem {
+    std::string_view reason{};
+    std::string message{};  // Empty if there is no problem.
+  };
+
   std::shared_ptr<void> prepare(std::vector<kubelet::ClaimRef> claims,
                                 std::function<void(const kubelet::PrepareResults&)> done) override {
     return server_.prepare(claims, done);
@@ -55,7 +60,7 @@ class DraDriver final : public kubelet::DraBackend {
   void update_device_pools(WantedPools& pools);
   void update_slots(WantedPools& pools, const api::Node& node);
   api::NodeFacts host_facts() const;
-  std::string problem() const;
+  Problem problem() const;
   NodeStock stock() const;
   std::shared_ptr<const api::Revision> revision_of(const api::ResourceClaim& claim) const;
 

@@ -29,26 +29,40 @@ NodeReporter::NodeReporter(kube::Client& client, Options options, Source source)
       source_(std::move(source)),
       caller_(client),
       sampler_(options.host_root),
+      setup_reader_(client.loop()),
       heartbeat_(client.loop(), [this] { report(); }),
-      changes_(client.loop(),
-               [this] {
-                 const auto now = ask_jobs();
-                 if (caller_.in_flight() == 0 && last_error_.empty() &&
-                     (now.facts != latest_.facts || now.not_ready != latest_.not_ready ||
-                      now.cleanup != latest_.cleanup || is_news(latest_.reclaim, now.reclaim)))
-                   report();
-               }),
+      changes_(
+          client.loop(),
+          [this] {
+            const auto now = ask_jobs();
+            if (caller_.in_flight() == 0 && last_error_.empty() &&
+                (now.facts != latest_.facts || now.not_ready != latest_.not_ready || now.cleanup != latest_.cleanup ||
+                 now.host != latest_.host || is_news(latest_.reclaim, now.reclaim)))
+              report();
+          }),
       backoff_(std::min<Duration>(2s, interval_), interval_),
       last_report_(Clock::now()) {
   // This starts the first window. A failure shows again at the first report.
   std::ignore = sampler_.sample(Clock::now());
+  read_host_setup();
   heartbeat_.start(jittered(std::min(first_report_after, interval_)));
 }
 
 api::NodeStatusReport NodeReporter::ask_jobs() const {
   api::NodeStatusReport report{.observed_at = wall_now(), .agent_version = std::string(version())};
   source_(report);
+  report.host = host_setup_;
   return report;
+}
+
+// This walks /proc, which is slow on a full node and can block. No report waits for it, and a change brings the next.
+void NodeReporter::read_host_setup() {
+  if (setup_reader_.busy()) return;
+  setup_reader_.run([this, root = host_root_]() -> Callback {
+    return [this, setup = host::read_setup(root)] {
+      if (std::exchange(host_setup_, setup) != setup && has_reported_) check_for_changes();
+    };
+  });
 }
 
 void NodeReporter::check_for_changes() {
@@ -60,7 +74,9 @@ void NodeReporter::check_for_changes() {
 void NodeReporter::report_soon() { changes_.start(100ms); }
 
 void NodeReporter::report() {
-  heartbeat_.cancel();
+  // finish() sets the real time. This one holds if an exception keeps it from being called.
+  heartbeat_.start(interval_);
+  if (caller_.in_flight() > 0) return;
   last_report_ = Clock::now();
   auto report = ask_jobs();
   const bool is_same = latest_.observed_at != WallTime() && latest_.not_ready.empty() == report.not_ready.empty();
@@ -70,7 +86,7 @@ void NodeReporter::report() {
   if (last_usage_error_.is_news(usage_error)) log::warn("cannot {}; usage is left out of the report", usage_error);
   if (const auto usage = sample.value_or(std::nullopt))
     report.usage = {usage->millicores, usage->memory_bytes, usage->window};
-  report.host = host::read_setup(host_root_);
+  read_host_setup();
   latest_ = std::move(report);
   write_status(true);
 }

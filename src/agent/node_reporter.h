@@ -8,6 +8,7 @@
 
 #include "api/node_report_writer.h"
 #include "base/log.h"
+#include "base/worker.h"
 #include "host/usage.h"
 #include "kube/client.h"
 
@@ -33,6 +34,7 @@ class NodeReporter : Pinned {
 
  private:
   api::NodeStatusReport ask_jobs() const;
+  void read_host_setup();
   void report();
   void write_status(bool may_create);
   void create();
@@ -44,6 +46,8 @@ class NodeReporter : Pinned {
   Source source_;
   kube::Caller caller_;
   host::UsageSampler sampler_;
+  Worker setup_reader_;
+  api::HostFacts host_setup_;
   Timer heartbeat_;
   Timer changes_;
   Backoff backoff_;

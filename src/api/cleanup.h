@@ -16,6 +16,8 @@ inline constexpr std::chrono::minutes order_lifetime{2};
 // The answers, in status.cleanup.
 inline constexpr std::string_view closed_answer = "Closed";
 inline constexpr std::string_view removed_answer = "Removed";
+// It has stopped, but a file of its own is left. status.cleanupProblem says why.
+inline constexpr std::string_view incomplete_answer = "Incomplete";
 
 // As the holder of the controller's Lease it makes every replica stand down.
 inline constexpr std::string_view cleanup_holder = "nodesteward-cleanup";

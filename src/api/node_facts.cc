@@ -57,7 +57,9 @@ IpPrefix decode_prefix(const Value& value) {
 }
 
 NodeFacts NodeFacts::decode(const Value& status) {
-  NodeFacts facts{.libraries = status.texts("libraries"), .dra_problem = status["draProblem"].text()};
+  NodeFacts facts{.libraries = status.texts("libraries"),
+                  .dra_problem = status["draProblem"].text(),
+                  .dra_problem_reason = status["draProblemReason"].text()};
   std::vector<Interface> interfaces;
   for (Fields field(status); field.next();) {
     if (field.is(0, "interfaces")) interfaces.push_back(decode_interface(field));

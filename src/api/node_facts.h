@@ -48,6 +48,13 @@ struct ResourceReport {
   bool operator==(const ResourceReport&) const = default;
 };
 
+namespace dra_reason {
+inline constexpr std::string_view disabled = "Disabled";
+inline constexpr std::string_view list_failed = "ListFailed";
+inline constexpr std::string_view not_registered = "NotRegistered";
+inline constexpr std::string_view slices_not_published = "SlicesNotPublished";
+}  // namespace dra_reason
+
 struct NodeFacts {
   static NodeFacts decode(const Value& status);
 
@@ -56,7 +63,8 @@ struct NodeFacts {
   std::vector<std::string> libraries{};
   std::map<std::string, std::string> missing_libraries{};  // With the reasons.
   std::vector<ResourceReport> devices{};
-  std::string dra_problem{};  // Why the node can serve no claim.
+  std::string dra_problem{};         // Why the node can serve no claim.
+  std::string dra_problem_reason{};  // One of the codes in `dra_reason`, if there is a problem.
 
   const ResourceReport* find_resource(std::string_view name) const;
   bool operator==(const NodeFacts&) const = default;
@@ -71,6 +79,7 @@ struct HostFacts {
   std::string runtime_config{};
   std::string cdi{};  // "on" or "off". Otherwise the runtime's version decides.
   std::vector<std::string> cdi_directories{};
+  bool operator==(const HostFacts&) const = default;
 };
 
 IpPrefix decode_prefix(const Value& value);

@@ -14,6 +14,7 @@ NodeReport NodeReport::decode(const Value& object) {
   if (const auto* ready = failing_condition(conditions, "Ready")) report.not_ready = ready->message;
   report.host = HostFacts::decode(status["host"]);
   report.cleanup = status["cleanup"].view();
+  report.cleanup_problem = status["cleanupProblem"].view();
   return report;
 }
 

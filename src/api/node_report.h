@@ -24,6 +24,7 @@ struct NodeReport {
   std::string not_ready{};  // Why the agent is not ready; empty if it is.
   HostFacts host{};
   std::string cleanup{};
+  std::string cleanup_problem{};
 
   // Whether its agent seems to have stopped.
   bool is_silent(WallTime now) const;

@@ -48,7 +48,8 @@ Json encode_resource(const ResourceReport& resource) {
 // In a merge patch, null removes what an earlier report said.
 Json encode_facts(const NodeFacts& facts) {
   Json json = {{"interfaces", nullptr},       {"declaredLinks", nullptr}, {"libraries", facts.libraries},
-               {"missingLibraries", nullptr}, {"draProblem", nullptr},    {"devices", Json::array()}};
+               {"missingLibraries", nullptr}, {"draProblem", nullptr},    {"draProblemReason", nullptr},
+               {"devices", Json::array()}};
   if (facts.interfaces) {
     json["interfaces"] = Json::array();
     for (const auto& link : *facts.interfaces) json["interfaces"].push_back(encode_interface(link));
@@ -58,6 +59,7 @@ Json encode_facts(const NodeFacts& facts) {
   for (const auto& [name, reason] : facts.missing_libraries)
     json["missingLibraries"].push_back({{"name", name}, {"reason", reason.substr(0, longest_message)}});
   put(json, "draProblem", facts.dra_problem.substr(0, longest_message));
+  put(json, "draProblemReason", facts.dra_problem_reason);
   for (const auto& resource : facts.devices) json["devices"].push_back(encode_resource(resource));
   return json;
 }
@@ -93,7 +95,8 @@ std::string encode_report_patch(const NodeStatusReport& report) {
                  {"usage", nullptr},
                  {"reclaim", nullptr},
                  {"host", encode_host(report.host)},
-                 {"cleanup", nullptr}};
+                 {"cleanup", nullptr},
+                 {"cleanupProblem", nullptr}};
   put(status, "cleanup", report.cleanup);
   if (report.reclaim) status["reclaim"] = Json::parse(encode_reclaim_report(*report.reclaim, true));
   status.update(encode_facts(report.facts));

@@ -33,7 +33,9 @@ std::vector<std::string> Orders::tell(std::string_view order, std::string_view a
   const auto now = Clock::now();
   for (const auto& report : caches_.all_of<api::NodeReport>()) {
     const auto& node = report->meta.name;
-    if (report->cleanup == api::removed_answer) continue;
+    if (report->cleanup == api::incomplete_answer)
+      errand_.warn_once(fmt::format("the agent on {} has left files behind: {}", node, report->cleanup_problem));
+    if (report->cleanup == api::removed_answer || report->cleanup == api::incomplete_answer) continue;
     const bool has_answered = report->cleanup == answer;
     const bool was_passed_over = order == api::remove_order && report->cleanup != api::closed_answer;
     if (report->is_silent(wall_now()) || was_passed_over) {

@@ -39,14 +39,12 @@ Result<> unless_gone(Result<> result) {
 }  // namespace
 
 int count_runnable(const std::string& proc, std::span<const int> threads) {
-  // The thread that counts is always running, and may be in a pod.
-  const int ourselves = ::gettid();
   return static_cast<int>(std::ranges::count_if(threads, [&](int thread) {
-    if (thread == ourselves) return false;
     // By way of task/, or the kernel sums over all threads of the process.
     const auto stat = read_file(fmt::format("{0}/{1}/task/{1}/stat", proc, thread), 4096).value_or("");
     const auto after_name = std::string_view(stat).substr(stat.rfind(')') + 1);
-    return after_name.starts_with(" R") || after_name.starts_with(" D");
+    // We may be in a pod, and are always running while we count. Signal 0 only asks whether the thread is ours.
+    return (after_name.starts_with(" R") || after_name.starts_with(" D")) && ::tgkill(::getpid(), thread, 0) != 0;
   }));
 }
 
@@ -73,9 +71,10 @@ Result<> make_thread_idle(int thread) {
   return {};
 }
 
-void make_thread_ordinary(int thread) {
+Result<> make_thread_ordinary(int thread) {
   const sched_param none{};
-  if (::sched_getscheduler(thread) == SCHED_IDLE) ::sched_setscheduler(thread, SCHED_OTHER, &none);
+  if (::sched_getscheduler(thread) != SCHED_IDLE || ::sched_setscheduler(thread, SCHED_OTHER, &none) == 0) return {};
+  return unless_gone(system_failure("restore", "the scheduling policy"));
 }
 
 Result<> kill_processes(std::span<const int> processes) {

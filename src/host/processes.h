@@ -17,7 +17,7 @@ Result<> offer_to_oom_killer(int process);
 // Makes the thread give way at once to any other that wakes. Those that it starts inherit this.
 Result<> make_thread_idle(int thread);
 // Undoes that.
-void make_thread_ordinary(int thread);
+Result<> make_thread_ordinary(int thread);
 
 // Their memory is freed on a thread of ours, since a process that gets no CPU cannot finish dying.
 Result<> kill_processes(std::span<const int> processes);

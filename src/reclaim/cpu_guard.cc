@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/component.h"
+#include "base/log.h"
 #include "base/paths.h"
-#include "host/host_view.h"
-#include "host/processes.h"
 #include "reclaim/squeeze.h"
 
 namespace nodesteward::reclaim {
@@ -26,7 +26,7 @@ constexpr Duration second_look_after = 150ms;
 
 CpuGuard::CpuGuard(const GuardPost& post)
     : post_(post),
-      proc_(host::HostView(post.host_root).locate("/proc")),
+      runnable_(post.loop, post.cgroups, post.host_root),
       tick_(post.loop, [this] { tick(); }),
       second_look_(post.loop, [this] {
         found_right_.clear();
@@ -34,34 +34,56 @@ CpuGuard::CpuGuard(const GuardPost& post)
       }) {}
 
 CpuGuard::~CpuGuard() {
+  Component::current().run([this] { lift_squeeze(); });
+}
+
+// Nothing is left to try again or to report after this, so what fails is logged.
+void CpuGuard::lift_squeeze() {
+  problems_.clear();
   const auto& cpus = post_.cpus.look();
   const auto all = take_cores(cpus.cores, cpus.millicores);
   for (const auto& [uid, pod] : post_.pods) {
     if (post_.config.is_leaving && pod.member.reclaimed == api::Amounts()) {
-      post_.enforcer.release(pod.cgroup, pod.member.requests.cpu,
-                             may_be_pinned(pod.cgroup, cpus) ? host::CpuSet() : cpus.shared);
+      if (const auto released = release(pod.member, pod.cgroup); !released) problems_.insert(released.error().message);
     } else {
       apply(pod, pod.member.limit(Lent::cpu), cpus, all);
     }
   }
+  for (const auto& problem : problems_) log::warn("reclaim: {}", problem);
+}
+
+Result<> CpuGuard::release(const Member& member, const std::string& cgroup) {
+  const auto& cpus = post_.cpus.look();
+  const auto released =
+      post_.enforcer.release(cgroup, member.requests.cpu, may_be_pinned(cgroup, cpus) ? host::CpuSet() : cpus.shared);
+  if (released) return {};
+  return failure(fmt::format("pod {} may still be throttled as a batch pod: cannot {}", member.pod.key(),
+                             released.error().message));
+}
+
+// Their owners have changed the annotation, so what we wrote is taken back.
+void CpuGuard::release_online_pods(const Roster& roster) {
+  release_problems_.clear();
+  std::erase_if(unreleased_, [&](const auto& entry) {
+    const auto member = roster.find(entry.first);
+    if (member == roster.end() || member->second.is_batch()) return true;
+    const auto released = release(member->second, entry.second);
+    if (!released) release_problems_.push_back(released.error().message);
+    return released.has_value();
+  });
 }
 
 void CpuGuard::refresh(const Roster& roster, std::int64_t online_use, bool is_routine) {
   const auto before = std::exchange(guarded_, {});
-  for (const auto& [uid, cgroup] : before) {
-    // Its owner has changed the annotation, so what we wrote is taken back.
-    const auto member = roster.find(uid);
-    if (member == roster.end() || member->second.is_batch()) continue;
-    const auto& cpus = post_.cpus.look();
-    post_.enforcer.release(cgroup, member->second.requests.cpu,
-                           may_be_pinned(cgroup, cpus) ? host::CpuSet() : cpus.shared);
-  }
+  unreleased_.insert(before.begin(), before.end());
   for (const auto& [uid, pod] : post_.pods) guarded_[uid] = pod.cgroup;
+  release_online_pods(roster);
 
   if (post_.pods.empty() || !sampling_) {
     online_level_ = online_use;
     starved_for_ = {};
     sampling_.reset();
+    runnable_.count_soon({});
     tick_.cancel();
   }
   if (!post_.pods.empty() && !sampling_) {
@@ -167,15 +189,19 @@ void CpuGuard::relieve_starvation(const Quotas& quotas, Duration passed) {
 
   // A pod that sleeps is not starved, however little it may use.
   std::vector<Candidate> hungry;
+  std::vector<std::string> throttled;
   std::int64_t wanted = 0;
   auto next_quota = quotas.begin();
   for (const auto& [uid, pod] : post_.pods) {
     const auto quota = *next_quota++;
     if (requested <= bearable || !quota || quota == pod.member.limit(Lent::cpu)) continue;
-    if (2 * uses_[uid] < *quota && host::count_runnable(proc_, post_.cgroups.threads(pod.cgroup)) == 0) continue;
+    throttled.push_back(pod.cgroup);
+    const auto runnable = runnable_.counts().find(pod.cgroup);
+    if (2 * uses_[uid] < *quota && (runnable == runnable_.counts().end() || runnable->second == 0)) continue;
     hungry.push_back({uid, pod.member.priority, request_of(pod.member), post_.evictor.standing(pod.member)});
     wanted += hungry.back().amount;
   }
+  runnable_.count_soon(std::move(throttled));
   // Good seconds only take back bad ones, so a short lull does not start the wait anew.
   starved_for_ = std::clamp(starved_for_ + (wanted > bearable ? passed : -passed), Duration(), config.starved_for);
   if (starved_for_ < config.starved_for) return;

@@ -5,9 +5,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "reclaim/guard_post.h"
 #include "reclaim/meter.h"
+#include "reclaim/runnable_threads.h"
 
 namespace nodesteward::reclaim {
 
@@ -23,6 +25,8 @@ class CpuGuard : Pinned {
 
   api::ReclaimReport::Batch status() const;
   const std::set<std::string>& problems() const { return problems_; }
+  // Why pods that have turned online are still restricted. Each refresh tries again.
+  const std::vector<std::string>& release_problems() const { return release_problems_; }
 
  private:
   struct Sampling {
@@ -36,6 +40,9 @@ class CpuGuard : Pinned {
   using Quotas = std::vector<std::optional<std::int64_t>>;  // In the order of the pods.
 
   bool may_be_pinned(const std::string& cgroup, const BatchCpus& cpus) const;
+  void lift_squeeze();
+  void release_online_pods(const Roster& roster);
+  Result<> release(const Member& member, const std::string& cgroup);
   void tick();
   Duration measure();
   Quotas enforce();
@@ -43,11 +50,13 @@ class CpuGuard : Pinned {
   void relieve_starvation(const Quotas& quotas, Duration passed);
 
   GuardPost post_;
-  std::string proc_;
+  RunnableThreads runnable_;
   Timer tick_;
   Timer second_look_;
   std::optional<Sampling> sampling_;
-  std::map<std::string, std::string> guarded_;  // Cgroups by UID.
+  std::map<std::string, std::string> guarded_;     // Cgroups by UID.
+  std::map<std::string, std::string> unreleased_;  // The same, of pods that are no longer guarded.
+  std::vector<std::string> release_problems_;
   std::map<std::string, std::int64_t> uses_;
   std::map<std::string, Squeezed> squeezed_;
   std::int64_t online_level_ = 0;

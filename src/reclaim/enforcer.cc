@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <tuple>
 
 #include "base/text.h"
 #include "host/processes.h"
@@ -117,7 +116,7 @@ Enforcer::Outcome Enforcer::apply(const std::string& pod, const Limits& limits) 
 }
 
 // The kubelet gives a pod the sum of its containers' quotas, if all but the sandbox have one.
-void Enforcer::restore_quota(const std::string& pod) {
+Result<> Enforcer::restore_quota(const std::string& pod) {
   const auto* file = cgroups_.is_v2() ? "cpu.max" : "cpu.cfs_quota_us";
   std::int64_t sum = 0;
   int without = 0;
@@ -128,41 +127,48 @@ void Enforcer::restore_quota(const std::string& pod) {
     without += quota < 0 ? 1 : 0;
   }
   const bool has_one = sum > 0 && without <= 1;
-  if (cgroups_.is_v2()) {
-    std::ignore =
-        ensure(Controller::cpu, pod, file, fmt::format("{} {}", has_one ? std::to_string(sum) : "max", kubelet_period));
-  } else if (ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(kubelet_period)) && has_one) {
-    std::ignore = ensure(Controller::cpu, pod, file, std::to_string(sum));
-  }
+  if (cgroups_.is_v2())
+    return ensure(Controller::cpu, pod, file,
+                  fmt::format("{} {}", has_one ? std::to_string(sum) : "max", kubelet_period));
+  auto written = ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(kubelet_period));
+  return written && has_one ? ensure(Controller::cpu, pod, file, std::to_string(sum)) : written;
 }
 
-void Enforcer::release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus) {
-  std::ignore = ensure(Controller::cpu, pod, "cpu.idle", "0");
-  std::ignore = set_weight(pod, requested_millicores);
-  std::ignore = set_quota(pod, std::nullopt);
-  restore_quota(pod);
+Result<> Enforcer::restore_cpus(const std::string& pod, const host::CpuSet& cpus) {
+  if (!cgroups_.is_v2()) return cpus.empty() ? Result<>() : set_cpus(pod, cpus);
+  auto emptied = cgroups_.write(Controller::cpuset, pod, "cpuset.cpus", "\n");
+  // Most kernels refuse to empty the list of a cgroup that has processes.
+  const auto all = emptied ? std::nullopt : cgroups_.effective_cpus(cgroups_.kubepods());
+  return all ? set_cpus(pod, *all) : emptied;
+}
+
+Result<> Enforcer::release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus) {
+  Result<> result;
+  // A file that is absent holds nothing of ours: the pod has gone, or the kernel is too old for it.
+  const auto note = [&](Result<> step) {
+    if (result && !step && !is_absence(step.error())) result = std::move(step);
+  };
+  note(ensure(Controller::cpu, pod, "cpu.idle", "0"));
+  note(set_weight(pod, requested_millicores));
+  // v1 has the quota and the period in two files, and refuses a pair that gives less than a container has.
+  if (!cgroups_.is_v2()) note(set_quota(pod, std::nullopt));
+  note(restore_quota(pod));
   for (const int thread : cgroups_.is_real() ? cgroups_.threads(pod) : std::vector<int>())
-    host::make_thread_ordinary(thread);
-  if (cgroups_.is_v2()) {
-    // Most kernels refuse to empty the list of a cgroup that has processes.
-    const auto all = cgroups_.write(Controller::cpuset, pod, "cpuset.cpus", "\n")
-                         ? std::nullopt
-                         : cgroups_.effective_cpus(cgroups_.kubepods());
-    if (all) std::ignore = set_cpus(pod, *all);
-  } else if (!cpus.empty()) {
-    std::ignore = set_cpus(pod, cpus);
-  }
+    note(host::make_thread_ordinary(thread));
+  note(restore_cpus(pod, cpus));
+  return result;
 }
 
 Result<> Enforcer::kill(const std::string& pod) {
   // Freeing memory takes CPU time, so the pod is not held back for a while.
   dying_until_[pod] = Clock::now() + time_to_die;
-  std::ignore = set_quota(pod, std::nullopt);
+  auto unthrottled = set_quota(pod, std::nullopt);
   const auto processes = cgroups_.is_real() ? cgroups_.processes(pod) : std::vector<int>();
   // From Linux 5.14 this also gets the processes that we cannot see, and those that are being forked.
   const bool killed_all = cgroups_.is_v2() && cgroups_.write(Controller::memory, pod, "cgroup.kill", "1").has_value();
   auto killed = host::kill_processes(processes);
-  return killed_all ? Result<>() : killed;
+  if (!killed_all && !killed) return killed;
+  return unthrottled || is_absence(unthrottled.error()) ? Result<>() : unthrottled;
 }
 
 }  // namespace nodesteward::reclaim

@@ -29,14 +29,16 @@ class Enforcer {
 
   // Reads every value back, and writes only what differs.
   Outcome apply(const std::string& pod, const Limits& limits);
-  // For a pod that has turned online. Its containers keep their own limits, and its threads their idle policy.
-  void release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus);
+  // For a pod that has turned online. Its containers keep their own limits.
+  // It goes on past a write that fails, returns the first such error, and may be repeated.
+  Result<> release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus);
   Result<> kill(const std::string& pod);
   std::uint64_t writes() const { return writes_; }
 
  private:
   Result<> ensure(host::Controller controller, const std::string& cgroup, std::string_view file, std::string_view text);
-  void restore_quota(const std::string& pod);
+  Result<> restore_quota(const std::string& pod);
+  Result<> restore_cpus(const std::string& pod, const host::CpuSet& cpus);
   Result<> set_idle(const std::string& pod);
   Result<> set_weight(const std::string& pod, std::int64_t millicores);
   Result<> set_quota(const std::string& pod, std::optional<std::int64_t> millicores);

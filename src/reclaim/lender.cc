@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 using api::Lent;
 using api::ReclaimReport;
+namespace reasons = api::reclaim_reason;
 
 std::optional<api::Amounts> published_amounts(const api::Node& node) {
   const auto cpu = published(node, Lent::cpu);
@@ -23,9 +24,10 @@ std::optional<api::Amounts> published_amounts(const api::Node& node) {
 
 }  // namespace
 
-Lender::Site::Site(host::Cgroups found, const Surroundings& surroundings)
+Lender::Site::Site(EventLoop& loop, host::Cgroups found, const Surroundings& surroundings)
     : cgroups(std::move(found)),
       meter(cgroups, surroundings.host_root),
+      shared_threads(loop, cgroups, surroundings.host_root),
       cpus(cgroups, surroundings.host_root, surroundings.kubelet_directory),
       enforcer(cgroups) {}
 
@@ -52,9 +54,9 @@ void Lender::on_configured() {
 
 void Lender::find_site() {
   auto cgroups = host::Cgroups::find(surroundings_.host_root, config_.cgroup_root);
-  host_problem_ = cgroups ? "" : "cannot " + cgroups.error().message;
+  host_problem_ = {reasons::cgroups_unusable, cgroups ? "" : "cannot " + cgroups.error().message};
   if (!cgroups) return;
-  auto& site = site_.emplace(std::move(*cgroups), surroundings_);
+  auto& site = site_.emplace(loop_, std::move(*cgroups), surroundings_);
   census_.use(site.cgroups, site.cpus.manager_state_path());
   log::info("reclaim found the pods' cgroups in {} ({})", site.cgroups.kubepods(), site.cgroups.describe());
 }
@@ -62,26 +64,44 @@ void Lender::find_site() {
 void Lender::sample() {
   sample_timer_.start(config_.interval / samples_per_step);
   if (!site_) find_site();
-  if (site_ && census_.source().synced()) take_reading(*site_);
+  const bool has_read = component_.run([this] {
+    if (site_ && census_.source().synced()) take_reading(*site_);
+  });
+  if (!has_read) host_problem_ = {reasons::host_unusable, "cannot measure usage because of an internal error"};
   // The safety net for a lost event.
   is_routine_ = true;
-  census_.take();
+  component_.run([this] { census_.take(); });
   is_routine_ = false;
+}
+
+// As of the sample before, which is soon enough for an average over minutes.
+std::optional<int> Lender::count_shared_threads(Site& site) {
+  if (config_.policy != Policy::canonical) {
+    site.shared_threads.count_soon({});
+    return std::nullopt;
+  }
+  site.shared_threads.count_soon(site.meter.shared_pod_cgroups(census_.roster()));
+  int runnable = 0;
+  for (const auto& [cgroup, count] : site.shared_threads.counts()) runnable += count;
+  return runnable;
 }
 
 void Lender::take_reading(Site& site) {
   const auto& cpus = site.cpus.look();
   const auto reading = site.meter.read(
-      census_.roster(), {machine_now() - config_.warm_up, config_.policy == Policy::canonical, cpus.to_measure()},
-      Clock::now());
-  host_problem_ = reading ? cpus.problem : "cannot " + reading.error().message;
+      census_.roster(), {machine_now() - config_.warm_up, count_shared_threads(site), cpus.to_measure()}, Clock::now());
+  host_problem_ = {reasons::host_unusable, reading ? cpus.problem : "cannot " + reading.error().message};
+  const auto& kubepods = site.cgroups.kubepods();
+  if (!reading && !(site.cgroups.memory(kubepods) && site.cgroups.cpu_microseconds(kubepods)))
+    host_problem_.reason = reasons::cgroups_unusable;
   if (is_guarding_ && !site.cgroups.is_writable())
-    host_problem_ = "cannot guard batch pods: /sys/fs/cgroup is read-only";
+    host_problem_ = {reasons::cgroups_unusable, "cannot guard batch pods: /sys/fs/cgroup is read-only"};
   if (!reading) readings_.clear();
   const auto latest = reading.value_or(std::nullopt);
   if (!latest) return;
   if (latest->lacks_running_pods)
-    host_problem_ = fmt::format("no running pod has a cgroup in {}; see reclaim.cgroupRoot", site.cgroups.kubepods());
+    host_problem_ = {reasons::cgroups_unusable,
+                     fmt::format("no running pod has a cgroup in {}; see reclaim.cgroupRoot", kubepods)};
   readings_.push_back(*latest);
   const auto kept = 1 + (surroundings_.report_interval * samples_per_step / config_.interval);
   while (std::ssize(readings_) > kept) readings_.pop_front();
@@ -102,10 +122,12 @@ void Lender::on_census() {
                               allocatable_, site_->cpus, site_->enforcer, evictor_},
                     [this] { on_shortage(); });
   }
-  if (guards_) {
-    guards_->cpu.refresh(census_.roster(), readings_.empty() ? 0 : readings_.back().online_on_unpinned, is_routine_);
-    guards_->memory.refresh();
-  }
+  // First, so that no exception from the rest can leave memory unguarded.
+  if (guards_) guards_->memory.refresh();
+  component_.run([this] {
+    if (guards_)
+      guards_->cpu.refresh(census_.roster(), readings_.empty() ? 0 : readings_.back().online_on_unpinned, is_routine_);
+  });
   evictor_.keep_only(census_.roster());
   if (config_.lends() || (is_guarding_ && census_.source().synced())) record_.save(census_.roster());
   act();
@@ -117,7 +139,7 @@ void Lender::on_shortage() {
 }
 
 std::string Lender::reason_to_hold() const {
-  if (!host_problem_.empty()) return host_problem_;
+  if (!host_problem_.message.empty()) return host_problem_.message;
   if (Clock::now() < hold_until_)
     return fmt::format("memory ran short, so nothing new is offered for {}", format_duration(2 * config_.interval));
   const auto node = publisher_.node();
@@ -159,7 +181,7 @@ void Lender::act() {
   }
   const auto known = std::exchange(logged_problems_, problems());
   for (const auto& problem : logged_problems_) {
-    if (std::ranges::count(known, problem) == 0) log::warn("reclaim: {}", problem);
+    if (std::ranges::count(known, problem) == 0) log::warn("reclaim: {}", problem.message);
   }
   on_change_();
 }
@@ -176,19 +198,25 @@ bool Lender::has_wound_down() const {
          census_.requested() == api::Amounts();
 }
 
-std::vector<std::string> Lender::problems() const {
-  std::vector<std::string> all{host_problem_, record_.problem(), publisher_.problem(), kcnr_.problem()};
+std::vector<Lender::Problem> Lender::problems() const {
+  std::vector<Problem> all{host_problem_,
+                           {reasons::record_not_saved, record_.problem()},
+                           {reasons::offer_not_published, publisher_.problem()},
+                           {reasons::offer_not_published, kcnr_.problem()}};
   for (const auto* source : {&census_.source(), &publisher_.source()}) {
     if (const auto& problem = source->problem())
-      all.push_back(fmt::format("cannot follow {}: {}", source->kind().plural, problem->message));
+      all.push_back(
+          {reasons::watch_failed, fmt::format("cannot follow {}: {}", source->kind().plural, problem->message)});
   }
   if (publisher_.source().live() && !publisher_.node())
-    all.push_back(fmt::format("there is no Node {}; see --node-name", surroundings_.node_name));
+    all.push_back(
+        {reasons::node_not_found, fmt::format("there is no Node {}; see --node-name", surroundings_.node_name)});
   if (guards_) {
-    std::ranges::copy(guards_->cpu.problems(), std::back_inserter(all));
-    all.push_back(guards_->memory.problem());
+    for (const auto& problem : guards_->cpu.problems()) all.push_back({reasons::limits_not_applied, problem});
+    for (const auto& problem : guards_->cpu.release_problems()) all.push_back({reasons::release_failed, problem});
+    all.push_back({reasons::kill_failed, guards_->memory.problem()});
   }
-  std::erase(all, "");
+  std::erase_if(all, [](const Problem& problem) { return problem.message.empty(); });
   return all;
 }
 
@@ -210,9 +238,12 @@ ReclaimReport Lender::report() const {
                        .policy = std::string(name_of(config_.policy)),
                        .silent_after = surroundings_.silent_after(),
                        .cgroups = site_ ? site_->cgroups.describe() : "",
-                       .problems = problems(),
                        .online_usage = online_usage(),
                        .evictions = evictor_.record()};
+  for (const auto& [reason, message] : problems()) {
+    report.problems.push_back(message);
+    report.problem_reasons.emplace_back(reason);
+  }
   if (!readings_.empty()) report.usage = readings_.back().usage;
   if (guards_) report.batch = guards_->cpu.status();
   if (!ledgers_ || !config_.enabled) return report;

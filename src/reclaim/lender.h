@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/component.h"
 #include "reclaim/batch_record.h"
 #include "reclaim/census.h"
 #include "reclaim/cpu_guard.h"
@@ -37,11 +38,17 @@ class Lender : Pinned {
   void write_metrics(Metrics& metrics) const;
 
  private:
+  struct Problem {
+    std::string_view reason{};
+    std::string message{};  // Empty if there is no problem.
+    bool operator==(const Problem&) const = default;
+  };
   // What there is once the kubelet's cgroups have been found.
   struct Site : Pinned {
-    Site(host::Cgroups found, const Surroundings& surroundings);
+    Site(EventLoop& loop, host::Cgroups found, const Surroundings& surroundings);
     host::Cgroups cgroups;
     Meter meter;
+    RunnableThreads shared_threads;
     CpuSurvey cpus;
     Enforcer enforcer;
   };
@@ -54,17 +61,19 @@ class Lender : Pinned {
   void find_site();
   void sample();
   void take_reading(Site& site);
+  std::optional<int> count_shared_threads(Site& site);
   void on_census();
   void on_shortage();
   void act();
   bool has_wound_down() const;
   std::string reason_to_hold() const;
-  std::vector<std::string> problems() const;
+  std::vector<Problem> problems() const;
   std::optional<api::Amounts> online_usage() const;
 
   EventLoop& loop_;
   Surroundings surroundings_;
   const Config& config_;
+  Component& component_ = Component::current();
   Callback on_change_;
   BatchRecord record_;
   bool is_guarding_;
@@ -84,8 +93,8 @@ class Lender : Pinned {
   std::optional<api::PerResource<api::Ledger>> ledgers_;
   Time hold_until_;
   Time knew_pods_at_ = Clock::now();  // Or had no API server at all.
-  std::string host_problem_;          // What keeps us from measuring or guarding.
-  std::vector<std::string> logged_problems_;
+  Problem host_problem_;              // What keeps us from measuring or guarding.
+  std::vector<Problem> logged_problems_;
 };
 
 }  // namespace nodesteward::reclaim

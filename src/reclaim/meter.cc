@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/host_view.h"
-#include "host/processes.h"
-
 namespace nodesteward::reclaim {
 namespace {
 
@@ -46,7 +43,7 @@ std::map<std::string, std::int64_t> CpuRates::update(const host::Cgroups& cgroup
 }
 
 Meter::Meter(const host::Cgroups& cgroups, const std::string& host_root)
-    : cgroups_(cgroups), proc_(host::HostView(host_root).locate("/proc")), machine_(host_root), unpinned_(host_root) {}
+    : cgroups_(cgroups), machine_(host_root), unpinned_(host_root) {}
 
 Result<std::optional<Reading>> Meter::read(const Roster& roster, const Wanted& wanted, Time now) {
   auto pods = cgroups_.pods();
@@ -90,20 +87,24 @@ Result<std::optional<Reading>> Meter::read(const Roster& roster, const Wanted& w
       unpinned ? excess(unpinned->millicores, reading.of(QosLevel::reclaimed).cpu) : reading.online().cpu;
   reading.lacks_running_pods = lacks_running_pods(roster, pods);
 
-  if (wanted.load_averages) {
-    follow_load(roster, pods, reading.window);
+  if (wanted.runnable_threads) {
+    follow_load(*wanted.runnable_threads, reading.window);
     reading.load1 = std::llround(1000 * load1_);
     reading.load5 = std::llround(1000 * load5_);
   }
   return reading;
 }
 
-// No cgroup file has a load average, so it is made as the kernel makes the machine's.
-void Meter::follow_load(const Roster& roster, const std::map<std::string, std::string>& pods, Duration passed) {
-  int runnable = 0;
-  for (const auto& [uid, cgroup] : pods) {
-    if (level_of(roster, uid) == QosLevel::shared) runnable += host::count_runnable(proc_, cgroups_.threads(cgroup));
+std::vector<std::string> Meter::shared_pod_cgroups(const Roster& roster) const {
+  std::vector<std::string> shared;
+  for (const auto& [uid, cgroup] : cgroups_.pods()) {
+    if (level_of(roster, uid) == QosLevel::shared) shared.push_back(cgroup);
   }
+  return shared;
+}
+
+// No cgroup file has a load average, so it is made as the kernel makes the machine's.
+void Meter::follow_load(int runnable, Duration passed) {
   const double seconds = std::chrono::duration<double>(passed).count();
   load1_ += (runnable - load1_) * (1 - std::exp(-seconds / 60));
   load5_ += (runnable - load5_) * (1 - std::exp(-seconds / 300));

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "host/cgroups.h"
 #include "host/usage.h"
@@ -27,21 +28,21 @@ class CpuRates {
 class Meter {
  public:
   struct Wanted {
-    WallTime new_after;  // A pod that started later has no history.
-    bool load_averages = false;
-    host::CpuSet unpinned{};  // Empty if all are.
+    WallTime new_after;                     // A pod that started later has no history.
+    std::optional<int> runnable_threads{};  // Of shared_pod_cgroups(). Without it no load averages are kept.
+    host::CpuSet unpinned{};                // Empty if all are.
   };
 
   Meter(const host::Cgroups& cgroups, const std::string& host_root);
 
   // The use since the last call, so the first gives nothing.
   Result<std::optional<Reading>> read(const Roster& roster, const Wanted& wanted, Time now);
+  std::vector<std::string> shared_pod_cgroups(const Roster& roster) const;
 
  private:
-  void follow_load(const Roster& roster, const std::map<std::string, std::string>& pods, Duration passed);
+  void follow_load(int runnable, Duration passed);
 
   const host::Cgroups& cgroups_;
-  std::string proc_;
   host::UsageSampler machine_;
   host::UsageSampler unpinned_;
   CpuRates rates_;

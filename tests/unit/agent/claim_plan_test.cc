@@ -12,7 +12,7 @@ class LinkedClaim : public testing::Test {
  protected:
   LinkedClaim() {
     plug("x", "/dev/ttyUSB0");
-    refresh(claim, stock);
+    EXPECT_TRUE(refresh(claim, stock));
     claim = decode_record(encode_record(claim)).value();
     plugged.clear();
   }
@@ -25,7 +25,7 @@ class LinkedClaim : public testing::Test {
   }
 
   std::string given() {
-    refresh(claim, stock);
+    EXPECT_TRUE(refresh(claim, stock));
     return claim.grants.at(0).edits.nodes.at(0).host_path;
   }
 
@@ -60,6 +60,17 @@ TEST_F(LinkedClaim, IsNotPreparedAgainOnceItsResourceHasGone) {
   EXPECT_FALSE(check_present(claim, stock));
   claim.grants.at(0).unresolved_nodes.clear();
   EXPECT_TRUE(check_present(claim, stock));
+}
+
+TEST_F(LinkedClaim, SaysThatALibraryHasGoneAndStillFollowsItsDevice) {
+  const Grant library{.edits = {.mounts = {{"/opt/a.so", "/lib/a.so", true}}}, .libraries = {"a"}};
+  claim.grants.push_back(library);
+  plug("x", "/dev/ttyUSB1");
+  const auto result = refresh(claim, stock);
+  ASSERT_FALSE(result);
+  EXPECT_THAT(result.error().message, testing::HasSubstr("library \"a\" is not in the agent's config"));
+  EXPECT_EQ(claim.grants.at(0).edits.nodes.at(0).host_path, "/dev/ttyUSB1");
+  EXPECT_EQ(claim.grants.at(1), library);
 }
 
 }  // namespace

@@ -1,10 +1,15 @@
 // The meter and the enforcer on staged trees of each layout. tests/e2e and tests/kernel have real ones.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include "base/paths.h"
 #include "reclaim/enforcer.h"
+#include "reclaim/memory_guard.h"
 #include "reclaim/meter.h"
+#include "reclaim/runnable_threads.h"
+#include "support/as_daemon.h"
+#include "support/run_until.h"
 #include "support/scratch_host.h"
 
 namespace nodesteward::reclaim {
@@ -114,13 +119,72 @@ TEST_P(StagedCgroups, EnforcerWritesOnlyWhatDiffers) {
   EXPECT_EQ(host.read(memory), "1048576");
   EXPECT_TRUE(enforcer.apply(batch + "-gone", limits).problems.empty());
 
-  enforcer.release(batch, 1000, {0, 1});
+  EXPECT_TRUE(enforcer.release(batch, 1000, {0, 1}));
   EXPECT_EQ(host.read(idle) + " " + host.read(weight) + " " + host.read(cpus), v2 ? "0 39 \n" : "0 1024 0-1");
 
   enforcer.apply(batch, limits);
   EXPECT_TRUE(enforcer.kill(batch));
   enforcer.apply(batch, limits);
   EXPECT_EQ(host.read(quota), v2 ? "max 1000000" : "-1");
+}
+
+TEST_P(StagedCgroups, ReleaseGoesOnPastAFailedWriteAndReturnsIt) {
+  const auto weight = path("cpu,cpuacct", batch + (layout.is_v2 ? "/cpu.weight" : "/cpu.shares"));
+  const auto idle = path("cpu,cpuacct", batch + "/cpu.idle");
+  host.write(weight, "2\n");
+  host.make_folder(idle);
+  const auto cgroups = find();
+  Enforcer enforcer(cgroups);
+  const auto released = enforcer.release(batch, 1000, {});
+  ASSERT_FALSE(released);
+  EXPECT_EQ(released.error().message, "write cpu.idle: Is a directory");
+  EXPECT_EQ(host.read(weight), layout.is_v2 ? "39" : "1024");
+
+  host.remove(idle);
+  EXPECT_TRUE(enforcer.release(batch, 1000, {}));
+  EXPECT_TRUE(enforcer.release(batch + "-gone", 1000, {0}));
+}
+
+TEST_P(StagedCgroups, RunnableThreadsAreCountedInTheBackgroundAndWithoutOurOwn) {
+  const int own = ::gettid();
+  // These are above the highest ID that Linux gives.
+  const std::map<int, std::string> states{{5'000'001, "R"}, {5'000'002, "S"}, {5'000'003, "D"}, {own, "R"}};
+  std::string ids;
+  for (const auto& [id, state] : states) {
+    host.write(fmt::format("/proc/{0}/task/{0}/stat", id), fmt::format("{} (a) b) {} 1", id, state));
+    ids += fmt::format("{}\n", id);
+  }
+  host.write(path("memory", online + (layout.is_v2 ? "/cgroup.threads" : "/tasks")), ids);
+  const auto cgroups = find();
+  EventLoop loop;
+  RunnableThreads threads(loop, cgroups, host.root());
+  threads.count_soon({online, batch});
+  ASSERT_TRUE(run_until(loop, [&] { return !threads.counts().empty(); }));
+  EXPECT_EQ(threads.counts(), (RunnableThreads::Counts{{online, 2}, {batch, 0}}));
+  threads.count_soon({});
+  EXPECT_TRUE(threads.counts().empty());
+}
+
+TEST_P(StagedCgroups, TheMemoryGuardLooksAgainAfterAnException) {
+  const AsDaemon daemon;
+  host.write("/proc/meminfo", "MemTotal: 100000000 kB\nMemAvailable: 1000 kB\n");
+  EventLoop loop;
+  // It is never called, since each look throws before it evicts.
+  kube::Client client(loop, {});
+  const auto cgroups = find();
+  const Config config;
+  const BatchPods pods{{"b-2", {{.level = QosLevel::reclaimed}, batch}}};
+  const Amounts allocatable;
+  CpuSurvey cpus(cgroups, host.root(), host.at("/kubelet"));
+  Enforcer enforcer(cgroups);
+  Evictor evictor(client, "node", [] {});
+  int looks = 0;
+  MemoryGuard guard({loop, host.root(), config, cgroups, pods, allocatable, cpus, enforcer, evictor}, [&] {
+    ++looks;
+    throw std::logic_error("a bug");
+  });
+  guard.refresh();
+  EXPECT_TRUE(run_until(loop, [&] { return looks >= 3; }));
 }
 
 TEST_P(StagedCgroups, AnEmptyTreeOfTheOtherDriverIsPassedOver) {

@@ -73,9 +73,12 @@ spec:
                 cleanup:
                   description: >-
                     How far the agent has followed `cleanup`. Closed offers nothing new, and Removed has left nothing
-                    on the node. Absent at other times.
+                    on the node. Incomplete has stopped, but could not remove a file. Absent at other times.
                   type: string
-                  enum: [Closed, Removed]
+                  enum: [Closed, Removed, Incomplete]
+                cleanupProblem:
+                  description: Why cleanup is Incomplete.
+                  type: string
                 conditions:
                   description: Ready.
                   type: array
@@ -230,6 +233,9 @@ spec:
                 draProblem:
                   description: Why this node can serve no claim. Absent if it can.
                   type: string
+                draProblemReason:
+                  description: The same as a code, which is Disabled, ListFailed, NotRegistered or SlicesNotPublished.
+                  type: string
                 reclaim:
                   description: What the node lends to batch pods, and why. Absent while reclaim is off.
                   type: object
@@ -252,6 +258,13 @@ spec:
                       type: string
                     problems:
                       description: What keeps the agent from measuring, lending or protecting, as sentences.
+                      type: array
+                      items: {type: string}
+                    problemReasons:
+                      description: >-
+                        A code for each of the problems, in their order. It is CgroupsUnusable, HostUnusable,
+                        RecordNotSaved, OfferNotPublished, WatchFailed, NodeNotFound, LimitsNotApplied, ReleaseFailed
+                        or KillFailed.
                       type: array
                       items: {type: string}
                     onlineUsage:
