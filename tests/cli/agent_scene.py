@@ -21,8 +21,9 @@ class Scene:
         self.cleanup.callback(kubelet.server.stop, 0)
         return kubelet
 
-    def start_agent(self, device="{name: x, count: 2}", listen="127.0.0.1:0", more_flags=()):
-        flags = ["--host-root", self.root, "--listen", listen, "--domain", "a.io", "--device", device, *more_flags]
+    def start_agent(self, device="{name: x, count: 2}", listen="127.0.0.1:0", config=None):
+        source = ["--config", config] if config else ["--device", device]
+        flags = ["--host-root", self.root, "--listen", listen, "--domain", "a.io", *source]
         with (self.root / "log").open("w") as log:
             agent = self.cleanup.enter_context(subprocess.Popen([BINARY, "agent", *flags], stderr=log))
         self.cleanup.callback(agent.kill)

@@ -143,9 +143,9 @@ def test_every_metric_is_documented(scene):
 
 def test_an_exception_is_reported_and_ends_neither_the_agent_nor_the_work_that_threw(scene):
     config = scene.root / "config.yaml"
-    config.write_text("{}")
+    config.write_text("devices: [{name: x, count: 2}]")
     kubelet = scene.start_kubelet()
-    agent = scene.start_agent(more_flags=["--config", config])
+    agent = scene.start_agent(config=config)
     stream = watch(kubelet.next_plugin())
     next(stream)
 
@@ -153,14 +153,13 @@ def test_an_exception_is_reported_and_ends_neither_the_agent_nor_the_work_that_t
     pages = int(Path(f"/proc/{agent.pid}/statm").read_text().split()[0])
     usual = resource.prlimit(agent.pid, resource.RLIMIT_AS)
     resource.prlimit(agent.pid, resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**20, usual[1]))
-    config.write_text("devices: [{name: y, count: 1}]\n" + f"# {'x' * 1021}\n" * 3072)
+    config.write_text("devices: [{name: x, count: 3}]\n" + f"# {'x' * 1021}\n" * 3072)
     scene.logged("internal error in general: std::bad_alloc")
     assert "internal error in general" in scene.http(b"GET /readyz HTTP/1.1\r\n\r\n")
     metrics = scene.http(b"GET /metrics HTTP/1.1\r\n\r\n")
     assert re.search(r'nodesteward_internal_errors_total{component="general"} [1-9]', metrics)
     assert 'nodesteward_internal_errors_total{component="devices"} 0' in metrics
-    assert stream.is_active()
 
     resource.prlimit(agent.pid, resource.RLIMIT_AS, usual)
-    assert len(fields(next(watch(kubelet.next_plugin())), 1)) == 1
+    assert len(fields(next(stream), 1)) == 3
     assert (scene.root / "log").read_text().count("internal error") == 1

@@ -39,8 +39,8 @@ def test_a_read_of_proc_that_blocks_holds_up_neither_the_memory_guard_nor_the_re
     node.start_agent(policy="canonical")
     node.wait_for("an offer in the report", lambda: node.reclaim().get("cpu"), timeout=20)
     node.wait_for_reports(1)
-    web.use(memory=167 * GI)
-    node.wait_for("the eviction", lambda: node.evictions() == {"batch": "MemoryPressure"}, timeout=20)
+    web.use(memory=174 * GI)
+    node.wait_for("the eviction", lambda: node.evictions() == {"batch": "MemoryEmergency"}, timeout=20)
 
 
 def test_a_release_that_fails_is_reported_and_tried_again(node):

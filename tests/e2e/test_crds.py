@@ -240,6 +240,7 @@ revisions:
     limits: [a.b/c]
     supersededAt: "2026-01-01T00:00:00Z"
     problem: it is broken
+    problemReason: ResourceNotOffered
     spec: {networks: [x], ipPools: [p], resources: {a.b/c: 1}, libraries: [rdma], strict: true}
     networks:
       - {}
@@ -262,15 +263,18 @@ declaredLinks: [{name: eth1, subnets: [10.6.0.0/16]}]
 libraries: [rdma]
 missingLibraries: [{name: x, reason: /opt/x.so is missing}]
 draProblem: it is off
+draProblemReason: Disabled
 devices: [{resource: a.b/c, total: 1, healthy: 1, api: dra, parents: [ens5f0], cdi: true}]
 host: {cgroups: v2, kubeletDir: /var/lib/kubelet, runtimeConfig: /etc/crio/crio.conf, cdi: "on", cdiDirs: [/etc/cdi]}
-cleanup: Closed
+cleanup: Incomplete
+cleanupProblem: it cannot remove a file
 reclaim:
   mode: winding-down
   policy: canonical
   silentAfter: 3m
   cgroups: v2, systemd
   problems: [it cannot write]
+  problemReasons: [OfferNotPublished]
   onlineUsage: &use {cpu: 137m, memory: "1048576"}
   usage: {shared: *use, dedicated: *use, system: *use, reclaimed: *use, host: *use}
   cpu: &sums {capacity: "2", terms: [{name: floor, amount: -500m, note: a}],
