@@ -87,6 +87,7 @@ NetworkNeed decode_need(const Value& entry) {
                                ? NetworkNeed::Link::unknown
                                : static_cast<NetworkNeed::Link>(link - NetworkNeed::link_names.begin()),
                    .master = entry["master"].text(),
+                   .mode = entry["mode"].text(),
                    .bond_members = entry.texts("bondMembers"),
                    .vlan = entry["vlan"].integer(),
                    .makes_links = entry["makesLinks"].boolean(),

@@ -55,7 +55,9 @@ struct NetworkNeed {
   std::string plugin{};
   Link link = Link::none;
   std::string master{};
-  std::vector<std::string> bond_members{};  // If there are any, `master` is their bond.
+  std::string mode{};  // Of macvlan or ipvlan. Empty for the plugin's default.
+  // If there are any, `master` is their bond. The bond plugin has no master: it makes its bond in the pod.
+  std::vector<std::string> bond_members{};
   std::int64_t vlan = 0;
   bool makes_links = false;  // Spiderpool's ifacer makes the VLAN or bond at the first pod.
   bool routed = false;       // The master need not be on the pods' subnet.

@@ -30,6 +30,7 @@ Json encode_need(const NetworkNeed& need) {
   put(json, "name", need.name);
   put(json, "plugin", need.plugin);
   put(json, "master", need.master);
+  put(json, "mode", need.mode);
   put(json, "bondMembers", need.bond_members);
   put(json, "vlan", need.vlan);
   put(json, "makesLinks", need.makes_links);

@@ -37,6 +37,24 @@ bool only_adjusts(std::string_view plugin) {
   return std::ranges::count(names, plugin) > 0;
 }
 
+// Go also takes a MAC address as 02-00-5e-10-00-01 or 0200.5e10.0001.
+std::string with_colons(std::string_view mac) {
+  std::string text;
+  for (const char c : mac) {
+    if (c == ':' || c == '-' || c == '.') continue;
+    if (text.size() % 3 == 2) text += ':';
+    text += c;
+  }
+  return text;
+}
+
+// The PCI address at the end of a path in sysfs. virtio puts a device of its own below that.
+std::string device_at(const std::string& path) {
+  if (path.empty()) return "";
+  const auto clean = clean_path("/" + path);
+  return base_name(base_name(clean).starts_with("virtio") ? parent_path(clean) : clean);
+}
+
 class ConfigReader {
  public:
   ConfigReader(const std::string& name, std::string_view resource)
@@ -112,7 +130,9 @@ class ConfigReader {
       need_.link = need_.master.empty() ? Link::default_route : Link::named;
       need_.vlan = type == "vlan" ? read_vlan(plugin["vlanId"]) : 0;
       need_.mtu = read_mtu(plugin["mtu"]);
-      need_.routed = type == "ipvlan" && text_of(plugin["mode"]).starts_with("l3");
+      if (type == "macvlan" || type == "ipvlan") need_.mode = text_of(plugin["mode"]);
+      if (need_.mode == (type == "macvlan" ? "bridge" : "l2")) need_.mode.clear();
+      need_.routed = type == "ipvlan" && need_.mode.starts_with("l3");
     } else if (type == "ovs") {
       need_.master = text_of(plugin["bridge"]);
       need_.link = need_.master.empty() ? Link::none : Link::present;
@@ -120,17 +140,28 @@ class ConfigReader {
     } else if (type == "sriov" || type == "ib-sriov" || type == "host-device") {
       need_.vlan = read_vlan(plugin["vlan"]);
       read_device(plugin);
+    } else if (type == "bond" && plugin["linksInContainer"].boolean() != true) {
+      need_.link = Link::unknown;
+      for (const auto& link : plugin["links"].with_entries_up_to(max_bond_members).items())
+        need_.bond_members.push_back(text_of(link.require("name")));
     } else if (type != "bridge" && type != "ptp" && type != "dummy" && type != "tap" && type != "loopback") {
       need_.link = Link::unknown;
     }
   }
 
+  // In host-device's order. A device that the kubelet allocated replaces only the PCI address.
   void read_device(const Field& plugin) {
-    for (const auto* key : {"device", "hwaddr", "pciBusID"}) {
+    need_.master = text_of(plugin["device"]);
+    if (need_.master.empty()) need_.master = with_colons(text_of(plugin["hwaddr"]));
+    if (need_.master.empty()) need_.master = device_at(text_of(plugin["kernelpath"]));
+    if (!need_.resource.empty() && (need_.master.empty() || need_.plugin != "host-device")) {
+      need_.link = Link::resource;
+      return;
+    }
+    for (const auto* key : {"pciBusID", "deviceID"}) {
       if (need_.master.empty()) need_.master = text_of(plugin[key]);
     }
-    if (const auto path = text_of(plugin["kernelpath"]); need_.master.empty()) need_.master = base_name(path);
-    need_.link = !need_.resource.empty() ? Link::resource : need_.master.empty() ? Link::unknown : Link::present;
+    need_.link = need_.master.empty() ? Link::unknown : Link::present;
   }
 
   void read_made_links(const Field& interfaces, const Field& settings) {

@@ -20,6 +20,7 @@ Interface decode_interface(const Value& link) {
           .up = link["up"].boolean(),
           .admin_down = link["adminDown"].boolean(),
           .default_route = link["defaultRoute"].boolean(),
+          .other_default_route = link["otherDefaultRoute"].boolean(),
           .addresses = decode_prefixes(link, "addresses"),
           .kind = link["kind"].text(),
           .mtu = link["mtu"].integer(),

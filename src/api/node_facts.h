@@ -15,7 +15,8 @@ struct Interface {
   std::string name{};
   bool up = false;  // Switched on, and with a carrier.
   bool admin_down = false;
-  bool default_route = false;  // The one link that a CNI plugin takes when it is given no master.
+  bool default_route = false;        // The one link that a CNI plugin takes when it is given no master.
+  bool other_default_route = false;  // The other family's leads through it, or another of equal metric.
   std::vector<IpPrefix> addresses{};
   std::string kind{};  // "vlan", "bond", "bridge"; empty for most hardware.
   std::int64_t mtu = 0;
@@ -28,6 +29,8 @@ struct Interface {
   std::int64_t vfs = 0;
   std::int64_t max_vfs = 0;
   std::vector<std::string> rdma{};
+
+  bool has_default_route() const { return default_route || other_default_route; }
   bool operator==(const Interface&) const = default;
 };
 

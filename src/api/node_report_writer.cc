@@ -17,6 +17,7 @@ Json encode_interface(const Interface& link) {
                {"defaultRoute", link.default_route},
                {"addresses", encode_prefixes(link.addresses)}};
   put(json, "adminDown", link.admin_down);
+  put(json, "otherDefaultRoute", link.other_default_route);
   put(json, "kind", link.kind);
   put(json, "mtu", link.mtu);
   put(json, "mac", link.mac);

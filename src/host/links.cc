@@ -34,6 +34,17 @@ bool is_default_route(std::string_view body) {
          route.rtm_table == RT_TABLE_MAIN && route.rtm_type == RTN_UNICAST;
 }
 
+std::vector<int> next_hop_links(const Attributes& route) {
+  if (!route[RTA_OIF].empty()) return {read_as<int>(route[RTA_OIF])};
+  std::vector<int> indexes;
+  for (auto rest = route[RTA_MULTIPATH]; rest.size() >= sizeof(rtnexthop);) {
+    const auto hop = read_as<rtnexthop>(rest);
+    indexes.push_back(hop.rtnh_ifindex);
+    rest = after(rest, std::max<std::size_t>(hop.rtnh_len, sizeof hop));
+  }
+  return indexes;
+}
+
 }  // namespace
 
 void LinkTable::add(std::string_view message) {
@@ -83,12 +94,18 @@ void LinkTable::add_address(std::string_view body) {
 }
 
 void LinkTable::add_route(std::string_view body) {
-  if (has_default_route_ || !is_default_route(body)) return;
+  if (!is_default_route(body)) return;
   const Attributes attributes(after(body, sizeof(rtmsg)));
-  const auto entry =
-      links_.find(attributes[RTA_OIF].empty() ? read_as<rtnexthop>(attributes[RTA_MULTIPATH]).rtnh_ifindex
-                                              : read_as<int>(attributes[RTA_OIF]));
-  if (entry != links_.end()) has_default_route_ = entry->second.link.default_route = true;
+  const auto metric = read_as<std::uint32_t>(attributes[RTA_PRIORITY]);
+  for (const int index : next_hop_links(attributes)) {
+    const auto entry = links_.find(index);
+    if (entry == links_.end()) continue;
+    // The kernel lists the lowest metric first. A route with a higher one carries nothing while that one stands.
+    if (metric > lowest_metrics_.try_emplace(read_as<rtmsg>(body).rtm_family, metric).first->second) return;
+    auto& link = entry->second.link;
+    if (!has_default_route_) has_default_route_ = link.default_route = true;
+    link.other_default_route = !link.default_route;
+  }
 }
 
 std::vector<api::Interface> LinkTable::interfaces() const {

@@ -33,6 +33,7 @@ class LinkTable {
 
   std::map<int, Entry> links_;
   bool has_default_route_ = false;
+  std::map<int, std::uint32_t> lowest_metrics_;  // Of the default routes, by address family.
 };
 
 Result<std::vector<api::Interface>> list_links();

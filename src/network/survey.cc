@@ -34,7 +34,7 @@ bool looks_like_a_pods(const Interface& link, const std::set<std::string>& bridg
 
 // Some CNI plugins put a host address on each pod's veth.
 bool serves_the_host(const Interface& link) {
-  return link.default_route ||
+  return link.has_default_route() ||
          std::ranges::any_of(link.addresses, [](const IpPrefix& own) { return own.length < own.full_length(); });
 }
 
@@ -83,7 +83,7 @@ std::vector<Interface> links_to_report(std::span<const SurveyedLink> links, cons
   std::vector<Interface> reported;
   for (const auto& [link, follows_pods] : links) {
     const bool has_room = reported.size() < max_links_reported;
-    if (is_named(link) || link.default_route || (!follows_pods && has_room)) reported.push_back(link);
+    if (is_named(link) || link.has_default_route() || (!follows_pods && has_room)) reported.push_back(link);
   }
   return reported;
 }

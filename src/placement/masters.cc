@@ -21,6 +21,7 @@ class MasterCheck {
 
   Segments run() {
     std::vector<Segment> segments;
+    if (need_.plugin == "bond" && !has_bond_members()) return std::nullopt;
     if (need_.link == Link::named && !need_.bond_members.empty() && find(need_.master) == nullptr) {
       if (!can_make_bond()) return std::nullopt;
       segments.push_back(segment_on(need_.master, nullptr));
@@ -49,12 +50,7 @@ class MasterCheck {
     return found == links_.end() ? nullptr : &*found;
   }
 
-  const Interface* find(const std::string& name) const {
-    return find_if([&](const Interface& link) {
-      return link.name == name || std::ranges::count(link.alt_names, name) > 0 ||
-             (need_.link == Link::present && (equal_ignoring_case(link.mac, name) || link.pci_address == name));
-    });
-  }
+  const Interface* find(const std::string& name) const { return find_link(links_, name, need_.link == Link::present); }
 
   std::vector<std::string> master_names() const {
     if (need_.link == Link::named || need_.link == Link::present) return {need_.master};
@@ -69,7 +65,6 @@ class MasterCheck {
   bool is_or_gets_up(const Interface& link) const { return link.up || (link.admin_down && need_.makes_links); }
 
   bool is_usable(const std::string& name, const Interface* link) {
-    const bool takes_frames = need_.vlan == 0 && (need_.plugin == "macvlan" || need_.plugin == "ipvlan");
     if (link == nullptr) {
       verdict_.refuse("{} does not exist; {} needs it", name, need_.name);
     } else if (need_.link != Link::present && !is_or_gets_up(*link)) {
@@ -77,8 +72,6 @@ class MasterCheck {
     } else if (!need_.bond_members.empty() && link->kind != "bond" &&
                (!link->kind.empty() || !link->pci_address.empty())) {
       verdict_.refuse("{} is not a bond; {} needs one of that name", name, need_.name);
-    } else if (takes_frames && !link->member_of.empty()) {
-      verdict_.refuse("{} is a port of {}, so it cannot be the master of {}", name, link->member_of, need_.name);
     } else if (link->mtu > 0 && need_.mtu > link->mtu) {
       verdict_.refuse("{} has an MTU of {}; {} needs {}", name, link->mtu, need_.name, need_.mtu);
     } else {
@@ -87,16 +80,20 @@ class MasterCheck {
     return false;
   }
 
+  bool has_bond_members() {
+    const auto missing = std::ranges::find_if(need_.bond_members, [&](auto& name) { return find(name) == nullptr; });
+    if (missing == need_.bond_members.end()) return true;
+    verdict_.refuse("{} does not exist; {} needs it for {}", *missing, need_.name,
+                    need_.master.empty() ? "its bond" : need_.master);
+    return false;
+  }
+
   bool can_make_bond() {
-    bool has_carrier = false;
-    for (const auto& name : need_.bond_members) {
+    if (!has_bond_members()) return false;
+    const bool has_carrier = std::ranges::any_of(need_.bond_members, [&](const auto& name) {
       const auto* member = find(name);
-      if (member == nullptr) {
-        verdict_.refuse("{} does not exist; {} needs it for {}", name, need_.name, need_.master);
-        return false;
-      }
-      has_carrier |= is_or_gets_up(*member);
-    }
+      return member != nullptr && is_or_gets_up(*member);
+    });
     if (!has_carrier) verdict_.refuse("every link for {} is down; {} needs one", need_.master, need_.name);
     return has_carrier;
   }
@@ -142,6 +139,17 @@ class MasterCheck {
 };
 
 }  // namespace
+
+const Interface* find_link(std::span<const Interface> links, const std::string& name, bool by_hardware_too) {
+  const Interface* found = nullptr;
+  for (const auto& link : links) {
+    if (link.name == name || std::ranges::count(link.alt_names, name) > 0) return &link;
+    if (!by_hardware_too || (!equal_ignoring_case(link.mac, name) && link.pci_address != name)) continue;
+    // A VLAN or a bond has the MAC address of a card below it. host-device takes the oldest link, which is the card.
+    if (found == nullptr || !found->parent.empty() || found->kind == "bond" || found->kind == "vlan") found = &link;
+  }
+  return found;
+}
 
 std::string describe_unknown_master(const api::NetworkNeed& need) {
   return fmt::format("which link {} would use cannot be known ({})", need.name,

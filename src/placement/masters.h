@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Segment {
   const api::Interface* link = nullptr;  // Null for a VLAN or bond that the host does not have.
   const std::vector<IpPrefix>* declared = nullptr;
 };
+
+// By its name or an alternative one, and if asked for by its MAC or PCI address. Null if there is none.
+const api::Interface* find_link(std::span<const api::Interface> links, const std::string& name, bool by_hardware_too);
 
 // For a network whose master is not known.
 std::string describe_unknown_master(const api::NetworkNeed& need);

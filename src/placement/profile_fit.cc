@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "placement/link_conflicts.h"
 #include "placement/masters.h"
 #include "placement/subnets.h"
 
@@ -80,6 +81,7 @@ void check_profile(const api::Revision& revision, const api::Node& node, const a
     return;
   }
   if (!facts->dra_problem.empty()) verdict.refuse("its agent serves no claims: {}", facts->dra_problem);
+  check_link_conflicts(revision.networks, *facts, verdict);
   for (const auto& need : revision.networks) {
     if (!verdict.is_settled()) check_network(need, revision.spec, node, *facts, verdict);
   }

@@ -220,4 +220,154 @@ POOLS = {
     "one left": case(ruled({"totalIPCount": 10, "allocatedIPCount": 9}), ON_10, YES),
 }
 
-CASES = LINKS | PLUGINS | ADDRESSES | POOLS
+
+def together(configs, links, fit, words="", **status):
+    """The profile has a network for each config: net0, net1 and so on."""
+    names = [f"net{number}" for number in range(len(configs))]
+    objects = [network(name, config) for name, config in zip(names, configs, strict=True)]
+    return case(objects, links, fit, words, {"networks": names}, **status)
+
+
+def on(kind, master="eth1", **config):
+    return {"type": kind, "master": master, **config}
+
+
+def moved(**config):
+    return {"type": "host-device", **(config or {"device": "eth1"})}
+
+
+def after_ifacer(main, *interfaces, **settings):
+    return {"plugins": [{"type": "ifacer", "interfaces": list(interfaces), **settings}, main]}
+
+
+CARD = {"mac": "02:00:5e:10:00:0a", "pciAddress": "0000:00:03.0"}
+UPLINK, TWO = [link("eth1", defaultRoute=True, altNames=["enp0s3"], **CARD)], [link("eth1"), link("eth2")]
+CUT_OFF, SYSFS = "eth1 carries the node's default route", "/sys/devices/pci0000:00/0000:00:03.0"
+BOND_UNDER_VLAN = [
+    *MEMBERS,
+    link("bond0", kind="bond"),
+    link("bond0.7", kind="vlan", parent="bond0", vlan=7, defaultRoute=True),
+]
+NEW_BOND = after_ifacer(on("macvlan", "bond0"), "eth1", "eth2", bond=BOND)
+POD_BOND = {"type": "bond", "links": [{"name": "eth2"}, {"name": "eth1"}]}
+PASSTHRU = on("macvlan", mode="passthru")
+
+DEFAULT_ROUTES = {
+    **{
+        f"host-device takes the uplink by {key} {value}": together([moved(**{key: value})], UPLINK, NO, CUT_OFF)
+        for key, value in [
+            ("device", "eth1"),
+            ("device", "enp0s3"),
+            ("hwaddr", "02:00:5E:10:00:0A"),
+            ("hwaddr", "02-00-5e-10-00-0a"),
+            ("hwaddr", "0200.5e10.000a"),
+            ("pciBusID", "0000:00:03.0"),
+            ("kernelpath", f"{SYSFS}/"),
+            ("kernelpath", f"{SYSFS}/virtio0"),
+        ]
+    },
+    "host-device takes a spare card by its path": together(
+        [moved(kernelpath=f"{SYSFS}/virtio0")], [link("eth0", defaultRoute=True), link("eth1", **CARD)], YES
+    ),
+    "host-device prefers its name to a resource": case(
+        plugin("host-device", VF, device="eth1"), UPLINK, NO, CUT_OFF, WITH_VF, devices=VFS
+    ),
+    "host-device takes the other family's uplink": together(
+        [moved()], [link("eth1", otherDefaultRoute=True)], NO, CUT_OFF
+    ),
+    "host-device takes a link under a bond and a VLAN": together([moved()], BOND_UNDER_VLAN, NO, "through bond0.7"),
+    "host-device takes a bridge's uplink": together(
+        [moved()], [link("eth1", memberOf="br0"), link("br0", kind="bridge", defaultRoute=True)], NO, "through br0"
+    ),
+    "host-device takes a port of Open vSwitch": together(
+        [moved()],
+        [link("eth1", memberOf="ovs-system"), link("br-ex", kind="openvswitch", defaultRoute=True)],
+        NO,
+        "through br-ex",
+    ),
+    "host-device takes a VLAN of the uplink": together(
+        [moved(device="eth1.7")], [*UPLINK, link("eth1.7", **VLAN)], YES
+    ),
+    "a MAC address means the card, not its VLAN": together(
+        [moved(hwaddr=CARD["mac"])], [link("data", mac=CARD["mac"], **VLAN), *UPLINK], NO, CUT_OFF
+    ),
+    "sriov takes the uplink": together([{"type": "sriov", "deviceID": "0000:00:03.0"}], UPLINK, NO, CUT_OFF),
+    "a VF of the uplink": case(plugin("sriov", VF, ipam={}), UPLINK, YES, "", WITH_VF, devices=VFS),
+    "ovs on the bridge with the route": together(
+        [{"type": "ovs", "bridge": "br-ex"}], [link("br-ex", kind="openvswitch", defaultRoute=True)], YES
+    ),
+    "passthru takes the uplink": together([PASSTHRU], UPLINK, NO, CUT_OFF),
+    "passthru without a master": together([on("macvlan", "", mode="passthru")], UPLINK, NO, CUT_OFF),
+    "passthru under the VLAN with the route": together(
+        [PASSTHRU], [*BARE, link("eth1.7", defaultRoute=True, **VLAN)], YES
+    ),
+    "ifacer bonds the uplink": together([NEW_BOND], [*UPLINK, link("eth2")], NO, "make it a member of bond0"),
+    "ifacer finds its bond made": together([NEW_BOND], BOND_UNDER_VLAN, YES),
+    "the bond plugin takes the uplink": together([POD_BOND], [*UPLINK, link("eth2")], NO, CUT_OFF),
+    "the bond plugin takes spare links": together([POD_BOND], TWO, UNKNOWN),
+    "the bond plugin lacks a link": together([POD_BOND], BARE, NO, "eth2 does not exist"),
+    "the bond plugin's links are in the pod": together([POD_BOND | {"linksInContainer": True}], UPLINK, UNKNOWN),
+}
+
+MV, IV, VLAN_7 = on("macvlan"), on("ipvlan"), on("vlan", vlanId=7)
+EITHER_OR, NEEDED = "either macvlan or ipvlan", "would move eth1 into the pod"
+
+
+def on_new_vlan(kind, parent="eth1", vlan=7):
+    return after_ifacer(on(kind, f"{parent}.{vlan}"), parent, vlanID=vlan)
+
+
+SHARED_MASTERS = {
+    "macvlan with ipvlan": together([MV, IV], BARE, NO, EITHER_OR),
+    "macvlan with ipvlan, by another name": together([MV, on("ipvlan", "enp0s3")], UPLINK, NO, EITHER_OR),
+    "macvlan with ipvlan, by the default route": together([on("ipvlan", ""), MV], UPLINK, NO, EITHER_OR),
+    "macvlan with ipvlan, on two masters": together([MV, on("ipvlan", "eth2")], TWO, YES),
+    "macvlan with ipvlan, on one new VLAN": together(
+        [on_new_vlan("macvlan"), on_new_vlan("ipvlan")], BARE, NO, EITHER_OR
+    ),
+    "macvlan with ipvlan on its master's VLAN": together([MV, on_new_vlan("ipvlan")], BARE, YES),
+    "two macvlans": together([MV, on("macvlan", mode="private")], BARE, YES),
+    "passthru alone": together([PASSTHRU], BARE, YES),
+    "passthru with a macvlan": together([MV, PASSTHRU], BARE, NO, "only one macvlan"),
+    "ipvlans of one mode": together([IV, on("ipvlan", mode="l2")], BARE, YES),
+    "ipvlan L2 with L3": together([IV, on("ipvlan", mode="l3")], BARE, NO, "one mode"),
+    "ipvlan L3 with L3S": together([on("ipvlan", mode="l3s"), on("ipvlan", mode="l3")], BARE, NO, "one mode"),
+    "one VLAN twice": together([VLAN_7, VLAN_7], BARE, NO, "each would make VLAN 7"),
+    "one VLAN in the pod and on the host": together([VLAN_7, on_new_vlan("macvlan")], BARE, NO, "VLAN 7"),
+    "two VLANs and a macvlan": together([VLAN_7, on("vlan", vlanId=8), MV], BARE, YES),
+    "one VLAN ID on two masters": together([VLAN_7, on("vlan", "eth2", vlanId=7)], TWO, YES),
+    "ifacer's VLAN is shared": together([on_new_vlan("macvlan")] * 2, BARE, YES),
+    "ifacer's VLAN ID on two masters": together(
+        [on_new_vlan("macvlan"), on_new_vlan("macvlan", "eth2")], TWO, NO, "ifacer"
+    ),
+    "host-device with macvlan": together([MV, moved()], BARE, NO, NEEDED),
+    "host-device twice": together([moved(), moved(hwaddr=CARD["mac"])], [link("eth1", **CARD)], NO, NEEDED),
+    "host-device under a macvlan's VLAN": together(
+        [moved(), on("macvlan", "eth1.7")], [*BARE, link("eth1.7", **VLAN)], NO, NEEDED
+    ),
+    "host-device beside macvlan": together([MV, moved(device="eth2")], TWO, YES),
+    "host-device takes the parent of a VF": case(
+        [network("whole", moved()), *SRIOV], ON_10, NO, NEEDED, WITH_VF | {"networks": ["net", "whole"]}, devices=VFS
+    ),
+    "host-device takes a bond": together([moved(device="bond0")], [link("bond0", kind="bond")], NO, "cannot be moved"),
+    "macvlan on a member of a new bond": together([NEW_BOND, MV], TWO, NO, "member of a bond"),
+    "a new bond of a bridge's port": together(
+        [NEW_BOND], [link("eth1", memberOf="br0"), link("eth2")], NO, "port of br0"
+    ),
+    "ipvlan on a bond's member": together([IV], BOND_UNDER_VLAN, NO, "port of bond0"),
+    "ifacer's VLAN is a bridge's port": together(
+        [on_new_vlan("macvlan")], [*BARE, link("eth1.7", memberOf="br0", **VLAN)], NO, "port of br0"
+    ),
+    "macvlan on a VRF's member": together([MV], [link("eth1", memberOf="red"), link("red", kind="vrf")], YES),
+    "ipvlan beside the host's macvlan": together(
+        [IV], [*BARE, link("shim", kind="macvlan", parent="eth1")], NO, "shim"
+    ),
+    "macvlan beside the host's ipvlan": together([MV], [*BARE, link("shim", kind="ipvlan", parent="eth1")], NO, "shim"),
+    "macvlan beside the host's macvlan": together([MV], [*BARE, link("shim", kind="macvlan", parent="eth1")], YES),
+    "passthru on the host's macvlan": together(
+        [on("macvlan", "shim", mode="passthru")], [*BARE, link("shim", kind="macvlan", parent="eth1")], NO, "shim"
+    ),
+    "a VLAN that the host has": together([VLAN_7], [*BARE, link("eth1.7", **VLAN)], NO, "VLAN 7 as eth1.7"),
+}
+
+CASES = LINKS | PLUGINS | ADDRESSES | POOLS | DEFAULT_ROUTES | SHARED_MASTERS

@@ -1,7 +1,7 @@
 """Pods go where their networks are. node1 has eth1 on subnet 10; node2 has that subnet on eth0, and eth1 on another."""
 
 import pytest
-from claim_tools import DRIVER, host_local, macvlan, pool, profile, spiderpool
+from claim_tools import DRIVER, host_local, macvlan, network, pool, profile, spiderpool
 from harness import wait_for
 
 SUBNET_10, SUBNET_20, SUBNET_V6 = "10.6.0.0/16", "10.7.0.0/16", "fd00:6::/64"
@@ -180,3 +180,26 @@ def test_the_report_follows_the_links_by_event_and_pods_cause_no_writes(scene, n
     add_and_wait("10.8.2.1/24")
     assert agent.metric(REPORT_WRITES) == reports + 2
     assert agent.metric("nodesteward_dra_slice_writes_total") == slices
+
+
+def test_a_pod_waits_while_its_networks_would_cut_the_node_off_or_cannot_share_a_master(scene, other_node):
+    def reasons():
+        return " ".join(scene.explain("profile", "whole")["node2"]["reasons"])
+
+    other_node.shell("ip -6 route add default dev eth1 metric 1")
+    scene.apply(
+        network("card", {"type": "host-device", "device": "eth1"}),
+        network("direct", {"type": "macvlan", "master": "eth1", "mode": "passthru"}),
+        profile("whole", networks=["card"]),
+        profile("both", networks=["direct", "net-10"]),
+    )
+    scene.wait_for_fitting("whole", 1)
+    wait_for("the refusal", lambda: "eth1 carries the node's default route" in reasons())
+    pod = pending_on_node2(scene, "whole")
+
+    stored = wait_for("a revision", lambda: scene.cluster.get("claimprofile", "both").get("status"))
+    assert (stored["fittingNodes"], stored["revisions"][0]["networks"][0]["mode"]) == (0, "passthru")
+    assert "only one macvlan" in " ".join(scene.explain("profile", "both")["node1"]["reasons"])
+
+    other_node.shell("ip -6 route delete default dev eth1 metric 1")
+    assert scene.wait_until_running(pod) == "node2"

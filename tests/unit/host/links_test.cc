@@ -70,6 +70,25 @@ TEST(Links, OnlyTheFirstDefaultRouteOfTheMainTableCounts) {
   EXPECT_TRUE(concerns_links(route(0, RT_TABLE_MAIN, 2)));
 }
 
+std::string default_route(std::uint8_t family, std::uint32_t metric, const std::string& next_hops) {
+  return message(RTM_NEWROUTE, bytes_of(rtmsg{family, 0, 0, 0, RT_TABLE_MAIN, 0, 0, RTN_UNICAST, 0}) +
+                                   attribute(RTA_PRIORITY, bytes_of(metric)) + next_hops);
+}
+
+TEST(Links, EachFamilysDefaultRoutesOfTheLowestMetricAreInUse) {
+  const auto through = [](int index) { return attribute(RTA_OIF, bytes_of(index)); };
+  const auto hop = [](int index) { return bytes_of(rtnexthop{sizeof(rtnexthop), 0, 0, index}); };
+  const auto links = read({link(2, "a", running), link(3, "b", running), link(4, "c", running), link(5, "d", running),
+                           default_route(AF_INET, 100, attribute(RTA_MULTIPATH, hop(2) + hop(3))),
+                           default_route(AF_INET, 200, through(4)), default_route(AF_INET6, 1024, through(5)),
+                           default_route(AF_INET6, 1024, through(2))});
+  std::vector<std::pair<bool, bool>> routes;
+  routes.reserve(links.size());
+  for (const auto& found : links) routes.emplace_back(found.default_route, found.other_default_route);
+  EXPECT_THAT(routes, ElementsAre(std::pair(true, false), std::pair(false, true), std::pair(false, false),
+                                  std::pair(false, true)));
+}
+
 TEST(Links, AMessageCutAnywhereGivesTheLinkOrNothing) {
   const auto whole = link(2, "eth0", running, kind("vlan", attribute(IFLA_VLAN_ID, bytes_of(std::uint16_t{7}))));
   for (std::size_t length = 0; length <= whole.size(); ++length) {

@@ -174,8 +174,9 @@ spec:
                                 or unknown.
                               type: string
                             master: {description: The name of that link., type: string}
+                            mode: {description: "The mode of macvlan or ipvlan, unless it is the default.", type: string}
                             bondMembers:
-                              description: The links that the master is a bond of.
+                              description: The links that the master is a bond of, or that the bond plugin moves into the pod.
                               type: array
                               items: {type: string}
                             vlan: {description: The VLAN on the master that pods are put on., type: integer}

@@ -190,7 +190,12 @@ spec:
                       name: {description: The link's name., type: string}
                       up: {description: Whether it is set up and can carry traffic., type: boolean}
                       adminDown: {description: "It is set down, as opposed to lacking a carrier.", type: boolean}
-                      defaultRoute: {description: Whether a default route leads through it., type: boolean}
+                      defaultRoute: {description: Whether the node's first default route leads through it., type: boolean}
+                      otherDefaultRoute:
+                        description: >-
+                          Whether another default route that is in use leads through it: that of the other address
+                          family, or one with the same metric.
+                        type: boolean
                       addresses:
                         description: Its addresses with their prefix lengths, such as 10.6.1.5/16.
                         type: array
