@@ -10,6 +10,7 @@
 #include "api/our_kinds.h"
 #include "base/encoding.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/tree_budget.h"
 
@@ -24,6 +25,21 @@ bool looks_like_json(std::string_view text) {
   auto start = trim(text);
   if (start.starts_with('[')) start = trim(start.substr(1));
   return start.starts_with('{') && trim(start.substr(1)).starts_with('"') && !text.contains("\n---");
+}
+
+using KindsByLine = std::map<int, std::string_view>;
+
+// In YAML kubectl sorts the keys, so a list tells its kind only below its items. A document's end has an empty kind.
+KindsByLine find_list_kinds(std::string_view yaml) {
+  constexpr std::string_view key = "kind: ";
+  KindsByLine kinds;
+  for (int number = 1; !yaml.empty(); ++number) {
+    const auto line = yaml.substr(0, yaml.find('\n'));
+    yaml.remove_prefix(std::min(line.size() + 1, yaml.size()));
+    if (line.starts_with(key)) kinds[number] = line.substr(key.size());
+    if (line.starts_with("---") || line.starts_with("...")) kinds[number] = "";
+  }
+  return kinds;
 }
 
 std::string key_of(const NodeMetrics& metrics) { return metrics.node; }
@@ -73,52 +89,119 @@ void for_each_list(Snapshot& snapshot, const Visitor& visit) {
 }  // namespace
 
 void DumpReader::read(std::string_view bytes, const std::string& source) {
-  const bool is_normal = is_normal_text(bytes);
-  const auto converted = is_normal ? std::string() : normalize_text(bytes);
-  if (!converted) {
-    diagnostics_.error({source, 0, ""}, converted.error().message);
-    return;
+  ContainerLogFilter logs;
+  std::string text;
+  // Before the text is judged, since a log may hold bytes that no text does. In UTF-16 the logs show only afterwards.
+  const auto drop_logs = [&] {
+    if (!ContainerLogFilter::applies_to(bytes)) return;
+    logs = {};
+    bytes = text = logs.filter(bytes, true);
+    check_logs_ended(logs, source);
+  };
+  drop_logs();
+  if (!is_normal_text(bytes)) {
+    auto converted = normalize_text(bytes);
+    if (!converted) {
+      diagnostics_.error({source, 0, ""}, converted.error().message);
+      return;
+    }
+    bytes = text = std::move(*converted);
+    drop_logs();
   }
-  read_text(is_normal ? bytes : *converted, source, nullptr);
+  read_text(bytes, source, nullptr);
+}
+
+void DumpReader::check_logs_ended(const ContainerLogFilter& logs, const std::string& source) {
+  if (const auto line = logs.open_log_line())
+    diagnostics_.error({source, *line, ""}, "the log that starts here has no end, so the dump was cut short");
 }
 
 Result<> DumpReader::read_file(const std::string& path, const std::string& source,
                                const std::function<void(std::size_t)>& on_progress) {
+  // Every cluster has default, kube-node-lease, kube-public and kube-system.
+  constexpr std::size_t fewest_namespaces = 4;
+  dumped_namespaces_ = 0;
+  auto outcome = is_directory(path) ? read_folder(path, 1, on_progress) : read_one_file(path, source, on_progress);
+  if (dumped_namespaces_ > 0 && dumped_namespaces_ < fewest_namespaces) {
+    diagnostics_.add(Severity::warning, {source, 0, ""},
+                     fmt::format("has the pods of only {}, so nodes may look emptier than they are; save it with "
+                                 "kubectl cluster-info dump --all-namespaces",
+                                 plural(dumped_namespaces_, "namespace")));
+  }
+  return outcome;
+}
+
+Result<> DumpReader::read_folder(const std::string& path, int levels_below,
+                                 const std::function<void(std::size_t)>& on_progress) {
+  const auto names = list_directory(path);
+  if (!names) return std::unexpected(names.error());
+  for (const auto& name : *names) {
+    if (name.starts_with('.')) continue;
+    const auto entry = join_path(path, name);
+    Result<> outcome;
+    if (is_directory(entry)) {
+      if (levels_below > 0) outcome = read_folder(entry, levels_below - 1, on_progress);
+    } else if (name.ends_with(".json") || name.ends_with(".yaml") || name.ends_with(".yml")) {
+      outcome = read_one_file(entry, entry, on_progress);
+    }
+    if (!outcome) return outcome;
+  }
+  return {};
+}
+
+Result<> DumpReader::read_one_file(const std::string& path, const std::string& source,
+                                   const std::function<void(std::size_t)>& on_progress) {
   constexpr std::size_t largest_whole = std::size_t{4} * 1024 * 1024;
   constexpr std::size_t piece_bytes = std::size_t{64} * 1024;
   FilePieces file(path);
-  std::string text(file.next(largest_whole));
-  std::size_t so_far = text.size();
+  ContainerLogFilter logs;
+  std::size_t so_far = 0;
+  bool has_ended = false;
+  std::string piece;
   const MoreText more = [&] {
-    const auto piece = file.next(piece_bytes);
-    on_progress(so_far += piece.size());
-    return piece;
+    for (piece.clear(); piece.empty() && !has_ended;) {
+      const auto bytes = file.next(piece_bytes);
+      has_ended = bytes.size() < piece_bytes;
+      so_far += bytes.size();
+      if (so_far > largest_whole) on_progress(so_far);
+      piece = logs.filter(bytes, has_ended);
+    }
+    return std::string_view(piece);
   };
-  if (so_far == largest_whole && is_normal_text(text) && looks_like_json(text)) {
+  std::string text;
+  while (!has_ended && text.size() < largest_whole) text += more();
+  if (!has_ended && is_normal_text(text) && looks_like_json(text)) {
     read_text(text, source, more);
-    return file.outcome();
+  } else {
+    // What is no text at all is refused by its start. An even length keeps UTF-16 whole.
+    const bool goes_on = !has_ended && normalize_text(std::string_view(text).substr(0, largest_whole)).has_value();
+    while (goes_on && !has_ended) {
+      text += more();
+      if (text.size() > max_whole_bytes) return failure(fmt::format("read {}: {}", path, too_large_to_read_whole));
+    }
+    if (file.outcome()) read(text, source);
   }
-  // What is no text at all is refused by its start.
-  const bool goes_on = so_far == largest_whole && normalize_text(text).has_value();
-  for (auto piece = goes_on ? more() : ""; !piece.empty(); piece = more()) {
-    if (so_far > max_whole_bytes) return failure(fmt::format("read {}: {}", path, too_large_to_read_whole));
-    text += piece;
-  }
-  if (file.outcome()) read(text, source);
+  if (has_ended) check_logs_ended(logs, source);
   return file.outcome();
 }
 
 void DumpReader::read_text(std::string_view text, const std::string& source, const MoreText& more) {
   // Objects are decoded as they come, so a large list is never in memory as a tree.
   bool has_objects = false;
+  const bool is_json = looks_like_json(text);
+  std::optional<KindsByLine> later_kinds;
   const ItemHandler on_item = [&](const YamlPointer& item, std::string_view list_kind) {
+    if (kind_of(*item).empty() && list_kind.empty() && !is_json) {
+      if (!later_kinds) later_kinds = find_list_kinds(text);
+      if (const auto next = later_kinds->upper_bound(item->line); next != later_kinds->end()) list_kind = next->second;
+    }
     if (kind_of(*item).empty() && item_kind_of(list_kind).empty()) return false;
     read_item(item, list_kind, source);
     return has_objects = true;
   };
   const auto findings_before = diagnostics_.entries().size();
-  const auto documents = looks_like_json(text) ? parse_json(text, source, diagnostics_, on_item, more)
-                                               : parse_yaml(text, source, diagnostics_, on_item);
+  const auto documents =
+      is_json ? parse_json(text, source, diagnostics_, on_item, more) : parse_yaml(text, source, diagnostics_, on_item);
   if (!has_objects && documents.empty() && diagnostics_.entries().size() == findings_before)
     diagnostics_.add(Severity::warning, {source, 0, ""}, "is empty");
   for (const auto& document : documents) read_document(document, source);
@@ -126,6 +209,8 @@ void DumpReader::read_text(std::string_view text, const std::string& source, con
 
 void DumpReader::read_document(const YamlPointer& document, const std::string& source) {
   const auto kind = kind_of(*document);
+  // Nothing else prints this list, and the dump has one for each namespace, be it empty.
+  if (kind == "ReplicationControllerList") ++dumped_namespaces_;
   if (document->kind == YamlNode::Kind::sequence) {
     for (const auto& item : document->items) read_document(item, source);
   } else if (kind.empty()) {

@@ -1,9 +1,11 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -106,6 +108,22 @@ Result<> make_directories(const std::string& path) {
   }
   if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return system_failure("create", path);
   return {};
+}
+
+bool is_directory(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+Result<std::vector<std::string>> list_directory(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
+  if (!directory) return system_failure("read", path);
+  std::vector<std::string> names;
+  while (const auto* entry = ::readdir(directory.get())) {
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 std::string absolute_path(const std::string& path) {

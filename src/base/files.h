@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "base/unique_fd.h"
@@ -45,6 +46,10 @@ Result<> ensure_file(const std::string& path, std::string_view content, mode_t m
 Result<> remove_file(const std::string& path);
 
 Result<> make_directories(const std::string& path);
+
+bool is_directory(const std::string& path);
+// The names in it, sorted, without "." and "..".
+Result<std::vector<std::string>> list_directory(const std::string& path);
 
 // For a path that a user gave, where "-" is standard input.
 inline std::string input_path(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }

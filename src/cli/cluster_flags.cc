@@ -32,7 +32,8 @@ std::vector<Flag> ClusterFlags::describe() {
   auto flags = access_flags(access_);
   flags.push_back({"-n,--namespace", "NAME", "As for kubectl", &namespace_});
   flags.push_back({"-f,--filename", "FILE",
-                   "Work offline on what kubectl get saved;\nrepeatable, and - is standard input", &files_});
+                   "Work offline on a file or folder that kubectl\nsaved; repeatable, and - is standard input",
+                   &files_});
   flags.push_back(shared_namespaces_flag(shared_namespaces_));
   return flags;
 }
