@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml_reader.h"
@@ -15,6 +16,16 @@
 
 namespace nodesteward::agent {
 namespace {
+
+bool is_json(std::string_view bytes) { return trim(normalize_text(bytes).value_or("")).starts_with('{'); }
+
+// The SR-IOV network operator writes {"resourceList":null} for a node without a policy. Unlike a key without a value in
+// YAML, that cannot come from a file that was cut short.
+bool is_unset_plugin_key(const YamlEntry& entry) {
+  const auto key = to_lower(entry.key);
+  return entry.value->kind == YamlNode::Kind::null &&
+         (key == "resourcelist" || key == "configlist" || key == "periodicupdateinterval");
+}
 
 class ConfigBuilder {
  public:
@@ -29,9 +40,10 @@ class ConfigBuilder {
       diagnostics_.error({}, "cannot " + file.content.error().message);
       return;
     }
+    const bool is_in_json = is_json(*file.content);
     // An empty file is more often half saved than meant, and would withdraw every device.
     for (const auto& document : parse(*file.content, file.path, "is empty; write \"devices: []\" to offer nothing"))
-      add_document(document);
+      add_document(is_in_json ? document.without(is_unset_plugin_key) : document);
   }
 
   void add_flags() {

@@ -61,6 +61,13 @@ Field Field::with_entries_up_to(std::size_t most) const {
   return {nullptr, place_, *diagnostics_};
 }
 
+Field Field::without(bool (*is_left_out)(const YamlEntry& entry)) const {
+  if (!node_) return *this;
+  auto copy = std::make_shared<YamlNode>(*node_);
+  std::erase_if(copy->entries, is_left_out);
+  return {std::move(copy), place_, *diagnostics_};
+}
+
 std::optional<bool> Field::boolean() const {
   if (!expect(Kind::scalar, "true or false")) return std::nullopt;
   if (find_word({"true", "yes", "on"}, node_->text)) return true;

@@ -38,6 +38,9 @@ class Field {
   Field with_bytes_up_to(std::size_t most) const;
   Field with_entries_up_to(std::size_t most) const;
 
+  // A mapping without the entries that `is_left_out` picks. Any other value stays as it is.
+  Field without(bool (*is_left_out)(const YamlEntry& entry)) const;
+
   // Empty list items are reported and left out.
   std::vector<Field> items() const;
   // Like items(), but a single value stands for a list of one.

@@ -105,9 +105,17 @@ std::optional<ResourceConfig> read_named(const Field& field, std::string_view pr
   return resource;
 }
 
+// Operators write these configs from the plugins' own Go structs. That gives null for what is not set, and the field
+// in which the SR-IOV plugin keeps its parsed selectors, whose value in a file it overwrites.
+bool is_left_by_go(const YamlEntry& entry) {
+  return entry.value->kind == YamlNode::Kind::null || equal_ignoring_case(entry.key, "SelectorObj") ||
+         equal_ignoring_case(entry.key, "SelectorObjs");
+}
+
 }  // namespace
 
-std::optional<ResourceConfig> read_sriov_resource(const Field& field, const ResourceDefaults& defaults) {
+std::optional<ResourceConfig> read_sriov_resource(const Field& entry, const ResourceDefaults& defaults) {
+  const Field field = entry.without(is_left_by_go);
   if (!field.expect_mapping(
           {"resourceName", "resourcePrefix", "deviceType", "excludeTopology", "additionalInfo", "selectors", "api"}))
     return std::nullopt;
@@ -132,7 +140,8 @@ std::optional<ResourceConfig> read_sriov_resource(const Field& field, const Reso
   return resource;
 }
 
-std::optional<ResourceConfig> read_shared_rdma_resource(const Field& field, const ResourceDefaults& defaults) {
+std::optional<ResourceConfig> read_shared_rdma_resource(const Field& entry, const ResourceDefaults& defaults) {
+  const Field field = entry.without(is_left_by_go);
   if (!field.expect_mapping({"resourceName", "resourcePrefix", "rdmaHcaMax", "selectors", "devices", "api"}))
     return std::nullopt;
   auto resource = read_named(field, "rdma", defaults);

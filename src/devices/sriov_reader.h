@@ -9,8 +9,8 @@ namespace nodesteward::devices {
 
 // Both return nothing if the entry has no usable name. Any other fault is only reported.
 // An entry of `resourceList`.
-std::optional<ResourceConfig> read_sriov_resource(const Field& field, const ResourceDefaults& defaults);
+std::optional<ResourceConfig> read_sriov_resource(const Field& entry, const ResourceDefaults& defaults);
 // An entry of `configList`.
-std::optional<ResourceConfig> read_shared_rdma_resource(const Field& field, const ResourceDefaults& defaults);
+std::optional<ResourceConfig> read_shared_rdma_resource(const Field& entry, const ResourceDefaults& defaults);
 
 }  // namespace nodesteward::devices
