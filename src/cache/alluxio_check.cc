@@ -27,24 +27,42 @@ int line_of(const Field& manifest, std::string_view message) {
   return node->line;
 }
 
+// The path of a field of the Dataset starts with "dataset.".
+void report_at_field(const Field& runtime, const Field* dataset, Severity severity, std::string_view message) {
+  constexpr std::string_view dataset_path = "dataset.";
+  const bool is_in_dataset = dataset != nullptr && message.starts_with(dataset_path);
+  if (is_in_dataset) message.remove_prefix(dataset_path.size());
+  const Field& manifest = is_in_dataset ? *dataset : runtime;
+  manifest.at_line(line_of(manifest, message)).report(severity, std::string(message));
+}
+
+template <class T>
+std::optional<T> decode_manifest(const Field& manifest) {
+  try {
+    return T::decode(api::Value(manifest.node()));
+  } catch (const api::DecodeError& error) {
+    manifest.error(error.key + ": " + error.what());
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
-void check_runtime_manifest(const Field& manifest) {
+void check_runtime_manifest(const Field& manifest, const Field* dataset) {
   // The CRD has the same bound. Its set's name adds "-worker".
   constexpr std::size_t longest_name = 39;
   manifest.expect_mapping({"apiVersion", "kind", "metadata", "spec", "status"});
+  if (dataset != nullptr) dataset->expect_mapping({"apiVersion", "kind", "metadata", "spec", "status"});
   check_name(manifest, longest_name);
-  try {
-    auto runtime = api::AlluxioRuntime::decode(api::Value(manifest.node()));
-    runtime.mounts_dataset = false;
-    runtime.from_dataset.clear();
-    const auto plan = alluxio::plan_runtime({runtime});
-    if (plan.problem) manifest.at_line(line_of(manifest, plan.problem.message)).error(plan.problem.message);
-    for (const auto& field : plan.ignored_fields)
-      manifest.at_line(line_of(manifest, field)).report(Severity::notice, field + " has no effect");
-  } catch (const api::DecodeError& error) {
-    manifest.error(error.key + ": " + error.what());
-  }
+  auto runtime = decode_manifest<api::AlluxioRuntime>(manifest);
+  const auto its_dataset = dataset != nullptr ? decode_manifest<api::Dataset>(*dataset) : std::nullopt;
+  if (!runtime) return;
+  runtime->mounts_dataset = false;
+  runtime->from_dataset.clear();
+  const auto plan = alluxio::plan_runtime({*runtime, its_dataset ? &*its_dataset : nullptr});
+  if (plan.problem) report_at_field(manifest, dataset, Severity::error, plan.problem.message);
+  for (const auto& field : plan.ignored_fields)
+    report_at_field(manifest, dataset, Severity::notice, field + " has no effect");
 }
 
 }  // namespace nodesteward::cache
