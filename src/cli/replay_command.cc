@@ -172,7 +172,7 @@ Command replay_command() {
       .examples = R"(  nodesteward replay usage.csv --cores 48
   nodesteward replay usage.csv --cores 48 --policy canonical --html replay.html
   nodesteward replay query-range.json --cores 64 --full-scale 1 -o json)",
-      .flags = {{"TRACE", "", "CSV or Prometheus JSON; - is standard input", &flags->path},
+      .flags = {{"TRACE", "", "CSV, sar, sadf -d or Prometheus JSON;\n- is standard input", &flags->path},
                 {"--cores", "N", "The node's CPUs", &flags->cores},
                 {"--policy", "POLICY", "measured (default) or canonical", &flags->policy, {"measured", "canonical"}},
                 {"--column", "NAME", "The CPU column's name or number, or a\nseries' label value (default: found)",

@@ -161,13 +161,21 @@ std::optional<std::pair<int, std::string>> find_excess(std::string_view text, ch
 
 }  // namespace
 
+std::vector<std::string> split_cells(std::string_view line, char separator) {
+  int number = 1;
+  Row row = take_row(line, separator, number);
+  row.cells.resize(filled_width(row));
+  return std::move(row.cells);
+}
+
+bool is_past_limits(std::string_view text, char separator, const std::string& source, Diagnostics& diagnostics) {
+  const auto excess = find_excess(text, separator);
+  if (excess) diagnostics.error({source, excess->first, ""}, excess->second);
+  return excess.has_value();
+}
+
 Table read_csv(std::string_view text, const std::string& source, Diagnostics& diagnostics) {
-  const auto is_too_much = [&](char separator) {
-    const auto excess = find_excess(text, separator);
-    if (excess) diagnostics.error({source, excess->first, ""}, excess->second);
-    return excess.has_value();
-  };
-  if (is_too_much(one_column)) return {};
+  if (is_past_limits(text, one_column, source, diagnostics)) return {};
   char best = ',';
   std::pair<int, bool> best_score{-1, false};
   // Among equals the first wins. A comma can be a decimal mark, and a space can be part of a time.
@@ -178,7 +186,7 @@ Table read_csv(std::string_view text, const std::string& source, Diagnostics& di
     best = separator;
     best_score = score;
   }
-  return is_too_much(best) ? Table() : read_with(text, best, text.size());
+  return is_past_limits(text, best, source, diagnostics) ? Table() : read_with(text, best, text.size());
 }
 
 }  // namespace nodesteward::reclaim

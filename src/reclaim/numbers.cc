@@ -55,7 +55,10 @@ std::string tidy_cell(std::string_view cell) {
 }
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 9> words{"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "undefined"};
+  // A query that divides by zero gives NaN or an infinity.
+  constexpr std::array<std::string_view, 16> words{"",     "-",        "nan",       "-nan",      "na",  "n/a",
+                                                   "#n/a", "null",     "none",      "undefined", "inf", "+inf",
+                                                   "-inf", "infinity", "+infinity", "-infinity"};
   return std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(word, cell); });
 }
 

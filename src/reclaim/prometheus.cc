@@ -28,6 +28,10 @@ Table read_prometheus(std::string_view text, const std::string& source, const st
     top["error"].error("Prometheus refused the query: " + top["error"].text().value_or(""));
     return {};
   }
+  if (top["sysstat"]) {
+    diagnostics.error({source, 0, ""}, "is the JSON of sysstat; give what `sadf -d` or `sar -u` prints");
+    return {};
+  }
   // promtool prints the list alone.
   const Field result = top["data"] ? top["data"]["result"] : top["result"] ? top["result"] : top;
   auto found = result.one_or_more();
@@ -48,7 +52,8 @@ Table read_prometheus(std::string_view text, const std::string& source, const st
   }
   if (!found.front()["values"]) found.front().error("has no values over time; save the answer of /api/v1/query_range");
   // Its labels can tell that it is not percent in use.
-  Table table{.header = {"time", found.front()["metric"].entries().empty() ? "value" : describe_series(found.front())}};
+  Table table{.header = {"time", found.front()["metric"].entries().empty() ? "value" : describe_series(found.front())},
+              .is_computed = true};
   for (const auto& point : found.front()["values"].items()) table.rows.push_back({point.place().line, point.texts()});
   return table;
 }

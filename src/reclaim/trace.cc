@@ -15,8 +15,9 @@ namespace nodesteward::reclaim {
 namespace {
 
 constexpr double assumed_step_seconds = 30;
-// Counters that are read a moment apart give a little more than a full node.
-constexpr double overshoot = 1.05;
+// Counters that are read a moment apart give a little more than a full node, or a little less than nothing.
+constexpr double tolerated_share = 0.05;
+constexpr double overshoot = 1 + tolerated_share;
 constexpr std::size_t max_findings = 10;
 
 bool is_summary(const Table::Row& row) {
@@ -131,8 +132,15 @@ class TraceReader {
     return times;
   }
 
-  void check_scale(std::size_t column, const std::vector<std::string>& cells, const Numbers& numbers, bool is_memory,
+  // The flags and the advice concern the CPU's column, so a fault in another is told without its remedy.
+  void refuse(Diagnostics& diagnostics, std::size_t row, std::size_t column, const std::string& cause,
+              std::string_view remedy) const {
+    diagnostics.error(place(row, column), column == cpu_column_ ? fmt::format("{}; {}", cause, remedy) : cause);
+  }
+
+  void check_scale(std::size_t column, const std::vector<std::string>& cells, const Numbers& numbers,
                    Diagnostics& diagnostics) const {
+    constexpr std::string_view give_full_scale = "give the value that means a full node as --full-scale";
     const double full = options_.full_scale.value_or(100);
     const auto largest = std::ranges::max_element(numbers.values);
     if (largest == numbers.values.end()) return;
@@ -144,31 +152,29 @@ class TraceReader {
     if (name.contains("idle") && !name.contains('('))
       diagnostics.add(Severity::warning, place(row, column), "is read as what is in use, although its name says idle");
     if (cells[row].ends_with('%') && full != 100) {
-      diagnostics.error(place(row, column), cells[row] + " is in percent; leave --full-scale out");
+      refuse(diagnostics, row, column, cells[row] + " is in percent", "leave --full-scale out");
     } else if (most > full * overshoot) {
-      diagnostics.error(
-          place(row, column),
-          fmt::format("{} is more than a full node, which is {}; give the value that means a full node as --full-scale",
-                      cells[row], full));
+      refuse(diagnostics, row, column, fmt::format("{} is more than a full node, which is {}", cells[row], full),
+             give_full_scale);
     } else if (numbers.is_ambiguous && full >= 1000) {
-      diagnostics.error(place(row, column),
-                        quote(cells[row]) + " could be a decimal or thousands; save the numbers without the comma");
+      refuse(diagnostics, row, column, quote(cells[row]) + " could be a decimal or thousands",
+             "save the numbers without the comma");
     } else if (!options_.full_scale && !says_percent && most > 0 && most <= overshoot) {
-      diagnostics.error(place(row, column), fmt::format("the largest value is {}, so these look like fractions; give "
-                                                        "--full-scale 1, or --full-scale 100 if they are percent",
-                                                        cells[row]));
-    } else if (const auto unit = unit_in(name); !unit.empty() && !says_percent && (!options_.full_scale || is_memory)) {
-      diagnostics.error(
-          place(row, column),
-          fmt::format("the name says {}, not percent; give the value that means a full node as --full-scale", unit));
+      refuse(diagnostics, row, column, fmt::format("the largest value is {}, so these look like fractions", cells[row]),
+             "give --full-scale 1, or --full-scale 100 if they are percent");
+    } else if (const auto unit = unit_in(name);
+               !unit.empty() && !says_percent && (!options_.full_scale || column != cpu_column_)) {
+      refuse(diagnostics, row, column, fmt::format("the name says {}, not percent", unit), give_full_scale);
     }
   }
 
   Series read_series(std::size_t column, const Values& times, Diagnostics& diagnostics) const {
+    const double full = options_.full_scale.value_or(100);
     const auto cells = cells_of({column});
     const auto numbers = read_numbers(cells);
     Series series;
     std::vector<std::size_t> missing;
+    std::vector<std::size_t> negative;
     for (std::size_t row = 0;
          row < cells.size() && (!diagnostics.has(Severity::error) || diagnostics.entries().size() < max_findings);
          ++row) {
@@ -179,16 +185,29 @@ class TraceReader {
                           "has more cells than the other rows; is a comma both the separator and the decimal mark?");
       } else if (is_missing(cells[row])) {
         missing.push_back(row);
-      } else if (!value || *value < 0) {
-        diagnostics.error(place(row, column), quote(cells[row]) + (value ? " is below zero" : " is not a number"));
+      } else if (!value) {
+        diagnostics.error(place(row, column), quote(cells[row]) + " is not a number");
+      } else if (cells[row] == "-1" && !table_.is_computed) {
+        refuse(diagnostics, row, column, quote(cells[row]) + " is below zero",
+               "if it stands for a missing sample, leave the cell empty");
+      } else if (*value < -tolerated_share * full) {
+        refuse(
+            diagnostics, row, column,
+            fmt::format("{} is below zero by more than {:g}% of a full node", quote(cells[row]), 100 * tolerated_share),
+            "correct that sample, or remove it");
       } else {
-        series.push_back({times[row].value_or(0), std::min(*value / options_.full_scale.value_or(100), 1.0)});
+        if (*value < 0) negative.push_back(row);
+        series.push_back({times[row].value_or(0), std::clamp(*value / full, 0.0, 1.0)});
       }
     }
     if (!missing.empty())
       diagnostics.add(Severity::notice, place(missing.front(), column),
                       fmt::format("has no value here; {} without one left out", plural(missing.size(), "row")));
-    check_scale(column, cells, numbers, column != cpu_column_, diagnostics);
+    if (!negative.empty())
+      diagnostics.add(
+          Severity::notice, place(negative.front(), column),
+          fmt::format("is a little below zero here; {} taken as zero", plural(negative.size(), "such sample")));
+    check_scale(column, cells, numbers, diagnostics);
     return series;
   }
 
@@ -198,8 +217,7 @@ class TraceReader {
     auto series = read_series(column, times, own);
     const auto fault = std::ranges::find(own.entries(), Severity::error, &Diagnostic::severity);
     if (fault != own.entries().end()) {
-      diagnostics_.add(Severity::notice, fault->place,
-                       "memory is left out: " + std::string(split(fault->message, ';').front()));
+      diagnostics_.add(Severity::notice, fault->place, "memory is left out: " + fault->message);
     } else if (series.size() >= 2) {
       trace.memory_column = column_name(table_, column);
       trace.memory = std::move(series);
@@ -253,15 +271,19 @@ std::optional<Trace> read_trace(std::string_view bytes, const std::string& sourc
     return std::nullopt;
   };
   if (bytes.starts_with("PK\x03\x04")) return fail("is a workbook or an archive; save the sheet as CSV");
+  if (bytes.starts_with("\x96\xd5")) return fail("is sysstat's binary file; give what `sadf -d FILE` prints");
   const auto text = normalize_text(bytes);
   if (!text) return fail(text.error().message);
   const auto start = trim(*text);
   const bool is_json = start.starts_with('{') || (start.starts_with('[') && trim(start.substr(1)).starts_with('{'));
-  Table table =
-      is_json ? read_prometheus(*text, source, options.column, diagnostics) : read_csv(*text, source, diagnostics);
+  auto from_sysstat = is_json ? std::nullopt : read_sysstat(*text, source, options.column, diagnostics);
+  const bool is_sysstat = from_sysstat.has_value();
+  Table table = from_sysstat ? std::move(*from_sysstat)
+                : is_json    ? read_prometheus(*text, source, options.column, diagnostics)
+                             : read_csv(*text, source, diagnostics);
   if (diagnostics.has(Severity::error)) return std::nullopt;
   if (table.rows.empty()) return fail("has no rows of numbers");
-  const auto columns = find_columns(table, is_json ? "2" : options.column);
+  const auto columns = find_columns(table, is_json || is_sysstat ? "2" : options.column);
   if (!columns) return fail(columns.error().message);
   return TraceReader(std::move(table), source, options, diagnostics).read(*columns);
 }

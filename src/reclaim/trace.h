@@ -1,4 +1,4 @@
-// A node's online use over time, from a CSV file or the answer to a Prometheus range query.
+// A node's online use over time, from a CSV file, sysstat's output or the answer to a Prometheus range query.
 #pragma once
 
 #include <optional>
