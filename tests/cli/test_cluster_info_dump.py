@@ -75,12 +75,16 @@ def test_as_powershell_saves_it(status, form, encoding):
     assert requested(status(text.replace("\n", "\r\n").encode(encoding))) == REQUESTED
 
 
-def test_a_log_may_be_larger_than_any_object(status):
+def test_in_a_dump_that_is_read_in_pieces_a_log_may_be_larger_than_any_object(status):
+    text = dump().replace(b"{", b"{" + b" " * 5 * 2**20, 1)
     log = (LOGS["bytes that are no text"] + b"x" * 2**16) * 1100
-    assert requested(status(b" " * 5 * 2**20 + dump(log=log, namespaces=[*NAMESPACES[:3], "shop"]))) == {
-        "a": 300,
-        "b": 0,
-    }
+    assert requested(status(text.replace(LOGS["plain"], log, 1))) == REQUESTED
+
+
+def test_a_list_in_yaml_is_read_item_by_item_although_its_kind_comes_last(status):
+    # Were the items kept until the kind is known, the first one's fault would be lost to the fault in the syntax.
+    text = dump("yaml").replace(b"cpu: 300m", b"cpu: much").replace(b"kind: PodList", b"- a: b: c\nkind: PodList", 1)
+    assert '"much"' in status(text).stderr
 
 
 @pytest.mark.parametrize("form", ["json", "yaml"])
