@@ -107,6 +107,8 @@ class SysstatReader {
   // Nothing if no line was a sample.
   std::optional<Table> finish(const std::string& source, Diagnostics& diagnostics) {
     if (cpu_.empty() && !has_single_cpus_) return std::nullopt;
+    // In a table that is not sysstat's own, a column CPU that never stands for all CPUs holds their use.
+    if (hosts_.empty() && separator_ != ' ' && !has_all_cpus_) return std::nullopt;
     const auto refuse = [&](const std::string& message) { diagnostics.error({source, 0, ""}, message); };
     if (hosts_.size() > 1)
       refuse(fmt::format("has several hosts, {}; give one node's samples",
@@ -214,7 +216,9 @@ class SysstatReader {
     if (has("%memused") && cells.size() == header_.size()) memory_[time] = memory_in_use(cells);
     if (!has("%idle")) return;
     // The line for all CPUs says "all", or -1.
-    if (parse_integer<unsigned>(cell(cells, "CPU"))) {
+    const auto label = cell(cells, "CPU");
+    has_all_cpus_ |= !has("CPU") || label == "-1" || equal_ignoring_case(label, "all");
+    if (parse_integer<unsigned>(label)) {
       has_single_cpus_ = true;
     } else {
       cpu_.push_back({line_, time, cpu_in_use(cells)});
@@ -264,6 +268,7 @@ class SysstatReader {
   ReportClock cpu_clock_;
   ReportClock memory_clock_;
   std::string cpu_name_;
+  bool has_all_cpus_ = false;
   bool has_single_cpus_ = false;
   std::vector<CpuRow> cpu_;
   std::map<Time, std::string> memory_;

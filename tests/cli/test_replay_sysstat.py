@@ -121,6 +121,12 @@ def test_a_column_can_be_picked(text, column):
     assert replayed(text, "--column", column)["meanUsedCores"] == 22
 
 
+def test_a_table_with_its_own_column_of_cpu_use_is_not_taken_for_sysstats():
+    rows = "".join(f"{time:%F %T},{use},1,2\n" for time, use in SAMPLES)
+    result = replayed(f"time,cpu,%user,%idle\n{rows}")
+    assert {key: result[key] for key in EXPECTED} == EXPECTED
+
+
 def test_an_interval_without_a_tick_is_a_gap():
     text = sadf().replace(";".join(shares(40, SHORT)), ";".join(["0.00"] * 6))
     assert [replayed(text)[key] for key in ("samples", "meanUsedCores", "gaps")] == [5, 22, 1]

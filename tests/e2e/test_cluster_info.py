@@ -3,7 +3,7 @@
 import json
 
 from claim_tools import claim_pod, container
-from harness import BINARY, wait_for
+from harness import BINARY
 
 LOG = r'{"kind": "Node", "metadata": {"name": "from-a-log"}}\n---\n{ no newline'
 
@@ -13,18 +13,19 @@ def test_a_dump_in_each_form_gives_the_requests_of_the_live_cluster(cluster, nod
         nodes = json.loads(cluster.script("run", BINARY, "status", "--output", "json", *source))["nodes"]
         return {entry["name"]: entry["requested"] for entry in nodes}
 
-    command = ["sh", "-c", f"printf '{LOG}'; trap exit TERM; sleep infinity & wait"]
-    talker = container(command=command, resources={"requests": {"cpu": "130m"}})
-    cluster.apply(claim_pod("talker", None, node.name, containers=[talker]))
+    # The runtime writes a line without a newline only once its container has ended.
+    first = container("first", uses_claim=False, command=["printf", LOG])
+    main = container(resources={"requests": {"cpu": "130m"}})
+    cluster.apply(claim_pod("talker", None, node.name, initContainers=[first], containers=[main]))
     try:
-        wait_for("the pod's log", lambda: "no newline" in cluster.kubectl("logs", "talker", check=False))
+        node.wait_until_running("talker")
         live = requested()
         assert live[node.name]["millicores"] >= 130
         for form in ("json", "yaml"):
             dump = ("cluster-info", "dump", "--all-namespaces", "--output", form)
             printed, folder = tmp_path / f"{form}.txt", tmp_path / form
             printed.write_text(cluster.kubectl(*dump))
-            assert "from-a-log" in printed.read_text()
+            assert "{ no newline==== END" in printed.read_text()
             cluster.kubectl(*dump, "--output-directory", folder)
             assert requested("-f", printed) == requested("-f", folder) == live
     finally:
