@@ -1,19 +1,25 @@
-{{/* The ServiceAccount of .component. .root is the chart's context. */}}
+{{/* The ServiceAccount of .component. .root is the chart's context. `doctor` reads most switches from the arguments of
+     the account's pods; .switch names one that does not show there, and that it reads from an annotation instead. */}}
 {{- define "nodesteward.serviceAccount" -}}
+{{- $account := dict "namespace" .root.Release.Namespace -}}
+{{- if and .switch (get (include "nodesteward.rights.switches" .root | fromJson) (default "" .switch)) -}}
+  {{- $_ := set $account "annotations" (dict "nodesteward.dev/switches" .switch) -}}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "nodesteward.metadata" (merge (dict "namespace" .root.Release.Namespace) .) | nindent 2 }}
+  {{- include "nodesteward.metadata" (merge $account .) | nindent 2 }}
 {{- end -}}
 
-{{/* Binds the ServiceAccount of .component to a role, and opens that role for the caller to add its rules.
-     The role holds in .namespace, or without one in the whole cluster. .name defaults to the component's. */}}
+{{/* Binds the ServiceAccount of .component to a role, which gets its rules from files/rights.yaml. With .scope,
+     a namespace as that file writes it, the role holds only there. .name defaults to the component's. */}}
 {{- define "nodesteward.boundRole" -}}
-{{- $kind := ternary "Role" "ClusterRole" (hasKey . "namespace") -}}
+{{- $kind := ternary "Role" "ClusterRole" (hasKey . "scope") -}}
+{{- $object := merge (dict "namespace" (default "" .scope | replace "$release" .root.Release.Namespace)) . -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata:
-  {{- include "nodesteward.metadata" . | nindent 2 }}
+  {{- include "nodesteward.metadata" $object | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ $kind }}
@@ -26,5 +32,47 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
-  {{- include "nodesteward.metadata" . | nindent 2 }}
+  {{- include "nodesteward.metadata" $object | nindent 2 }}
+{{ include "nodesteward.rules" . }}
+{{- end -}}
+
+{{/* The switches that the jobs of files/rights.yaml name, as JSON. */}}
+{{- define "nodesteward.rights.switches" -}}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson -}}
+{{- dict
+      "cordon" (include "nodesteward.switches" . | fromJson).cordon
+      "allowEviction" .Values.controller.allowEviction
+      "dra" (include "nodesteward.dra" . | fromJson).enabled
+      "cache" (not (empty (include "nodesteward.cache.enabled" .)))
+      "webhook" (include "nodesteward.webhook" . | fromJson).enabled
+      "reclaim" $reclaim.enabled
+      "customNodeResource" $reclaim.customNodeResource
+      "cleanupEvict" (include "nodesteward.cleanup" . | fromJson).evict | toJson -}}
+{{- end -}}
+
+{{/* The rules of .component in files/rights.yaml that a job which is on needs, and whose namespace is .scope. */}}
+{{- define "nodesteward.rules" -}}
+{{- $rights := get (.root.Files.Get "files/rights.yaml" | fromYaml) .component -}}
+{{- $switches := include "nodesteward.rights.switches" .root | fromJson -}}
+{{- $names := dict "$webhook" (include "nodesteward.webhook" .root | fromJson).name -}}
+rules:
+{{- range $rule := $rights.rules }}
+  {{- $isNeeded := false }}
+  {{- range $rule.jobs }}
+    {{- $isOn := true }}
+    {{- range (get $rights.jobs .).when }}
+      {{- if not (hasKey $switches .) }}{{ fail (printf "files/rights.yaml names the unknown switch %s" .) }}{{ end }}
+      {{- $isOn = and $isOn (get $switches .) }}
+    {{- end }}
+    {{- $isNeeded = or $isNeeded $isOn }}
+  {{- end }}
+  {{- if and $isNeeded (eq (default "" $rule.namespace) (default "" $.scope)) }}
+  - apiGroups: [{{ quote $rule.group }}]
+    resources: [{{ join ", " $rule.resources }}]
+    {{- with $rule.name }}
+    resourceNames: [{{ get $names . | default . | quote }}]
+    {{- end }}
+    verbs: [{{ join ", " $rule.verbs }}]
+  {{- end }}
+{{- end }}
 {{- end -}}

@@ -1,0 +1,215 @@
+# Every RBAC right of every ServiceAccount of the chart. The chart renders its roles from this file, and the build
+# embeds it in the binary, where `nodesteward doctor` checks the same rights.
+#
+# A job is on when all the switches in its `when` are; templates/_rbac.tpl derives those from the values. `doctor` puts
+# its `does` after "which stops".
+#
+# A rule is granted while at least one of its `jobs` is on. It holds in the whole cluster unless it has a `namespace`.
+# $release stands for the release's namespace, and $webhook for the name of the MutatingWebhookConfiguration.
+
+agent:
+  jobs:
+    reports: {does: writing NodeReports}
+    cleanup: {does: the agents' part of `nodesteward cleanup`}
+    slices: {does: offering devices through DRA, when: [dra]}
+    slots: {does: offering nodes to pods that have a profile, when: [dra]}
+    claims: {does: preparing ResourceClaims, when: [dra]}
+    claim-events: {does: recording Events about claims, when: [dra]}
+    reclaim: {does: offering reclaimed resources, when: [reclaim]}
+    evictions: {does: evicting batch pods, when: [reclaim]}
+    reclaim-events: {does: recording Events about batch pods, when: [reclaim]}
+    custom-node-resources: {does: writing CustomNodeResources, when: [reclaim, customNodeResource]}
+  rules:
+    - {group: nodesteward.dev, resources: [nodereports], verbs: [create], jobs: [reports]}
+    - {group: nodesteward.dev, resources: [nodereports/status], verbs: [patch], jobs: [reports, cleanup]}
+    # A report names its Node's UID as its owner.
+    - {group: "", resources: [nodes], verbs: [get], jobs: [reports]}
+    # It watches its own report, where `cleanup` leaves its orders.
+    - {group: nodesteward.dev, resources: [nodereports], verbs: [list, watch], jobs: [cleanup]}
+    # Its own Node, and the pods that are bound there. RBAC cannot say "its own".
+    - {group: "", resources: [nodes], verbs: [list, watch], jobs: [slices, slots, reclaim]}
+    - {group: "", resources: [pods], verbs: [list, watch], jobs: [reclaim, evictions]}
+    - {group: nodesteward.dev, resources: [claimprofiles], verbs: [list, watch], jobs: [slots]}
+    - group: resource.k8s.io
+      resources: [resourceslices]
+      verbs: [list, watch, create, update, delete]
+      jobs: [slices, slots]
+    # The kubelet names a claim to prepare, and no more. Its pod may have an LD_PRELOAD to keep, or need a warning.
+    - {group: resource.k8s.io, resources: [resourceclaims], verbs: [get], jobs: [claims]}
+    - {group: "", resources: [pods], verbs: [get], jobs: [claims]}
+    - {group: events.k8s.io, resources: [events], verbs: [create], jobs: [claim-events, reclaim-events]}
+    - {group: "", resources: [nodes/status], verbs: [patch], jobs: [reclaim]}
+    - {group: "", resources: [pods/eviction], verbs: [create], jobs: [evictions]}
+    # A batch pod that it had to kill, and whose eviction a budget refuses.
+    - {group: "", resources: [pods], verbs: [delete], jobs: [evictions]}
+    - group: node.katalyst.kubewharf.io
+      resources: [customnoderesources]
+      verbs: [create, delete]
+      jobs: [custom-node-resources]
+    - group: node.katalyst.kubewharf.io
+      resources: [customnoderesources/status]
+      verbs: [patch]
+      jobs: [custom-node-resources]
+
+controller:
+  jobs:
+    leader-election: {does: every job of the controller but the webhook}
+    # Also while reclaim is off, since agents then cannot withdraw their own.
+    withdrawal: {does: withdrawing the reclaimed resources of silent agents}
+    node-events: {does: recording Events about nodes}
+    cordoning: {does: cordoning idle nodes, when: [cordon]}
+    reopening: {does: reopening nodes, when: [cordon]}
+    placement: {does: judging where pods with volumes or devices fit, when: [cordon]}
+    claim-placement: {does: judging where pods with claims fit, when: [cordon, dra]}
+    budgets: {does: checking PodDisruptionBudgets before a drain, when: [cordon]}
+    drains: {does: draining cordoned nodes, when: [cordon, allowEviction]}
+    usage: {does: reading usage from the metrics server, when: [cordon]}
+    policy-status: {does: writing the status of CordonPolicies, when: [cordon]}
+    environment-policy: {does: keeping the CordonPolicy from-environment, when: [cordon]}
+    webhook: {does: the webhook, when: [webhook]}
+    webhook-profiles: {does: adding profiles to annotated pods, when: [webhook, dra]}
+    profiles: {does: serving ClaimProfiles, when: [dra]}
+    profile-networks: {does: resolving the networks of ClaimProfiles, when: [dra]}
+    profile-pools: {does: resolving the IP pools of ClaimProfiles, when: [dra]}
+    profile-nodes: {does: finding the nodes and resources of ClaimProfiles, when: [dra]}
+    profile-events: {does: recording Events about SpiderClaimParameters, when: [dra]}
+    spider-claims: {does: serving SpiderClaimParameters, when: [dra]}
+    device-classes: {does: keeping DeviceClasses, when: [dra]}
+    caches: {does: running CacheWorkerSets, when: [cache]}
+    daemonset-caches: {does: running cache workers as DaemonSets, when: [cache]}
+    kruise-caches: {does: running cache workers as Advanced StatefulSets, when: [cache]}
+    alluxio: {does: running AlluxioRuntimes, when: [cache]}
+    cache-events: {does: recording Events about caches, when: [cache]}
+  rules:
+    # RBAC cannot limit a plain create by name.
+    - {group: coordination.k8s.io, resources: [leases], verbs: [create], namespace: $release, jobs: [leader-election]}
+    - group: coordination.k8s.io
+      resources: [leases]
+      name: nodesteward-controller
+      verbs: [get, update]
+      namespace: $release
+      jobs: [leader-election]
+    - group: ""
+      resources: [nodes]
+      verbs: [list, watch]
+      jobs: [cordoning, reopening, withdrawal, profile-nodes]
+    - group: ""
+      resources: [pods]
+      verbs: [list, watch]
+      jobs: [cordoning, reopening, withdrawal, caches, alluxio]
+    - group: nodesteward.dev
+      resources: [nodereports]
+      verbs: [list, watch]
+      jobs: [cordoning, withdrawal, profile-nodes, device-classes]
+    - {group: "", resources: [nodes/status], verbs: [patch], jobs: [withdrawal]}
+    # Events about cluster-wide objects belong in default, and the others in their object's namespace.
+    - {group: events.k8s.io, resources: [events], verbs: [create], namespace: default, jobs: [node-events]}
+    - {group: events.k8s.io, resources: [events], verbs: [create], jobs: [profile-events, cache-events]}
+
+    - {group: "", resources: [nodes], verbs: [patch], jobs: [cordoning, reopening]}
+    - {group: "", resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch], jobs: [cordoning]}
+    - {group: storage.k8s.io, resources: [csinodes], verbs: [list, watch], jobs: [cordoning]}
+    - {group: storage.k8s.io, resources: [csidrivers, storageclasses], verbs: [list, watch], jobs: [placement]}
+    # For extended resources that DRA devices back, and taints on our own devices.
+    - {group: resource.k8s.io, resources: [resourceslices, devicetaintrules], verbs: [list, watch], jobs: [placement]}
+    - {group: resource.k8s.io, resources: [deviceclasses], verbs: [list, watch], jobs: [placement, device-classes]}
+    - {group: policy, resources: [poddisruptionbudgets], verbs: [list, watch], jobs: [budgets]}
+    - {group: metrics.k8s.io, resources: [nodes], verbs: [list], jobs: [usage]}
+    - group: nodesteward.dev
+      resources: [cordonpolicies]
+      verbs: [list, watch]
+      jobs: [cordoning, reopening, environment-policy]
+    - {group: nodesteward.dev, resources: [cordonpolicies/status], verbs: [patch], jobs: [policy-status]}
+    # The policy that stands for CPU_THRESHOLD and MEMORY_THRESHOLD, and that must go when they do.
+    # A name can limit create here because the controller creates it by server-side apply.
+    - group: nodesteward.dev
+      resources: [cordonpolicies]
+      name: from-environment
+      verbs: [create, patch, delete]
+      jobs: [environment-policy]
+    - {group: "", resources: [pods/eviction], verbs: [create], jobs: [drains]}
+
+    # Each replica adds its certificate there.
+    - group: admissionregistration.k8s.io
+      resources: [mutatingwebhookconfigurations]
+      name: $webhook
+      verbs: [list, watch, patch]
+      jobs: [webhook]
+
+    - group: nodesteward.dev
+      resources: [claimprofiles]
+      verbs: [list, watch]
+      jobs: [profiles, spider-claims, device-classes, webhook-profiles, claim-placement]
+    - {group: nodesteward.dev, resources: [claimprofiles/status], verbs: [update], jobs: [profiles]}
+    - group: resource.k8s.io
+      resources: [resourceclaims, resourceclaimtemplates]
+      verbs: [list, watch]
+      jobs: [profiles, claim-placement]
+    # A template cannot be changed, only replaced.
+    - {group: resource.k8s.io, resources: [resourceclaimtemplates], verbs: [create, delete], jobs: [profiles]}
+    - group: k8s.cni.cncf.io
+      resources: [network-attachment-definitions]
+      verbs: [list, watch]
+      jobs: [profile-networks]
+    - {group: spiderpool.spidernet.io, resources: [spidermultusconfigs], verbs: [list, watch], jobs: [profile-networks]}
+    - {group: spiderpool.spidernet.io, resources: [spiderippools], verbs: [list, watch], jobs: [profile-pools]}
+    # A namespace's labels and annotations choose pools.
+    - {group: "", resources: [namespaces], verbs: [list, watch], jobs: [profile-pools]}
+    - {group: spiderpool.spidernet.io, resources: [spiderclaimparameters], verbs: [list, watch], jobs: [spider-claims]}
+    - {group: nodesteward.dev, resources: [claimprofiles], verbs: [create, update], jobs: [spider-claims]}
+    - {group: resource.k8s.io, resources: [deviceclasses], verbs: [create, update, delete], jobs: [device-classes]}
+
+    # It patches a spec to retire a labelled worker.
+    - {group: nodesteward.dev, resources: [cacheworkersets], verbs: [get, list, watch, patch], jobs: [caches, alluxio]}
+    - {group: nodesteward.dev, resources: [cacheworkersets/status], verbs: [patch], jobs: [caches]}
+    # It watches only its own objects. With get it learns whose an object is that has the name it wants.
+    - group: apps
+      resources: [statefulsets]
+      verbs: [get, list, watch, create, patch, delete]
+      jobs: [caches, alluxio]
+    - {group: "", resources: [services], verbs: [get, list, watch, create, patch, delete], jobs: [caches, alluxio]}
+    - {group: batch, resources: [jobs], verbs: [get, list, watch, create, patch, delete], jobs: [caches]}
+    # To take off the label that has retired a worker, and to replace an outdated pod.
+    - {group: "", resources: [pods], verbs: [patch, delete], jobs: [caches]}
+    - {group: apps, resources: [daemonsets], verbs: [get, list, watch, create, patch], jobs: [daemonset-caches]}
+    - group: apps.kruise.io
+      resources: [statefulsets]
+      verbs: [get, list, watch, create, patch]
+      jobs: [kruise-caches]
+    - {group: nodesteward.dev, resources: [alluxioruntimes], verbs: [get, list, watch, patch], jobs: [alluxio]}
+    - {group: nodesteward.dev, resources: [alluxioruntimes/status], verbs: [patch], jobs: [alluxio]}
+    - {group: nodesteward.dev, resources: [cacheworkersets], verbs: [create], jobs: [alluxio]}
+    - {group: "", resources: [configmaps], verbs: [get, list, watch, create, patch], jobs: [alluxio]}
+    - {group: data.fluid.io, resources: [datasets], verbs: [list, watch], jobs: [alluxio]}
+
+# These rights do not follow the daemons' switches: a job that is off now may have left something behind.
+cleanup:
+  jobs:
+    cleanup: {does: cleaning up at an uninstall}
+    evictions: {does: evicting the pods that depend on nodesteward, when: [cleanupEvict]}
+  rules:
+    # To find the pods that depend on us, and what we have made.
+    - {group: "", resources: [nodes, pods], verbs: [list, watch], jobs: [cleanup]}
+    - group: nodesteward.dev
+      resources: [nodereports, cordonpolicies, cacheworkersets]
+      verbs: [list, watch]
+      jobs: [cleanup]
+    - group: resource.k8s.io
+      resources: [resourceclaims, resourceslices, deviceclasses]
+      verbs: [list, watch]
+      jobs: [cleanup]
+    # They tell where we are installed. Any tenant can give a pod our labels.
+    - {group: rbac.authorization.k8s.io, resources: [clusterrolebindings], verbs: [list], jobs: [cleanup]}
+    - {group: "", resources: [nodes, nodes/status], verbs: [patch], jobs: [cleanup]}
+    # An agent takes its orders from an annotation on its report.
+    - {group: nodesteward.dev, resources: [nodereports], verbs: [patch, delete], jobs: [cleanup]}
+    - {group: resource.k8s.io, resources: [resourceslices, deviceclasses], verbs: [delete], jobs: [cleanup]}
+    - {group: nodesteward.dev, resources: [cordonpolicies], name: from-environment, verbs: [delete], jobs: [cleanup]}
+    - {group: "", resources: [pods/eviction], verbs: [create], jobs: [evictions]}
+    # Taking the Lease makes every replica of the controller stand down.
+    - group: coordination.k8s.io
+      resources: [leases]
+      name: nodesteward-controller
+      verbs: [list, patch, delete]
+      namespace: $release
+      jobs: [cleanup]
