@@ -60,6 +60,11 @@ endforeach()
 target_include_directories(wire SYSTEM PUBLIC ${generated})
 target_link_libraries(wire PUBLIC protobuf)
 
+# `doctor` checks the rights that the chart grants, from the same file.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS deploy/chart/files/rights.yaml)
+file(READ deploy/chart/files/rights.yaml rights_yaml)
+configure_file(cmake/rights_yaml.h.in ${generated}/rights_yaml.h @ONLY)
+
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cc)
 add_library(steward STATIC ${sources})
 target_include_directories(steward PUBLIC src)

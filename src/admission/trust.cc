@@ -62,6 +62,8 @@ Result<> Trust::become_trusted() {
                      {"value", base64_encode(add_to_bundle(trusted, pem))}});
   }
   if (patch.empty()) return {};
+  // We would never see the write land, and would repeat it without end.
+  if (auto cause = config_.why_unreadable(); !cause.empty()) return failure(std::move(cause));
   patch.push_back({{"op", "replace"}, {"path", "/metadata/resourceVersion"}, {"value", config->meta.version}});
   if (caller_.in_flight() == 0) {
     caller_.send(kube::json_patch(Config::kind.path(name_), patch.dump()), [this](const kube::Reply& reply) {

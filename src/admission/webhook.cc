@@ -53,15 +53,29 @@ Result<> Webhook::listen_once() {
   return {};
 }
 
+std::vector<std::string> Webhook::reasons_not_ready() const {
+  if (!trust_.problem().empty()) return {trust_.problem()};
+  // If the list fails, the pods that need no profile must be served all the same.
+  if (const auto* profiles = caches_.find<api::ClaimProfile>();
+      profiles != nullptr && !profiles->synced() && !profiles->problem())
+    return {"the webhook is not ready: claimprofiles are not listed yet"};
+  return {};
+}
+
 bool Webhook::try_to_answer(const Call& call) {
   Knowledge knowledge{.any_node_lends = [this] {
-    return std::ranges::any_of(caches_.all_of<api::Node>(), [](const auto& node) { return lends(*node); });
+    // No pod is warned on a guess.
+    const auto* nodes = caches_.find<api::Node>();
+    return nodes == nullptr || !nodes->live() ||
+           std::ranges::any_of(nodes->all(), [](const auto& node) { return lends(*node); });
   }};
   const auto* profiles = caches_.find<api::ClaimProfile>();
   if (profiles != nullptr)
     knowledge.find_profile = [profiles](const std::string& key) { return profiles->find(key).get(); };
   knowledge.has_template = [this](const std::string& key) {
-    return caches_.of<api::ClaimTemplate>().find(key) != nullptr;
+    // Otherwise every pod with a template of its own would wait for it.
+    const auto& templates = caches_.of<api::ClaimTemplate>();
+    return templates.find(key) != nullptr || !templates.why_unreadable().empty();
   };
   const auto answer = answer_review(call.review, knowledge);
   if (!answer) {
@@ -88,7 +102,8 @@ void Webhook::write_metrics(Metrics& metrics) const {
     metrics.counter("nodesteward_webhook_reviews_total", "Pods that the webhook was asked about.",
                     {{"result", names.at(i)}}, static_cast<double>(outcomes_.at(i)));
   metrics.gauge("nodesteward_webhook_ready", "1 while the API server trusts this replica.", {},
-                problem().empty() ? 1 : 0);
+                trust_.problem().empty() ? 1 : 0);
+  if (const auto* pods = caches_.find<api::Pod>(); pods == nullptr || !pods->synced()) return;
   const auto installed_at = trust_.installed_at();
   const auto profiles = caches_.all_of<api::ClaimProfile>();
   std::size_t missed = 0;

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <list>
+#include <string>
+#include <vector>
 
 #include "admission/trust.h"
 #include "base/http_server.h"
@@ -14,8 +16,8 @@ class Webhook : Pinned {
  public:
   Webhook(kube::Runtime& runtime, std::string name, ListenAddress address);
 
-  // Why the API server cannot call this replica yet. Empty if it can.
-  const std::string& problem() const { return trust_.problem(); }
+  // Why the API server should not call this replica yet.
+  std::vector<std::string> reasons_not_ready() const;
   void write_metrics(Metrics& metrics) const;
 
  private:

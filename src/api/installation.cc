@@ -4,15 +4,20 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/web_text.h"
 
 namespace nodesteward::api {
 
 ControllerLease ControllerLease::decode(const Value& object) {
   const Value spec = object["spec"];
-  return {decode_namespaced_meta(object["metadata"]),      spec["holderIdentity"].text(),
-          spec["renewTime"].time().value_or(WallTime()),   std::chrono::seconds(spec["leaseDurationSeconds"].count()),
-          spec["acquireTime"].time().value_or(WallTime()), spec["leaseTransitions"].count()};
+  return {decode_namespaced_meta(object["metadata"]),
+          spec["holderIdentity"].text(),
+          spec["renewTime"].time().value_or(WallTime()),
+          std::chrono::seconds(spec["leaseDurationSeconds"].count()),
+          spec["acquireTime"].time().value_or(WallTime()),
+          spec["leaseTransitions"].count(),
+          object["metadata"]["annotations"][blocked_annotation].text()};
 }
 
 WebhookConfig WebhookConfig::decode(const Value& object) {
@@ -26,6 +31,13 @@ WebhookConfig WebhookConfig::decode(const Value& object) {
                             base64_decode(client["caBundle"].view()).value_or("")});
   }
   return config;
+}
+
+DaemonAccount DaemonAccount::decode(const Value& object) {
+  DaemonAccount account;
+  for (const auto name : split(object["metadata"]["annotations"]["nodesteward.dev/switches"].view(), ','))
+    account.switches.emplace_back(name);
+  return account;
 }
 
 DaemonPod DaemonPod::decode(const Value& object) {

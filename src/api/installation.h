@@ -12,6 +12,7 @@ inline constexpr std::string_view our_objects = "app.kubernetes.io/name=nodestew
 
 struct ControllerLease {
   static constexpr std::string_view name = "nodesteward-controller";
+  static constexpr std::string_view blocked_annotation = "nodesteward.dev/blocked";
   static constexpr Kind kind{.name = "Lease",
                              .prefix = "/apis/coordination.k8s.io/v1",
                              .plural = "leases",
@@ -25,6 +26,7 @@ struct ControllerLease {
   std::chrono::seconds duration{};
   WallTime acquired_at{};
   std::int64_t transitions = 0;
+  std::string blocked{};  // From the annotation: a line for each kind that the leader needs and cannot read.
 };
 
 struct WebhookConfig {
@@ -53,6 +55,15 @@ struct DaemonBinding {
   static DaemonBinding decode(const Value& object) { return {object["subjects"]["namespace"].text()}; }
 
   std::string in_namespace{};  // Of the account that it binds.
+};
+
+// A ServiceAccount of the chart's.
+struct DaemonAccount {
+  static constexpr Kind kind{.name = "ServiceAccount", .prefix = "/api/v1", .plural = "serviceaccounts"};
+  static DaemonAccount decode(const Value& object);
+
+  // Those of the chart's switches that are on, and that the arguments of its pods do not show.
+  std::vector<std::string> switches{};
 };
 
 // A pod of the chart's.

@@ -19,10 +19,10 @@ constexpr auto dataset_grace = 3s;
 }  // namespace
 
 AlluxioController::AlluxioController(kube::Runtime& runtime, Holdings& holdings)
-    : Controller(runtime, "AlluxioRuntime"),
+    : Controller(runtime, "alluxio", "AlluxioRuntime"),
       holdings_(holdings),
-      runtimes_(runtime.caches().of<AlluxioRuntime>()),
-      pods_(runtime.caches().of<api::Pod>()),
+      runtimes_(require<AlluxioRuntime>()),
+      pods_(consult<api::Pod>()),
       configuration_keeper_(holdings, caller()),
       keeper_(holdings, caller()) {
   runtimes_.observe([this](const AlluxioRuntime* before, const AlluxioRuntime* after) {
@@ -42,7 +42,7 @@ AlluxioController::AlluxioController(kube::Runtime& runtime, Holdings& holdings)
   });
 }
 
-void AlluxioController::on_activated() {
+void AlluxioController::on_caches_changed() {
   for (const auto& alluxio : runtimes_.all()) queue().add(alluxio->meta.key());
 }
 
@@ -60,13 +60,13 @@ std::optional<Problem> AlluxioController::await(const AlluxioRuntime& alluxio) {
   const auto& fluid = datasets();
   auto lacking = holdings_.await(
       {&api::ConfigMap::kind, &api::Service::kind, &api::StatefulSet::kind, &api::CacheWorkerSet::kind});
+  if (!lacking) lacking = await_cache(fluid);
+  if (!lacking) lacking = await_cache(pods_);
   if (lacking) return lacking;
-  if (const auto& error = fluid.problem(); error && !fluid.fresh())
-    return Problem{"CannotList", "cannot list Fluid's datasets: " + error->message};
   const auto age = wall_now() - alluxio.meta.created;
   const bool expects_dataset =
       fluid.served() && !alluxio.has_mounts && !fluid.find(alluxio.meta.key()) && age >= 0s && age < dataset_grace;
-  if (!fluid.fresh() || !runtimes_.fresh() || !pods_.fresh() || expects_dataset) return Problem();
+  if (expects_dataset) return Problem();
   return std::nullopt;
 }
 
@@ -89,7 +89,7 @@ alluxio::View AlluxioController::observe(const AlluxioRuntime& alluxio) {
 
 void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
   const auto alluxio = runtimes_.find(key);
-  if (!alluxio || alluxio->meta.deleting) {
+  if (!alluxio || alluxio->meta.deleting || !runtimes_.fresh()) {
     done(std::nullopt);
     return;
   }

@@ -18,7 +18,7 @@ class AlluxioController final : public kube::Controller {
   using Alluxio = std::shared_ptr<const api::AlluxioRuntime>;
 
   void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
-  void on_activated() override;
+  void on_caches_changed() override;
 
   // Followed from the first call, so that a cluster without runtimes is never asked for Fluid's kind.
   kube::Cache<api::Dataset>& datasets();

@@ -4,6 +4,11 @@
 
 namespace nodesteward::cache {
 
+std::optional<Problem> await_cache(const kube::Reflector& cache) {
+  if (auto cause = cache.why_unreadable(); !cause.empty()) return Problem{"CannotList", std::move(cause)};
+  return cache.fresh() ? std::nullopt : std::optional(Problem());
+}
+
 template <class T>
 Holdings::Followed Holdings::start() {
   auto& cache = caches_.of<T>();
@@ -38,9 +43,9 @@ std::optional<Problem> Holdings::await(std::initializer_list<const api::Kind*> k
   std::optional<Problem> waiting;
   for (const auto* kind : kinds) {
     const auto& cache = source(*kind);
-    if (!cache.fresh() && cache.problem())
-      return Problem{"CannotList", fmt::format("cannot list {}: {}", kind->title(), cache.problem()->message)};
-    if (!cache.fresh()) waiting.emplace();
+    auto lacking = await_cache(cache);
+    if (lacking && *lacking) return lacking;
+    if (lacking) waiting.emplace();
     if (cache.served()) continue;
     if (kind != &api::AdvancedStatefulSet::kind)
       return Problem{"NotServed", fmt::format("the cluster does not serve {}; install the CRD", kind->title())};

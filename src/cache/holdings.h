@@ -11,6 +11,9 @@
 
 namespace nodesteward::cache {
 
+// Nothing if the cache can be trusted. A problem with no reason says that a list is on its way.
+std::optional<Problem> await_cache(const kube::Reflector& cache);
+
 class Holdings : Pinned {
  public:
   // Gets the kind of the owner of an object that has changed, and the owner's key.
@@ -35,7 +38,7 @@ class Holdings : Pinned {
     return owned;
   }
 
-  // Nothing once all of `kinds` have been listed. A problem with no reason says that a list is on its way.
+  // As await_cache, for all of `kinds`, which must also be served.
   std::optional<Problem> await(std::initializer_list<const api::Kind*> kinds);
 
  private:

@@ -31,10 +31,10 @@ kube::Request unlabel(const api::Meta& pod) {
 }  // namespace
 
 SetController::SetController(kube::Runtime& runtime, Holdings& holdings)
-    : Controller(runtime, "CacheWorkerSet"),
+    : Controller(runtime, "caches", "CacheWorkerSet"),
       holdings_(holdings),
-      sets_(runtime.caches().of<CacheWorkerSet>()),
-      pods_(runtime.caches().of<api::Pod>()),
+      sets_(require<CacheWorkerSet>()),
+      pods_(consult<api::Pod>()),
       keeper_(holdings, caller()) {
   sets_.observe([this](const CacheWorkerSet* before, const CacheWorkerSet* after) {
     if (after == nullptr) keeper_.forget(before->meta);
@@ -50,7 +50,7 @@ SetController::SetController(kube::Runtime& runtime, Holdings& holdings)
   });
 }
 
-void SetController::on_activated() {
+void SetController::on_caches_changed() {
   for (const auto& set : sets_.all()) queue().add(set->meta.key());
 }
 
@@ -67,7 +67,7 @@ SetView SetController::observe(const CacheWorkerSet& set) {
 
 void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
   const auto set = sets_.find(key);
-  if (!set || set->meta.deleting) {
+  if (!set || set->meta.deleting || !sets_.fresh()) {
     done(std::nullopt);
     return;
   }
@@ -77,8 +77,9 @@ void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done
           std::move(done));
     return;
   }
-  const auto lacking = holdings_.await({&WorkloadKind::of(set->type).api_kind(), &api::Job::kind, &api::Service::kind});
-  if ((lacking && !*lacking) || !sets_.fresh() || !pods_.fresh()) {
+  auto lacking = holdings_.await({&WorkloadKind::of(set->type).api_kind(), &api::Job::kind, &api::Service::kind});
+  if (!lacking) lacking = await_cache(pods_);
+  if (lacking && !*lacking) {
     done(50ms);
     return;
   }

@@ -19,7 +19,7 @@ class SetController final : public kube::Controller {
   using Plan = std::shared_ptr<const SetPlan>;
 
   void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
-  void on_activated() override;
+  void on_caches_changed() override;
   void write_metrics(Metrics& metrics) const override;
 
   SetView observe(const api::CacheWorkerSet& set);

@@ -82,10 +82,10 @@ std::expected<ClusterView, Exit> ClusterFlags::load_live(kube::Scope scope) {
     if (!access) return std::unexpected(fail(access.error().message));
     reader_ = std::make_unique<kube::ClusterReader>(*access, follow_);
   }
-  std::vector<std::string> gaps;
+  std::vector<api::Gap> gaps;
   auto snapshot = reader_->read(scope, gaps);
   if (!snapshot) return std::unexpected(fail(snapshot.error().message));
-  if (scope != kube::Scope::everything) std::ranges::for_each(gaps, warn);
+  if (scope != kube::Scope::everything) std::ranges::for_each(gaps, warn, &api::Gap::message);
   return ClusterView{std::move(*snapshot), wall_now(), true,
                      namespace_.value_or(reader_->client().access().default_namespace), std::move(gaps)};
 }

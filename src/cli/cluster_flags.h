@@ -21,7 +21,7 @@ struct ClusterView {
   WallTime now;  // For files, the newest time in them.
   bool is_live = false;
   std::string in_namespace;
-  std::vector<std::string> gaps{};  // What could not be read. They have been printed, except with Scope::everything.
+  std::vector<api::Gap> gaps{};  // What could not be read. They have been printed, except with Scope::everything.
 };
 
 class ClusterFlags {

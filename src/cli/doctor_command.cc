@@ -36,6 +36,16 @@ std::expected<std::vector<explain::Finding>, Exit> examine_cluster(const DoctorF
   return explain::diagnose(*cluster);
 }
 
+explain::Checked<std::vector<std::string>> find_other_sockets(const std::string& host_root) {
+  host::HostView view(host_root);
+  auto names = view.list(join_path(host::usual_kubelet_directory, "device-plugins"), "*.sock");
+  if (!view.problems().empty()) return std::unexpected(api::Gap{api::Gap::Kind::forbidden, *view.problems().begin()});
+  std::erase_if(names, [](const std::string& name) {
+    return name == kubelet::kubelet_socket_name || name.starts_with("nodesteward");
+  });
+  return names;
+}
+
 std::expected<std::vector<explain::Finding>, Exit> examine_host(const DoctorFlags& flags) {
   const auto root = resolve_host_root(flags.host_root);
   if (!root) return std::unexpected(root.error());
@@ -49,11 +59,7 @@ std::expected<std::vector<explain::Finding>, Exit> examine_host(const DoctorFlag
   if (!host.kubelet_directory.empty() &&
       view.locate(node.agents_kubelet_directory) == view.locate(host.kubelet_directory))
     node.agents_kubelet_directory.clear();
-  std::vector<std::string> others;
-  for (const auto& name : view.list(join_path(host::usual_kubelet_directory, "device-plugins"), "*.sock")) {
-    if (name != kubelet::kubelet_socket_name && !name.starts_with("nodesteward")) others.push_back(name);
-  }
-  return explain::diagnose_host(node, others);
+  return explain::diagnose_host(node, find_other_sockets(*root));
 }
 
 Exit run_doctor(const DoctorFlags& flags) {

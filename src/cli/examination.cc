@@ -9,23 +9,73 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/json_output.h"
+#include "kube/queries.h"
 
 namespace nodesteward::cli {
 namespace {
 
-// Null if it cannot be had.
-Json fetch_json(kube::Client& client, kube::Request request) {
-  const auto reply = call(client, std::move(request));
-  Json json = reply ? Json::parse(reply->bytes, nullptr, false) : Json();
-  return json.is_object() ? json : Json();
+using explain::Checked;
+
+constexpr std::size_t max_reviews_at_once = 8;
+
+struct ServerVersion {
+  static ServerVersion decode(const api::Value& object) {
+    if (!object["gitVersion"]) object.refuse("a version");
+    return {object["gitVersion"].text()};
+  }
+  std::string text;
+};
+
+struct AccessReview {
+  static AccessReview decode(const api::Value& object) {
+    if (!object["status"]) object.refuse("a SubjectAccessReview");
+    return {object["status"]["allowed"].boolean()};
+  }
+  bool is_allowed = false;
+};
+
+// Nothing if the server answers 404. Any other failure leaves open whether it is there.
+template <class T>
+Checked<std::optional<T>> read_if_present(kube::Client& client, const std::string& path) {
+  auto object = kube::decode_reply<T>(call(client, {.path = path, .timeout = kube::query_timeout}));
+  if (object) return std::move(*object);
+  if (object.error().status == 404) return std::nullopt;
+  return std::unexpected(kube::gap_of("read " + path, object.error()));
 }
 
-std::string text_at(const Json& object, const char* pointer) {
-  const Json::json_pointer place(pointer);
-  return object.contains(place) && object.at(place).is_string() ? object.at(place).get<std::string>() : "";
+Checked<std::string> read_server_version(kube::Client& client) {
+  const auto version =
+      kube::decode_reply<ServerVersion>(call(client, {.path = "/version", .timeout = kube::query_timeout}));
+  if (!version) return std::unexpected(kube::gap_of("read /version", version.error()));
+  return version->text;
 }
 
-std::optional<bool> is_allowed(kube::Client& client, const api::DaemonPod& pod, const explain::Right& right) {
+Checked<bool> ask_if_dra_is_served(kube::Client& client) {
+  const auto served = read_if_present<kube::ServedResources>(client, std::string(api::dra_prefix));
+  if (!served) return std::unexpected(served.error());
+  return served->has_value();
+}
+
+Checked<std::vector<std::string>> find_missing_crds(kube::Client& client) {
+  const auto served = read_if_present<kube::ServedResources>(client, std::string(api::our_prefix));
+  if (!served) return std::unexpected(served.error());
+  const auto plurals = served->value_or(kube::ServedResources()).plurals;
+  std::vector<std::string> missing;
+  for (const auto* kind : api::our_kinds) {
+    if (std::ranges::count(plurals, kind->plural) == 0)
+      missing.push_back(fmt::format("{}.nodesteward.dev", kind->plural));
+  }
+  return missing;
+}
+
+Checked<std::string> read_crd_version(kube::Client& client) {
+  const auto crd = read_if_present<api::AnyObject>(
+      client, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/nodereports.nodesteward.dev");
+  if (!crd) return std::unexpected(crd.error());
+  return std::string(crd->value_or(api::AnyObject()).meta.labels["app.kubernetes.io/version"]);
+}
+
+kube::Request access_review(const api::DaemonPod& pod, const explain::Right& right) {
   const auto parts = split(right.resource, '/');
   const auto& home = pod.meta.in_namespace;
   const Json review = {
@@ -41,29 +91,52 @@ std::optional<bool> is_allowed(kube::Client& client, const api::DaemonPod& pod, 
           {"verb", right.verb},
           {"name", right.name},
           {"namespace", right.in_namespace}}}}}};
-  const Json answer =
-      fetch_json(client, kube::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", json_text(review)));
-  if (!answer.contains("status")) return std::nullopt;
-  return answer["status"].value("allowed", false);
+  return kube::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", json_text(review));
 }
 
-decltype(explain::Examination::missing_rights) find_missing_rights(kube::Client& client,
-                                                                   const api::Objects<api::DaemonPod>& pods) {
-  std::map<std::string, std::vector<explain::Right>> missing;
-  std::set<std::pair<std::string, explain::Right>> asked;
+// It asks no more after the first review that fails.
+void review_rights(kube::Client& client, const api::DaemonPod& pod, const explain::JobsByRight& rights,
+                   explain::AccountRights& account) {
   Progress progress;
-  for (const auto& pod : pods) {
-    const auto account = pod->meta.key_beside(pod->service_account);
-    for (const auto& right : pod->meta.deleting ? std::vector<explain::Right>() : explain::rights_of(*pod)) {
-      if (!asked.emplace(account, right).second) continue;
-      progress.show(fmt::format("Checking rights: {} so far", asked.size()));
-      const auto allowed = is_allowed(client, *pod, right);
-      if (!allowed) return std::nullopt;
-      auto& lacking = missing[account];
-      if (!*allowed) lacking.push_back(right);
+  kube::Caller caller(client);
+  std::size_t open = 0;
+  bool has_failed = false;
+  for (auto next = rights.begin(); (next != rights.end() && !has_failed) || open > 0; client.loop().run()) {
+    progress.show(fmt::format("Checking rights: {} of {}", std::distance(rights.begin(), next), rights.size()));
+    for (; next != rights.end() && !has_failed && open < max_reviews_at_once; ++next, ++open) {
+      caller.send(access_review(pod, next->first), [&, asked = next](const kube::Reply& reply) {
+        --open;
+        client.loop().stop();
+        const auto review = kube::decode_reply<AccessReview>(reply);
+        if (!review) {
+          has_failed = true;
+          account.gap = kube::gap_of("create a SubjectAccessReview", review.error());
+        } else if (!review->is_allowed) {
+          account.missing.insert(*asked);
+        }
+      });
     }
   }
-  return missing;
+}
+
+std::map<std::string, explain::AccountRights> check_accounts(kube::Client& client,
+                                                             const api::Objects<api::DaemonPod>& pods) {
+  std::map<std::string, explain::AccountRights> accounts;
+  std::set<std::pair<std::string, std::vector<std::string>>> seen;
+  for (const auto& pod : pods) {
+    const auto key = pod->meta.key_beside(pod->service_account);
+    // The pods of one workload are alike.
+    if (pod->meta.deleting || !seen.emplace(key, pod->arguments).second || explain::rights_of(*pod, {}).empty())
+      continue;
+    auto& account = accounts[key];
+    const auto found = read_if_present<api::DaemonAccount>(
+        client, api::DaemonAccount::kind.path(pod->service_account, pod->meta.in_namespace));
+    if (!found) account.gap = found.error();
+    account.is_absent = found && !found->has_value();
+    const auto stored = found.value_or(std::nullopt).value_or(api::DaemonAccount());
+    review_rights(client, *pod, explain::rights_of(*pod, stored), account);
+  }
+  return accounts;
 }
 
 }  // namespace
@@ -71,29 +144,20 @@ decltype(explain::Examination::missing_rights) find_missing_rights(kube::Client&
 Result<explain::Examination> examine(kube::ClusterReader& reader) {
   auto& client = reader.client();
   const auto& daemons = reader.caches().of<api::DaemonPod>();
-  std::vector<std::string> gaps;
+  std::vector<api::Gap> gaps;
   auto snapshot = reader.read(kube::Scope::everything, gaps);
   if (!snapshot) return std::unexpected(snapshot.error());
 
-  explain::Examination cluster{
-      .snapshot = std::move(*snapshot),
-      .now = wall_now(),
-      .server_version = text_at(fetch_json(client, {.path = "/version"}), "/gitVersion"),
-      .serves_dra = fetch_json(client, {.path = std::string(api::dra_prefix)}).contains("resources"),
-      .daemons = daemons.all()};
+  explain::Examination cluster{.snapshot = std::move(*snapshot),
+                               .now = wall_now(),
+                               .server_version = read_server_version(client),
+                               .serves_dra = ask_if_dra_is_served(client),
+                               .missing_crds = find_missing_crds(client),
+                               .crd_version = read_crd_version(client),
+                               .daemons = daemons.all(),
+                               .gaps = std::move(gaps)};
   reader.drop_impostors(cluster.daemons);
-  Json served = fetch_json(client, {.path = std::string(api::our_prefix)})["resources"];
-  for (const auto* kind : api::our_kinds) {
-    if (std::none_of(served.begin(), served.end(),
-                     [&](const Json& entry) { return text_at(entry, "/name") == kind->plural; }))
-      cluster.missing_crds.push_back(fmt::format("{}.nodesteward.dev", kind->plural));
-  }
-  cluster.crd_version = text_at(
-      fetch_json(client,
-                 {.path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/nodereports.nodesteward.dev"}),
-      "/metadata/labels/app.kubernetes.io~1version");
-  cluster.missing_rights = find_missing_rights(client, cluster.daemons);
-  cluster.gaps = std::move(gaps);
+  cluster.accounts = check_accounts(client, cluster.daemons);
   return cluster;
 }
 

@@ -28,7 +28,7 @@ Json findings_json(const std::vector<Finding>& findings) {
 }
 
 std::string findings_text(std::span<const Finding> findings, bool names_checks) {
-  constexpr std::array colours{Colour::green, Colour::yellow, Colour::red};
+  constexpr std::array colours{Colour::green, Colour::none, Colour::yellow, Colour::red};
   std::string text;
   for (const auto& finding : findings) {
     const auto level = static_cast<std::size_t>(finding.level);

@@ -46,6 +46,7 @@ struct CordonControllers {
 };
 
 void count_agents(kube::Runtime& runtime, Metrics& metrics) {
+  if (!runtime.caches().of<api::Node>().synced() || !runtime.caches().of<api::NodeReport>().synced()) return;
   auto reports = runtime.caches().all_of<api::NodeReport>();
   // That the agent of a node that is down says nothing is no news.
   std::erase_if(reports, [&](const auto& report) {
@@ -79,14 +80,13 @@ void run(const Options& options) {
   if (options.webhook) webhook.emplace(runtime, *options.webhook, options.webhook_listen);
   Probes probes(loop, options.listen,
                 {[&] {
-                   auto reasons = runtime.reasons_not_ready();
-                   if (webhook && !webhook->problem().empty()) reasons.push_back(webhook->problem());
-                   return reasons;
+                   // Readiness only decides where the webhook's Service sends its calls, so no other job counts.
+                   return webhook ? webhook->reasons_not_ready() : std::vector<std::string>();
                  },
                  [&](Metrics& metrics) {
                    metrics.gauge("nodesteward_build_info", "Always 1.", {{"version", version()}}, 1);
                    runtime.write_metrics(metrics);
-                   if (runtime.is_active()) count_agents(runtime, metrics);
+                   if (runtime.leads()) count_agents(runtime, metrics);
                    if (webhook) webhook->write_metrics(metrics);
                  }});
   loop.run();

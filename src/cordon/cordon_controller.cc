@@ -38,21 +38,22 @@ std::optional<Duration> check_interval(const api::Objects<api::CordonPolicy>& po
 }  // namespace
 
 CordonController::CordonController(kube::Runtime& runtime, const std::optional<api::CordonPolicy>& environment_policy)
-    : Controller(runtime, "cordoning"),
+    : Controller(runtime, "cordoning", "cordoning"),
       environment_policy_(environment_policy ? std::make_shared<const api::CordonPolicy>(*environment_policy)
                                              : nullptr),
-      nodes_(runtime.caches().of<api::Node>()),
+      nodes_(require<api::Node>()),
+      essentials_(runtime.caches().start_for_snapshots()),
       planner_(runtime.loop()),
       usage_(runtime.loop(), caller(), [this] { plan_soon(); }),
       writer_(caller(), runtime.events(), nodes_),
       evictor_(caller(), runtime.events()),
       reporter_(caller(), runtime.events(), [this] { plan_soon(pause()); }) {
   auto& caches = runtime.caches();
-  caches.start_for_snapshots();
-  caches.start_for_placement();
+  consult(essentials_);
+  consult(caches.start_for_placement());
   nodes_.observe([this](const auto* before, const auto* after) { on_node(before, after); });
-  caches.of<api::Pod>().observe([this](const auto* before, const auto* after) { on_pod(before, after); });
-  caches.of<api::CordonPolicy>().observe([this](const auto* before, const auto* after) {
+  require<api::Pod>().observe([this](const auto* before, const auto* after) { on_pod(before, after); });
+  require<api::CordonPolicy>().observe([this](const auto* before, const auto* after) {
     // Our own writes of the status leave the generation as it is.
     if (before == nullptr || after == nullptr || before->meta.generation != after->meta.generation) plan_soon();
   });
@@ -62,6 +63,7 @@ CordonController::CordonController(kube::Runtime& runtime, const std::optional<a
       plan_soon(gather_changes);
   });
   if (auto* profiles = caches.find<api::ClaimProfile>()) {
+    consult({profiles, &caches.of<api::ResourceClaim>(), &caches.of<api::ClaimTemplate>()});
     profiles->observe([this](const auto* before, const auto* after) {
       if (has_cordons_ && after != nullptr &&
           (before == nullptr || before->status.revisions != after->status.revisions))
@@ -129,7 +131,7 @@ Inputs CordonController::gather_inputs() {
   inputs.snapshot.metrics = usage_.metrics();
   inputs.has_read_usage = usage_.has_read();
   inputs.doubtful = writer_.doubtful_nodes();
-  inputs.is_current = runtime().caches().live();
+  inputs.is_current = std::ranges::all_of(essentials_, &kube::Reflector::live);
   inputs.foreign_evictions = foreign_evictions_;
   inputs.unwritable = writer_.unwritable_nodes();
   return inputs;

@@ -19,7 +19,7 @@ class CordonController final : public kube::Controller {
  private:
   void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
   void on_activated() override;
-  void on_caches_live() override { plan_soon(); }
+  void on_caches_changed() override { plan_soon(); }
   void write_metrics(Metrics& metrics) const override;
 
   void on_node(const api::Node* before, const api::Node* after);
@@ -31,6 +31,7 @@ class CordonController final : public kube::Controller {
 
   std::shared_ptr<const api::CordonPolicy> environment_policy_;
   kube::Cache<api::Node>& nodes_;
+  kube::Caches::Group essentials_;  // Unless all of these are live, nodes are only reopened.
   Worker planner_;
   UsagePoller usage_;
   NodeWriter writer_;

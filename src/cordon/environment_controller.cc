@@ -19,9 +19,9 @@ std::string manifest(const api::CordonPolicy& policy) {
 }  // namespace
 
 EnvironmentController::EnvironmentController(kube::Runtime& runtime, std::optional<api::CordonPolicy> wanted)
-    : Controller(runtime, "the environment's policy"),
+    : Controller(runtime, "environment-policy", "the environment's policy"),
       wanted_(std::move(wanted)),
-      policies_(runtime.caches().of<api::CordonPolicy>()) {
+      policies_(require<api::CordonPolicy>()) {
   policies_.observe([this](const auto* before, const auto* after) {
     const auto& name = kube::either(before, after).meta.name;
     if (name == environment_policy_name) queue().add(name);

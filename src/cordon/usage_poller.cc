@@ -39,7 +39,9 @@ void UsagePoller::poll() {
 }
 
 void UsagePoller::on_reply(const kube::Reply& reply) {
-  auto decoded = reply ? kube::decode_node_metrics(*reply) : failure(reply.error().message);
+  std::string skipped;
+  auto decoded = reply ? kube::decode_node_metrics(*reply, skipped) : failure(reply.error().message);
+  if (last_skipped_.is_news(skipped)) log::warn("cannot read a node's usage from metrics.k8s.io: {}", skipped);
   const bool is_absent = !reply && reply.error().status == 404;
   const auto error = decoded || is_absent ? "" : decoded.error().message;
   if (last_error_.is_news(error)) log::warn("cannot read metrics.k8s.io, so NodeReports will serve: {}", error);

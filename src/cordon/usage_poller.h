@@ -35,6 +35,7 @@ class UsagePoller : Pinned {
   bool polling_ = false;
   bool has_read_ = false;
   log::LastError last_error_;
+  log::LastError last_skipped_;
 };
 
 }  // namespace nodesteward::cordon

@@ -9,6 +9,7 @@
 #include "api/cache_worker_set.h"
 #include "api/cleanup.h"
 #include "api/installation.h"
+#include "base/text.h"
 #include "cordon/marks.h"
 #include "explain/finding.h"
 
@@ -147,6 +148,12 @@ void check_controller(const api::Snapshot& snapshot, WallTime now, Findings& fin
         "controller", "No controller leads, so no node is reopened and no profile or cache is served",
         "See `kubectl get pods -A -l app.kubernetes.io/name=nodesteward`, and the controller's log. After a "
         "cleanup, restart it.");
+  for (const auto& lease : *leases) {
+    if (!leads || lease->blocked.empty()) continue;
+    for (const auto line : split(lease->blocked, '\n'))
+      findings.problem("controller", fmt::format("A job of the controller is blocked: {}", line),
+                       "If a right is missing, `nodesteward doctor` names it. Otherwise see the API server.");
+  }
 }
 
 void check_webhook(const api::Snapshot& snapshot, Findings& findings) {

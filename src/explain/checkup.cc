@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/cache_worker_set.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -94,19 +95,35 @@ bool uses_dra(const api::NodeReport& report) {
          std::ranges::count(report.facts.devices, true, &api::ResourceReport::is_dra) > 0;
 }
 
+// Keeps the check from passing if one of these kinds could not be listed. The gap's own warning says why.
+template <class... T>
+void skip_if_unread(const char* check, const api::Snapshot& snapshot, Findings& findings) {
+  std::vector<std::string_view> unread;
+  ((snapshot.could_not_read<T>() ? unread.push_back(T::kind.plural) : void()), ...);
+  if (!unread.empty())
+    findings.otherwise_skipped(check, fmt::format("Not checked, because {} could not be listed", join(unread, ", ")));
+}
+
 void check_crds(const Examination& cluster, const std::set<std::string>& agent_versions, Findings& findings) {
   const auto* apply = "Install or upgrade the chart, or `kubectl apply --server-side -f deploy/chart/files/crds`.";
-  for (const auto& name : cluster.missing_crds) findings.problem("crds", "A CRD is not installed", apply, name);
-  if (!cluster.crd_version.empty() && std::ranges::any_of(agent_versions, [&](const auto& one) {
-        return parse_version(cluster.crd_version) < parse_version(one);
-      }))
-    findings.problem(
-        "crds", fmt::format("The CRDs are those of {}, and drop what newer agents report", cluster.crd_version), apply);
+  if (!cluster.missing_crds) findings.could_not_check("crds", cluster.missing_crds.error());
+  if (!cluster.crd_version) findings.could_not_check("crds", cluster.crd_version.error());
+  for (const auto& name : cluster.missing_crds.value_or(std::vector<std::string>()))
+    findings.problem("crds", "A CRD is not installed", apply, name);
+  const auto release = cluster.crd_version.value_or("");
+  if (!release.empty() &&
+      std::ranges::any_of(agent_versions, [&](const auto& one) { return parse_version(release) < parse_version(one); }))
+    findings.problem("crds", fmt::format("The CRDs are those of {}, and drop what newer agents report", release),
+                     apply);
+  if (!release.empty()) skip_if_unread<api::NodeReport>("crds", cluster.snapshot, findings);
   findings.otherwise_ok("crds", "All are installed");
 }
 
 void check_versions(const Examination& cluster, bool needs_dra, Findings& findings) {
-  const auto& server = cluster.server_version;
+  if (!cluster.server_version) findings.could_not_check("versions", cluster.server_version.error());
+  if (!cluster.serves_dra) findings.could_not_check("feature-gates", cluster.serves_dra.error());
+  const auto server = cluster.server_version.value_or("");
+  const bool serves_dra = cluster.serves_dra.value_or(false);
   const auto* upgrade = "Upgrade Kubernetes.";
   if (is_older(server, oldest_kubernetes)) {
     findings.problem("versions", fmt::format("Kubernetes {} is older than 1.{}", server, oldest_kubernetes[1]),
@@ -115,7 +132,7 @@ void check_versions(const Examination& cluster, bool needs_dra, Findings& findin
     (findings.*(needs_dra ? &Findings::problem : &Findings::warning))(
         "versions", fmt::format("DRA and profiles need Kubernetes 1.34.2, and this is {}", server),
         "Upgrade Kubernetes, or do without them: the other jobs work.", "");
-  } else if (!cluster.serves_dra) {
+  } else if (cluster.serves_dra.has_value() && !serves_dra) {
     (findings.*(needs_dra ? &Findings::problem : &Findings::warning))(
         "feature-gates", "The API server does not serve resource.k8s.io/v1, so there is no DRA",
         "Take DynamicResourceAllocation=false out of its --feature-gates, and that group out of its --runtime-config.",
@@ -138,7 +155,7 @@ void check_versions(const Examination& cluster, bool needs_dra, Findings& findin
                        "Upgrade Kubernetes, or turn reclaim off.");
     if (!report->agent_version.empty()) versions.insert(report->agent_version);
     if (const auto& problem = report->facts.dra_problem;
-        !problem.empty() && cluster.serves_dra && !problem.contains("--no-dra"))
+        !problem.empty() && serves_dra && !problem.contains("--no-dra"))
       findings.problem("feature-gates", "The node serves no claims: " + problem,
                        "See that its kubelet has DynamicResourceAllocation on, and read its agent's log.",
                        report->meta.name);
@@ -150,27 +167,43 @@ void check_versions(const Examination& cluster, bool needs_dra, Findings& findin
     findings.warning("versions", fmt::format("The agents run {}, and this command is {}", *versions.begin(), version()),
                      "Use the same release.");
   }
+  if (!parse_version(server))
+    findings.otherwise_skipped("versions", "The server gives its version as " + quote(server));
+  skip_if_unread<api::NodeReport>("versions", cluster.snapshot, findings);
   findings.otherwise_ok("versions", fmt::format("Kubernetes {}, nodesteward {}", server, version()));
-  findings.otherwise_ok("feature-gates", cluster.serves_dra ? "DRA is served" : "None is needed without DRA");
+  if (!serves_dra) findings.otherwise_skipped("feature-gates", "None is needed without DRA");
+  skip_if_unread<api::NodeReport>("feature-gates", cluster.snapshot, findings);
+  findings.otherwise_ok("feature-gates", "DRA is served");
   check_crds(cluster, versions, findings);
 }
 
 void check_rights(const Examination& cluster, Findings& findings) {
-  const auto& missing = cluster.missing_rights;
-  if (!missing) {
-    findings.warning("rights", "The daemons' rights were not checked",
-                     "Run this as someone who may create subjectaccessreviews.");
-    return;
+  const auto* restore = "Upgrade the chart, which brings its accounts and roles back.";
+  for (const auto& [name, account] : cluster.accounts) {
+    if (account.is_absent) findings.problem("rights", "The service account does not exist", restore, name);
+    std::map<std::vector<std::string>, std::vector<std::string>> rights_by_jobs;
+    for (const auto& [right, jobs] : account.missing) rights_by_jobs[jobs].push_back(describe_right(right));
+    for (const auto& [jobs, rights] : rights_by_jobs)
+      findings.problem(
+          "rights", fmt::format("The service account may not {}, which stops {}", join(rights, ", "), join(jobs, "; ")),
+          restore, name);
+    if (account.gap) findings.could_not_check("rights", *account.gap, name);
   }
-  for (const auto& [account, rights] : *missing) {
-    std::vector<std::string> names;
-    for (const auto& right : rights) names.push_back(right.verb + " " + right.resource);
-    if (!names.empty())
-      findings.problem("rights", "The service account may not " + name_some(names, 6),
-                       "Upgrade the chart, which brings its roles back.", account);
+  skip_if_unread<api::DaemonPod>("rights", cluster.snapshot, findings);
+  if (cluster.accounts.empty()) findings.otherwise_skipped("rights", "No pod of the chart's uses a service account");
+  findings.otherwise_ok("rights", "The daemons have those that they need");
+}
+
+void check_leader(const Examination& cluster, Findings& findings) {
+  const auto& snapshot = cluster.snapshot;
+  check_controller(snapshot, cluster.now, findings);
+  skip_if_unread<api::ControllerLease>("controller", snapshot, findings);
+  if (const auto& leases = snapshot.leases; leases && !leases->empty()) {
+    const auto newest = std::ranges::max(*leases, {}, [](const auto& lease) { return lease->renewed_at; });
+    findings.otherwise_ok("controller", "The leader is " + newest->holder);
   }
-  findings.otherwise_ok("rights", missing->empty() ? "No pod of the chart's runs, so there are none to check"
-                                                   : "The daemons have those that they need");
+  skip_if_unread<api::CordonPolicy, api::ClaimProfile, api::CacheWorkerSet>("controller", snapshot, findings);
+  findings.otherwise_skipped("controller", "No controller has taken the Lease, and no object needs one");
 }
 
 NodeSetup setup_of(const api::Node& node, const api::NodeReport* report, const api::DaemonPod* agent) {
@@ -214,17 +247,51 @@ void check_other_plugins(const api::Node& node, const api::NodeReport& report, F
   }
 }
 
+// How many nodes each check could look at.
+struct Coverage {
+  std::size_t needing_cdi = 0;
+  std::size_t with_known_cdi = 0;
+  std::size_t with_known_kubelet_directory = 0;
+  std::size_t with_devices = 0;
+
+  void count(const NodeSetup& node, const api::NodeReport* report) {
+    if (node.needs_cdi == true) {
+      ++needing_cdi;
+      if (!node.host.cdi.empty() || !node.host.runtime_config.empty()) ++with_known_cdi;
+    }
+    if (!node.host.kubelet_directory.empty() && !node.agents_kubelet_directory.empty()) ++with_known_kubelet_directory;
+    if (report != nullptr && !report->facts.devices.empty()) ++with_devices;
+  }
+};
+
+void conclude_node_checks(const Coverage& nodes, Findings& findings) {
+  if (nodes.needing_cdi == 0) findings.otherwise_skipped("cdi", "No agent reports a device or library that needs CDI");
+  if (nodes.with_known_cdi < nodes.needing_cdi)
+    findings.otherwise_skipped("cdi", fmt::format("The runtime's config was not found on {} where CDI is needed",
+                                                  plural(nodes.needing_cdi - nodes.with_known_cdi, "node")));
+  findings.otherwise_ok("cdi", fmt::format("CDI is on where it is needed, on {}", plural(nodes.needing_cdi, "node")));
+  if (nodes.with_known_kubelet_directory == 0)
+    findings.otherwise_skipped("kubelet-dir", "On no node are both the kubelet's directory and the agent's known");
+  findings.otherwise_ok("kubelet-dir", fmt::format("The agent uses the kubelet's directory on {}",
+                                                   plural(nodes.with_known_kubelet_directory, "node")));
+  if (nodes.with_devices == 0) findings.otherwise_skipped("other-plugins", "No agent reports a device");
+  findings.otherwise_ok("other-plugins",
+                        fmt::format("No conflicting device plugin is seen on {}", plural(nodes.with_devices, "node")));
+}
+
 void check_nodes(const Examination& cluster, Findings& findings) {
   std::map<std::string_view, const api::DaemonPod*> agents;
   for (const auto& pod : cluster.daemons) {
     if (pod->runs("agent") && !pod->meta.deleting) agents[pod->node] = pod.get();
   }
   check_agents(cluster.snapshot, cluster.now, findings);
+  const bool knows_reports = !cluster.snapshot.could_not_read<api::NodeReport>();
   std::map<std::string, std::size_t> cgroups;
+  Coverage coverage;
   for (const auto& node : cluster.snapshot.nodes) {
     const auto* report = find_by_key(cluster.snapshot.reports, node->meta.name);
     const auto* agent = agents[node->meta.name];
-    if (report == nullptr && agent != nullptr && !agent->has_argument("--no-report") && cluster.gaps.empty()) {
+    if (report == nullptr && agent != nullptr && !agent->has_argument("--no-report") && knows_reports) {
       if (cluster.now - agent->meta.created < std::chrono::minutes(1)) {
         findings.warning("agents", "The agent is starting", "Look again in a minute.", node->meta.name);
       } else {
@@ -233,7 +300,9 @@ void check_nodes(const Examination& cluster, Findings& findings) {
       }
     }
     if (report != nullptr && report->is_silent(cluster.now)) continue;
-    check_setup(setup_of(*node, report, agent), findings);
+    const auto setup = setup_of(*node, report, agent);
+    check_setup(setup, findings);
+    coverage.count(setup, report);
     if (report == nullptr) continue;
     check_other_plugins(*node, *report, findings);
     if (!report->host.cgroups.empty()) ++cgroups[report->host.cgroups];
@@ -246,18 +315,22 @@ void check_nodes(const Examination& cluster, Findings& findings) {
     }
   }
   const auto reports = cluster.snapshot.reports.size();
-  if (reports == 0 && cluster.daemons.empty() && cluster.gaps.empty())
+  if (reports == 0 && cluster.daemons.empty() && knows_reports && !cluster.snapshot.could_not_read<api::DaemonPod>())
     findings.warning("agents", "No agent has reported",
                      "Install the chart, or start the packaged agent with a kubeconfig.");
+  for (const auto* check : {"agents", "cgroups", "cdi", "kubelet-dir", "other-plugins"})
+    skip_if_unread<api::NodeReport>(check, cluster.snapshot, findings);
+  for (const auto* check : {"agents", "cdi", "kubelet-dir"})
+    skip_if_unread<api::DaemonPod>(check, cluster.snapshot, findings);
+  if (reports == 0) findings.otherwise_skipped("agents", "No agent has reported");
   findings.otherwise_ok(
       "agents", fmt::format("Reports come from {} of {}", reports, plural(cluster.snapshot.nodes.size(), "node")));
   std::vector<std::string> modes;
   modes.reserve(cgroups.size());
   for (const auto& [mode, count] : cgroups) modes.push_back(fmt::format("{} on {}", mode, plural(count, "node")));
-  findings.otherwise_ok("cgroups", modes.empty() ? "No agent tells its mode" : join(modes, ", "));
-  findings.otherwise_ok("cdi", "No node lacks it where it is needed");
-  findings.otherwise_ok("kubelet-dir", "No agent looks in the wrong place");
-  findings.otherwise_ok("other-plugins", "None is seen to offer a resource of ours");
+  if (modes.empty()) findings.otherwise_skipped("cgroups", "No agent reports its cgroup version");
+  findings.otherwise_ok("cgroups", join(modes, ", "));
+  conclude_node_checks(coverage, findings);
 }
 
 }  // namespace
@@ -269,27 +342,18 @@ std::vector<Finding> diagnose(const Examination& cluster) {
   Findings findings;
   check_versions(cluster, needs_dra, findings);
   check_rights(cluster, findings);
-  check_controller(snapshot, cluster.now, findings);
-  const auto& leases = snapshot.leases;
-  if (leases)
-    findings.otherwise_ok("controller", leases->empty() ? "None runs, and nothing needs one"
-                                                        : "The leader is " + leases->front()->holder);
+  check_leader(cluster, findings);
   check_nodes(cluster, findings);
   check_webhook(snapshot, findings);
-  findings.otherwise_ok("webhook",
-                        snapshot.webhooks.empty() ? "It is off, and no pod asks for it" : "It has missed no pod");
+  skip_if_unread<api::WebhookConfig, api::ClaimProfile>("webhook", snapshot, findings);
+  if (snapshot.webhooks.empty()) findings.otherwise_skipped("webhook", "It is off, and no pod asks for it");
+  findings.otherwise_ok("webhook", "It has missed no pod");
   auto list = findings.take();
-  if (cluster.gaps.empty()) return list;
-  std::erase_if(list, [](const Finding& finding) {
-    const bool is_from_discovery =
-        finding.check == "versions" || finding.check == "feature-gates" || finding.check == "crds";
-    return finding.level == Finding::Level::ok && !is_from_discovery;
-  });
   std::ranges::transform(cluster.gaps, std::back_inserter(list), gap_finding);
   return list;
 }
 
-std::vector<Finding> diagnose_host(const NodeSetup& node, std::span<const std::string> other_sockets) {
+std::vector<Finding> diagnose_host(const NodeSetup& node, const Checked<std::vector<std::string>>& other_sockets) {
   const auto& host = node.host;
   Findings findings;
   check_setup(node, findings);
@@ -301,7 +365,8 @@ std::vector<Finding> diagnose_host(const NodeSetup& node, std::span<const std::s
   if (host.cgroups.empty())
     findings.warning("cgroups", "None are mounted at /sys/fs/cgroup, so there can be no reclaim", "Mount them there.");
   findings.otherwise_ok("cgroups", host.cgroups);
-  for (const auto& name : other_sockets)
+  if (!other_sockets) findings.could_not_check("other-plugins", other_sockets.error());
+  for (const auto& name : other_sockets.value_or(std::vector<std::string>()))
     findings.warning("other-plugins", "Another device plugin has its socket here",
                      "See that it offers none of the agent's resources.", name);
   findings.otherwise_ok("other-plugins", "There is none");

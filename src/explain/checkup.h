@@ -1,9 +1,9 @@
 // What `doctor` makes of a cluster's or a host's set-up. Pure.
 #pragma once
 
+#include <expected>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -23,20 +23,29 @@ struct NodeSetup {
   std::string agents_cdi_directory{};
 };
 
+// The answer to a question, or why there is none.
+template <class T>
+using Checked = std::expected<T, api::Gap>;
+
 // `other_sockets` are those of other device plugins.
-std::vector<Finding> diagnose_host(const NodeSetup& node, std::span<const std::string> other_sockets);
+std::vector<Finding> diagnose_host(const NodeSetup& node, const Checked<std::vector<std::string>>& other_sockets);
+
+struct AccountRights {
+  JobsByRight missing{};
+  bool is_absent = false;         // The ServiceAccount itself.
+  std::optional<api::Gap> gap{};  // Why more may be missing.
+};
 
 struct Examination {
   api::Snapshot snapshot{};
   WallTime now{};
-  std::string server_version{};
-  bool serves_dra = false;
-  std::vector<std::string> missing_crds{};
-  std::string crd_version{};  // The release that installed them, if they say.
+  Checked<std::string> server_version{};
+  Checked<bool> serves_dra{};
+  Checked<std::vector<std::string>> missing_crds{};
+  Checked<std::string> crd_version{};  // The release that installed them, if they say.
   api::Objects<api::DaemonPod> daemons{};
-  // By "namespace/account". Nothing if we may not ask.
-  std::optional<std::map<std::string, std::vector<Right>>> missing_rights{};
-  std::vector<std::string> gaps{};  // What could not be read.
+  std::map<std::string, AccountRights> accounts{};  // Of the daemons, by "namespace/name".
+  std::vector<api::Gap> gaps{};                     // In the snapshot.
 };
 
 std::vector<Finding> diagnose(const Examination& cluster);

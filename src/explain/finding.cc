@@ -23,6 +23,15 @@ void Findings::warning(std::string check, std::string message, std::string fix, 
   add({std::move(check), Finding::Level::warning, std::move(message), std::move(fix)}, subject);
 }
 
+void Findings::could_not_check(std::string check, const api::Gap& gap, const std::string& subject) {
+  warning(std::move(check), "Could not check: " + gap.message, gap_finding(gap).fix, subject);
+}
+
+void Findings::otherwise_skipped(std::string check, std::string message) {
+  if (std::ranges::count(list_, check, &Finding::check) == 0)
+    add({std::move(check), Finding::Level::skipped, std::move(message)}, "");
+}
+
 void Findings::otherwise_ok(std::string check, std::string message) {
   if (std::ranges::count(list_, check, &Finding::check) == 0)
     add({std::move(check), Finding::Level::ok, std::move(message)}, "");
@@ -41,9 +50,9 @@ std::vector<Finding> Findings::take() {
   return std::move(list_);
 }
 
-Finding gap_finding(const std::string& gap) {
-  return {"rights", Finding::Level::warning, to_upper(gap.substr(0, 1)) + gap.substr(1),
-          gap.starts_with("you may not") ? "Run this as someone who may." : "Try again."};
+Finding gap_finding(const api::Gap& gap) {
+  return {"rights", Finding::Level::warning, to_upper(gap.message.substr(0, 1)) + gap.message.substr(1),
+          gap.kind == api::Gap::Kind::forbidden ? "Run this as someone who may." : "Try again."};
 }
 
 }  // namespace nodesteward::explain

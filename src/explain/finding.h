@@ -7,13 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "api/gap.h"
 #include "api/snapshot.h"
 
 namespace nodesteward::explain {
 
 struct Finding {
-  enum class Level { ok, warning, problem };
-  static constexpr std::array<std::string_view, 3> level_names{"ok", "warning", "problem"};
+  // A check is skipped if it had nothing to look at, or could not read what it looks at.
+  enum class Level { ok, skipped, warning, problem };
+  static constexpr std::array<std::string_view, 4> level_names{"ok", "skipped", "warning", "problem"};
 
   std::string check{};
   Level level = Level::ok;
@@ -27,7 +29,10 @@ class Findings {
  public:
   void problem(std::string check, std::string message, std::string fix, const std::string& subject = "");
   void warning(std::string check, std::string message, std::string fix, const std::string& subject = "");
-  // Says this if nothing has been found by that check.
+  // Warns that this check lacks what the gap names.
+  void could_not_check(std::string check, const api::Gap& gap, const std::string& subject = "");
+  // These two add their finding only if that check has none yet.
+  void otherwise_skipped(std::string check, std::string message);
   void otherwise_ok(std::string check, std::string message);
 
   // In the order in which they were first found. In a fix, NODE, NAME and NAMESPACE become the first subject's.
@@ -41,6 +46,6 @@ class Findings {
 };
 
 // What could not be read must not pass for healthy.
-Finding gap_finding(const std::string& gap);
+Finding gap_finding(const api::Gap& gap);
 
 }  // namespace nodesteward::explain

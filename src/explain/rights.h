@@ -1,5 +1,8 @@
+// The rights that the daemons need, from the list that the chart renders its roles from:
+// deploy/chart/files/rights.yaml.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,7 +19,13 @@ struct Right {
   auto operator<=>(const Right&) const = default;
 };
 
-// Those that a daemon needs, by its arguments.
-std::vector<Right> rights_of(const api::DaemonPod& pod);
+// For each right, the jobs that stop without it, in words: "cordoning idle nodes".
+using JobsByRight = std::map<Right, std::vector<std::string>>;
+
+// Those of the jobs that are on in a daemon, by its arguments and its account. Empty for any other pod.
+JobsByRight rights_of(const api::DaemonPod& pod, const api::DaemonAccount& account);
+
+// "list pods". The group is named only if the daemons use another resource of that name: "list nodes.metrics.k8s.io".
+std::string describe_right(const Right& right);
 
 }  // namespace nodesteward::explain

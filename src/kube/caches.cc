@@ -6,36 +6,18 @@
 
 namespace nodesteward::kube {
 
-void Caches::start_for_snapshots() {
-  of<api::Node>();
-  of<api::Pod>();
-  of<api::VolumeClaim>();
-  of<api::Volume>();
-  of<api::CsiNode>();
-  of<api::CordonPolicy>();
-  of<api::NodeReport>();
+Caches::Group Caches::start_for_snapshots() {
+  return start<api::Node, api::Pod, api::VolumeClaim, api::Volume, api::CsiNode, api::CordonPolicy, api::NodeReport>();
 }
 
-void Caches::start_for_placement() {
-  of<api::DisruptionBudget>();
-  of<api::StorageClass>();
-  of<api::CsiDriver>();
-  of<api::DeviceClass>();
-  of<api::VendorSlice>();
-  of<api::DeviceTaintRule>();
-  of<api::BetaDeviceTaintRule>();
-  of<api::AlphaDeviceTaintRule>();
+Caches::Group Caches::start_for_placement() {
+  return start<api::DisruptionBudget, api::StorageClass, api::CsiDriver, api::DeviceClass, api::VendorSlice,
+               api::DeviceTaintRule, api::BetaDeviceTaintRule, api::AlphaDeviceTaintRule>();
 }
 
-void Caches::start_for_claims() {
-  of<api::ClaimProfile>();
-  of<api::ResourceClaim>();
-  of<api::ClaimTemplate>();
-  of<api::SpiderClaimParameter>();
-  of<api::NetworkAttachment>();
-  of<api::SpiderMultusConfig>();
-  of<api::IpPool>();
-  of<api::Namespace>();
+Caches::Group Caches::start_for_claims() {
+  return start<api::ClaimProfile, api::ResourceClaim, api::ClaimTemplate, api::SpiderClaimParameter,
+               api::NetworkAttachment, api::SpiderMultusConfig, api::IpPool, api::Namespace>();
 }
 
 api::NetworkCatalog Caches::networks() {
@@ -46,7 +28,9 @@ api::NetworkCatalog Caches::networks() {
 }
 
 api::Snapshot Caches::snapshot() {
-  const auto is_listed = [](const Reflector* cache) { return cache != nullptr && cache->synced(); };
+  const auto is_listed = [](const Reflector* cache) {
+    return cache != nullptr && cache->synced() && cache->why_unreadable().empty();
+  };
   const bool knows_storage =
       is_listed(find<api::VolumeClaim>()) && is_listed(find<api::Volume>()) && is_listed(find<api::CsiNode>());
   auto taint_rules = all_of<api::DeviceTaintRule>();
@@ -54,7 +38,7 @@ api::Snapshot Caches::snapshot() {
   std::ranges::copy(all_of<api::AlphaDeviceTaintRule>(), std::back_inserter(taint_rules));
   std::vector<std::string_view> unread;
   for (const auto* cache : all()) {
-    if (!cache->synced()) unread.push_back(cache->kind().name);
+    if (!cache->synced() || cache->problem()) unread.push_back(cache->kind().name);
   }
   // Without all three a claim's pod could seem to fit where it does not. With no claims it is merely unknown.
   return {.nodes = all_of<api::Node>(),
@@ -83,21 +67,14 @@ void Caches::list_again() {
   for (const auto& [name, cache] : caches_) cache->list_again();
 }
 
-std::vector<const Reflector*> Caches::all() const {
-  std::vector<const Reflector*> caches;
+Caches::Group Caches::all() const {
+  Group caches;
   caches.reserve(caches_.size());
   for (const auto& [name, cache] : caches_) caches.push_back(cache.get());
   return caches;
 }
 
-bool Caches::synced() const {
-  return std::ranges::all_of(all(), [](const Reflector* cache) { return cache->synced() || cache->kind().optional; });
-}
-bool Caches::live() const {
-  return std::ranges::all_of(all(), [](const Reflector* cache) { return cache->live() || cache->kind().optional; });
-}
-
-Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response) {
+Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response, std::string& skipped) {
   api::Objects<api::NodeMetrics> metrics;
   try {
     const Body body = response.body();
@@ -105,8 +82,10 @@ Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& respo
       try {
         if (field.is(0, "items"))
           metrics.push_back(std::make_shared<api::NodeMetrics>(api::NodeMetrics::decode(field)));
-      } catch (const api::DecodeError&) {
-        continue;
+      } catch (const api::DecodeError& error) {
+        if (skipped.empty())
+          skipped =
+              fmt::format("item {} of the list is malformed: {}: {}", metrics.size() + 1, error.key, error.what());
       }
     }
   } catch (const api::DecodeError& error) {

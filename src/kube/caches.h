@@ -12,6 +12,8 @@ namespace nodesteward::kube {
 // The caches of one process. Each kind is listed and watched once, however many jobs use it.
 class Caches : Pinned {
  public:
+  using Group = std::vector<const Reflector*>;
+
   // `on_state` is called when any cache's state may have changed.
   Caches(Client& client, Follow follow, Callback on_state)
       : client_(client), follow_(follow), on_state_(std::move(on_state)) {}
@@ -40,12 +42,12 @@ class Caches : Pinned {
     return cache != nullptr ? cache->all() : api::Objects<T>();
   }
 
-  // Starts the caches that every snapshot needs.
-  void start_for_snapshots();
+  // Starts the caches that every snapshot needs, and returns them.
+  Group start_for_snapshots();
   // Starts those that refine a fit or a drain. Where one cannot be listed, what depends on it is unknown.
-  void start_for_placement();
+  Group start_for_placement();
   // Starts those that tell of claims and networks, which a snapshot can do without.
-  void start_for_claims();
+  Group start_for_claims();
   // Of the caches that have been started. It has no metrics, which cannot be watched, and no networks.
   api::Snapshot snapshot();
   api::NetworkCatalog networks();
@@ -55,14 +57,16 @@ class Caches : Pinned {
   bool is_held() const { return is_held_; }
   void list_again();
 
-  std::vector<const Reflector*> all() const;
-  // Both pass over the kinds that are optional.
-  bool synced() const;
-  bool live() const;
+  Group all() const;
 
  private:
   using Key = std::array<std::string_view, 3>;
   static Key key_of(const api::Kind& kind) { return {kind.name, kind.prefix, kind.field_selector}; }
+
+  template <class... T>
+  Group start() {
+    return {&of<T>()...};
+  }
 
   Client& client_;
   Follow follow_;
@@ -71,7 +75,8 @@ class Caches : Pinned {
   std::map<Key, std::unique_ptr<Reflector>> caches_;
 };
 
-// From the reply to a list of api::NodeMetrics::kind. An item that cannot be read is left out.
-Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response);
+// From the reply to a list of api::NodeMetrics::kind. An item that cannot be read is left out, and `skipped` says why
+// the first one was.
+Result<api::Objects<api::NodeMetrics>> decode_node_metrics(const Response& response, std::string& skipped);
 
 }  // namespace nodesteward::kube

@@ -13,6 +13,11 @@ namespace nodesteward::kube {
 
 using namespace std::chrono_literals;
 
+api::Gap gap_of(std::string_view action, const ApiError& error) {
+  return {error.status == 403 ? api::Gap::Kind::forbidden : api::Gap::Kind::failed,
+          fmt::format("cannot {}: {}", action, error.message)};
+}
+
 ClusterReader::ClusterReader(const Access& access, Follow follow)
     : client_(loop_, access), caches_(client_, follow, [this] { loop_.stop(); }) {}
 
@@ -46,15 +51,15 @@ void ClusterReader::await_lists() {
   }
 }
 
-Result<> ClusterReader::note_gaps(Scope scope, std::vector<std::string>& gaps) {
+Result<> ClusterReader::note_gaps(Scope scope, std::vector<api::Gap>& gaps) {
   const bool needs_optional =
       scope != Scope::placement ||
       std::ranges::any_of(caches_.all_of<api::Pod>(), [](const auto& pod) { return !pod->claims.empty(); });
   if (const auto& nodes = caches_.of<api::Node>(); nodes.synced() && nodes.problem() &&
                                                    nodes.problem().value_or(ApiError()).status != 403 &&
                                                    caches_.of<api::Pod>().synced()) {
-    gaps.push_back("the API server does not answer, so this may be out of date: " +
-                   nodes.problem().value_or(ApiError()).message);
+    gaps.push_back({api::Gap::Kind::failed, "the API server does not answer, so this may be out of date: " +
+                                                nodes.problem().value_or(ApiError()).message});
     return {};
   }
   std::vector<std::string> forbidden;
@@ -67,20 +72,21 @@ Result<> ClusterReader::note_gaps(Scope scope, std::vector<std::string>& gaps) {
     if (is_a_must && problem->status == 404)
       return failure(fmt::format("{} does not serve {}: is it a Kubernetes API server?", client_.access().server.text(),
                                  kind.plural));
-    auto message = fmt::format("cannot list {}: {}", kind.plural, problem->message);
-    if (is_a_must) return failure(std::move(message));
+    auto gap = gap_of(fmt::format("list {}", kind.plural), *problem);
+    if (is_a_must) return failure(std::move(gap.message));
     if (scope == Scope::everything && problem->status == 403) {
-      forbidden.emplace_back(kind.plural);
+      if (std::ranges::count(forbidden, kind.plural) == 0) forbidden.emplace_back(kind.plural);
     } else {
-      gaps.push_back(std::move(message));
+      gaps.push_back(std::move(gap));
     }
   }
   if (!forbidden.empty())
-    gaps.push_back("you may not list " + join(forbidden, ", ") + "; what depends on those is left out");
+    gaps.push_back({api::Gap::Kind::forbidden,
+                    "you may not list " + join(forbidden, ", ") + "; what depends on those is left out"});
   return {};
 }
 
-Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<std::string>& gaps) {
+Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<api::Gap>& gaps) {
   caches_.start_for_snapshots();
   caches_.start_for_placement();
   caches_.start_for_claims();
@@ -104,14 +110,16 @@ Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<std::string>&
   if (const auto* leases = caches_.find<api::ControllerLease>(); leases != nullptr && leases->live())
     snapshot.leases = leases->all();
   const Reply& reply = *metrics_;
-  auto decoded = reply ? decode_node_metrics(*reply) : failure(reply.error().message);
+  std::string skipped;
+  auto decoded = reply ? decode_node_metrics(*reply, skipped) : failure(reply.error().message);
   if (decoded) {
     snapshot.metrics = std::move(*decoded);
+    if (!skipped.empty()) gaps.push_back(gap_of("read a node's usage from metrics.k8s.io", {.message = skipped}));
   } else if (!reply && scope == Scope::everything && (reply.error().status == 403 || !caches_.of<api::Node>().live())) {
     // Without them a node's use shows as unknown, and agents report it anyway.
     return snapshot;
   } else if (reply || reply.error().status != 404) {
-    gaps.push_back("cannot read metrics.k8s.io: " + decoded.error().message);
+    gaps.push_back(gap_of("read metrics.k8s.io", reply ? ApiError{.message = decoded.error().message} : reply.error()));
   }
   return snapshot;
 }

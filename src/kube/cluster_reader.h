@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "api/gap.h"
 #include "base/progress.h"
 #include "kube/caches.h"
 
@@ -18,6 +19,9 @@ enum class Scope {
   everything,
 };
 
+// `action` follows "cannot": "list pods".
+api::Gap gap_of(std::string_view action, const ApiError& error);
+
 class ClusterReader : Pinned {
  public:
   ClusterReader(const Access& access, Follow follow);
@@ -26,7 +30,7 @@ class ClusterReader : Pinned {
   Caches& caches() { return caches_; }
 
   // What cannot be read is added to `gaps`. With Follow::changes it may be called again.
-  Result<api::Snapshot> read(Scope scope, std::vector<std::string>& gaps);
+  Result<api::Snapshot> read(Scope scope, std::vector<api::Gap>& gaps);
   // Until each cache that was started has been listed, or has failed.
   void await_lists();
   void wait(Duration time);
@@ -39,7 +43,7 @@ class ClusterReader : Pinned {
 
  private:
   std::set<std::string> own_namespaces();
-  Result<> note_gaps(Scope scope, std::vector<std::string>& gaps);
+  Result<> note_gaps(Scope scope, std::vector<api::Gap>& gaps);
 
   EventLoop loop_;
   Client client_;

@@ -6,6 +6,7 @@
 
 #include "api/cleanup.h"
 #include "api/installation.h"
+#include "base/json_text.h"
 #include "base/log.h"
 #include "base/random.h"
 
@@ -130,8 +131,12 @@ void Leader::write(const api::ControllerLease& record, const Next& next) {
                                  {"renewTime", format_micro_time(wall_now())},
                                  {"leaseTransitions", record.transitions}}}};
   lease.merge_patch(ours);
-  send(record.meta.version.empty() ? create(lease_kind.path("", options_.in_namespace), lease.dump())
-                                   : replace(lease_kind.path(options_.name, options_.in_namespace), lease.dump()),
+  if (blocked_ != record.blocked || !blocked_.empty()) {
+    const auto lines = blocked_.empty() ? nlohmann::json() : nlohmann::json(blocked_);
+    lease.merge_patch({{"metadata", {{"annotations", {{api::ControllerLease::blocked_annotation, lines}}}}}});
+  }
+  send(record.meta.version.empty() ? create(lease_kind.path("", options_.in_namespace), json_text(lease))
+                                   : replace(lease_kind.path(options_.name, options_.in_namespace), json_text(lease)),
        next);
 }
 

@@ -30,6 +30,8 @@ class Leader : Pinned {
   bool leads() const;
   // It rises whenever another may have held the Lease since we last did.
   std::uint64_t term() const { return term_; }
+  // Goes on the Lease with each renewal from now on, for `status` and `doctor` to show.
+  void set_blocked(std::string lines) { blocked_ = std::move(lines); }
   // Stops leading for good, and frees the Lease so that another need not wait. Always calls `done`, and soon.
   void resign(Callback done);
 
@@ -54,6 +56,7 @@ class Leader : Pinned {
 
   api::ControllerLease seen_;  // With no version if there is no Lease.
   std::string seen_json_;
+  std::string blocked_;
   Time seen_at_;
   Duration leads_until_{};  // Since boot.
   std::uint64_t term_ = 0;

@@ -8,16 +8,6 @@ namespace nodesteward::kube {
 
 namespace {
 
-struct ServedResources {
-  static ServedResources decode(const api::Value& list) {
-    if (list["kind"].view() != "APIResourceList") list.refuse("an APIResourceList");
-    ServedResources served;
-    for (const auto& resource : list.list("resources")) served.plurals.push_back(resource["name"].text());
-    return served;
-  }
-  std::vector<std::string> plurals;
-};
-
 struct ServedGroups {
   static ServedGroups decode(const api::Value& list) {
     if (list["kind"].view() != "APIGroupList") list.refuse("an APIGroupList");
@@ -31,6 +21,13 @@ struct ServedGroups {
 };
 
 }  // namespace
+
+ServedResources ServedResources::decode(const api::Value& list) {
+  if (list["kind"].view() != "APIResourceList") list.refuse("an APIResourceList");
+  ServedResources served;
+  for (const auto& resource : list.list("resources")) served.plurals.push_back(resource["name"].text());
+  return served;
+}
 
 Selection named(const api::Meta& object) { return {object.in_namespace, "metadata.name=" + object.name}; }
 

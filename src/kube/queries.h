@@ -43,6 +43,12 @@ void list_now(Caller& caller, const Selection& selection, std::function<void(Lis
 void read_meta_now(Caller& caller, const api::Kind& kind, const api::Meta& object,
                    std::function<void(const std::expected<api::Meta, ApiError>&)> done);
 
+// What the server answers at the prefix of a group and version.
+struct ServedResources {
+  static ServedResources decode(const api::Value& list);
+  std::vector<std::string> plurals{};
+};
+
 // True only if the server's own index of its API lacks the kind.
 void ask_if_absent(Caller& caller, const api::Kind& kind, std::function<void(bool)> done);
 

@@ -50,6 +50,11 @@ void Reflector::list_again() {
   timer_.start(0ms);
 }
 
+std::string Reflector::why_unreadable() const {
+  if (!problem_ || (fresh() && problem_->status != 403)) return "";
+  return fmt::format("cannot {} {}: {}", version_.empty() ? "list" : "watch", kind_.title(), problem_->message);
+}
+
 void Reflector::resume() {
   if (!version_.empty() && Clock::now() < relist_at_) {
     watch();

@@ -30,6 +30,9 @@ class Reflector : Pinned {
   bool live() const { return fresh() && !problem_; }
   // What has kept it from being live.
   const std::optional<ApiError>& problem() const { return problem_; }
+  // "cannot list pods: ...", if the list that we wait for has failed or the watch is forbidden. Otherwise empty: a
+  // watch that fails in another way usually resumes, and the store serves meanwhile.
+  std::string why_unreadable() const;
   // A watch can fall behind without a sign, and only a list is sure to show all that has happened so far.
   void list_again();
   // Nothing is asked until list_again(). REQUIRES: the loop has not turned since it was made.

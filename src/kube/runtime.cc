@@ -3,7 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
+
+#include "api/conditions.h"
+#include "base/log.h"
+#include "base/text.h"
 
 namespace nodesteward::kube {
 
@@ -32,15 +37,27 @@ Caller::WriteGate Runtime::write_gate() {
 }
 
 void Runtime::update() {
-  const bool active = leader_.leads() && caches_.synced();
-  const bool turned_live = !std::exchange(was_live_, active && caches_.live()) && was_live_;
-  const bool changed = std::exchange(active_, active) != active;
-  for (Controller* controller : controllers_) {
-    if (changed) controller->caller_.abandon_all();
-    controller->queue_.set_running(active && !on_stopped_);
-    if (active && changed) controller->on_activated();
-    if (turned_live) controller->on_caches_live();
+  for (Controller* controller : controllers_) controller->update();
+  report_blocked();
+}
+
+void Runtime::report_blocked() {
+  std::map<std::string, std::vector<std::string>> controllers_by_cause;
+  for (const Controller* controller : controllers_) {
+    for (const auto* cache : controller->caches_) {
+      if (const auto cause = cache->why_unreadable(); !cause.empty())
+        controllers_by_cause[cause].push_back(controller->name_);
+    }
   }
+  std::set<std::string> lines;
+  for (const auto& [cause, names] : controllers_by_cause) {
+    // A proxy's error page may have several lines.
+    const auto line = printable(api::shortened(fmt::format("{} {}", join(names, ", "), cause)));
+    if (!blocked_.contains(line)) log::warn("a job is blocked: {}", line);
+    lines.insert(line);
+  }
+  leader_.set_blocked(join(lines, "\n"));
+  blocked_ = std::move(lines);
 }
 
 void Runtime::stop(Callback done) {
@@ -67,30 +84,65 @@ void Runtime::resign_when_quiet() {
   }
 }
 
-std::vector<std::string> Runtime::reasons_not_ready() const {
-  std::vector<std::string> reasons;
-  for (const auto* cache : caches_.all()) {
-    const auto& problem = cache->problem();
-    if (!cache->synced() && !cache->kind().optional)
-      reasons.push_back(
-          fmt::format("{} are not listed yet{}", cache->kind().plural, problem ? ": " + problem->message : ""));
-  }
-  return reasons;
-}
-
 void Runtime::write_metrics(Metrics& metrics) const {
   metrics.gauge("nodesteward_leader", "1 while this process holds the Lease.", {}, leader_.leads() ? 1 : 0);
   client_.write_metrics(metrics);
   for (const auto* cache : caches_.all()) cache->write_metrics(metrics);
-  for (const Controller* controller : controllers_) controller->write_metrics(metrics);
+  for (const Controller* controller : controllers_) {
+    controller->write_metrics(metrics);
+    for (const auto* cache : controller->caches_) {
+      if (!cache->why_unreadable().empty())
+        metrics.gauge("nodesteward_controller_blocked",
+                      "1 while a controller cannot list or watch a kind that it needs.",
+                      {{"controller", controller->name_}, {"resource", cache->kind().title()}}, 1);
+    }
+  }
 }
 
-Controller::Controller(Runtime& runtime, std::string name)
+Controller::Controller(Runtime& runtime, std::string name, std::string subject)
     : runtime_(runtime),
-      queue_(runtime.loop(), std::move(name),
+      name_(std::move(name)),
+      queue_(runtime.loop(), std::move(subject),
              [this](const std::string& key, WorkQueue::Done done) { reconcile(key, std::move(done)); }),
-      caller_(runtime.client_, runtime.write_gate()) {
+      caller_(runtime.client_, runtime.write_gate()),
+      first_lists_(runtime.loop(), [this] { update(); }) {
   runtime.controllers_.push_back(this);
+}
+
+void Controller::consult(const Caches::Group& caches) {
+  for (const auto* cache : caches) {
+    if (std::ranges::count(caches_, cache) == 0) caches_.push_back(cache);
+  }
+}
+
+const Reflector* Controller::cache_of(const api::Kind& kind) const {
+  const auto found = std::ranges::find(caches_, &kind, [](const Reflector* cache) { return &cache->kind(); });
+  return found != caches_.end() ? *found : nullptr;
+}
+
+// The other lists get a moment to arrive, so that an ordinary start decides nothing on half a view.
+bool Controller::may_start() {
+  if (!std::ranges::all_of(required_, &Reflector::synced)) return false;
+  if (!std::exchange(has_waited_, true)) first_lists_.start(5s);
+  if (std::ranges::all_of(caches_, [](const Reflector* cache) { return cache->synced() || cache->problem(); }))
+    first_lists_.cancel();
+  return !first_lists_.running();
+}
+
+void Controller::update() {
+  const bool is_active = may_start() && runtime_.leads();
+  const bool has_turned = std::exchange(is_active_, is_active) != is_active;
+  std::vector<CacheState> states;
+  states.reserve(caches_.size());
+  for (const auto* cache : caches_) {
+    const auto& problem = cache->problem();
+    states.emplace_back(cache->fresh(), cache->served(), problem ? std::optional(problem->status) : std::nullopt);
+  }
+  const bool caches_changed = std::exchange(cache_states_, states) != states;
+  if (has_turned) caller_.abandon_all();
+  queue_.set_running(is_active && !runtime_.on_stopped_);
+  if (is_active && has_turned) on_activated();
+  if (is_active && (has_turned || caches_changed)) on_caches_changed();
 }
 
 void Controller::write(Request request, WorkQueue::Done done) {

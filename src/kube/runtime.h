@@ -1,12 +1,16 @@
-// How a controller is written. Derive from Controller; in the constructor, observe the caches that matter and add keys
-// to queue(); in reconcile(), read the caches, decide, and write through caller(). CONTRIBUTING.md has an example.
+// How a controller is written. Derive from Controller; in the constructor, get the caches that matter with require() or
+// consult(), observe them and add keys to queue(); in reconcile(), read the caches, decide, and write through caller().
+// CONTRIBUTING.md has an example.
 //
-// The runtime sees to the rest: reconcile() runs only while this process leads and every cache of a kind that is not
-// optional has had its first list, failures come again with backoff, and once the lead is lost no write leaves and no
-// callback arrives. A new leader lists every kind again: until a cache is fresh(), do only what is safe on an old view.
+// The runtime sees to the rest: reconcile() runs only while this process leads and the caches that this controller
+// requires have had their first list, failures come again with backoff, and once the lead is lost no write leaves and
+// no callback arrives. A new leader lists every kind again: until a cache is fresh(), do only what is safe on an old
+// view.
 #pragma once
 
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "kube/caches.h"
@@ -27,12 +31,11 @@ class Runtime : Pinned {
   Client& client() { return client_; }
   Caches& caches() { return caches_; }
   EventRecorder& events() { return events_; }
-  bool is_active() const { return active_; }
+  bool leads() const { return leader_.leads(); }
 
   // Lets writes in flight and queued Events land, frees the Lease, and calls `done`.
   void stop(Callback done);
 
-  std::vector<std::string> reasons_not_ready() const;
   void write_metrics(Metrics& metrics) const;
 
  private:
@@ -41,6 +44,7 @@ class Runtime : Pinned {
   Caller::WriteGate write_gate();
   void on_election(bool leads);
   void update();
+  void report_blocked();
   void resign_when_quiet();
 
   Client client_;
@@ -48,9 +52,8 @@ class Runtime : Pinned {
   Leader leader_;
   EventRecorder events_;
   std::vector<Controller*> controllers_;
-  bool active_ = false;
-  bool was_live_ = false;
   std::uint64_t listed_in_term_ = 0;
+  std::set<std::string> blocked_;
   Timer stop_timer_;
   Callback on_stopped_;
   Time stop_deadline_;
@@ -61,14 +64,33 @@ class Controller : Pinned {
   virtual ~Controller();
 
  protected:
-  Controller(Runtime& runtime, std::string name);
+  // `name` is the controller's in metrics and in `status`, and `subject` starts the lines that it logs about a key.
+  Controller(Runtime& runtime, std::string name, std::string subject);
+
+  // A cache without which this controller can do nothing. It starts once all of those have been listed.
+  template <class T>
+  Cache<T>& require() {
+    auto& cache = consult<T>();
+    required_.push_back(&cache);
+    return cache;
+  }
+  // A cache that only a part of its work needs. The controller starts even if that one cannot be listed.
+  template <class T>
+  Cache<T>& consult() {
+    auto& cache = runtime_.caches().of<T>();
+    consult({&cache});
+    return cache;
+  }
+  void consult(const Caches::Group& caches);
+  // Null if it neither requires nor consults that kind.
+  const Reflector* cache_of(const api::Kind& kind) const;
 
   // Work from the current state, never from what caused the call.
   virtual void reconcile(const std::string& key, WorkQueue::Done done) = 0;
   // Another leader may have acted since the last call, so whatever is remembered must be dropped here.
   virtual void on_activated() {}
-  // We lead and all caches follow the API server, after one of those did not hold.
-  virtual void on_caches_live() {}
+  // Follows on_activated(), and each time that one of its caches has been listed again, has failed or has recovered.
+  virtual void on_caches_changed() {}
   virtual void write_metrics(Metrics& /*metrics*/) const {}
 
   // Sends one write, whose outcome is the reconcile's.
@@ -77,14 +99,27 @@ class Controller : Pinned {
   Runtime& runtime() { return runtime_; }
   WorkQueue& queue() { return queue_; }
   Caller& caller() { return caller_; }
-  bool is_active() const { return runtime_.active_; }
+  bool is_active() const { return is_active_; }
 
  private:
   friend class Runtime;
 
+  // Whether it is fresh, whether it is served, and the status of its problem.
+  using CacheState = std::tuple<bool, bool, std::optional<unsigned>>;
+
+  bool may_start();
+  void update();
+
   Runtime& runtime_;
+  std::string name_;
   WorkQueue queue_;
   Caller caller_;
+  Caches::Group required_;
+  Caches::Group caches_;  // The required ones too.
+  std::vector<CacheState> cache_states_;
+  Timer first_lists_;
+  bool has_waited_ = false;
+  bool is_active_ = false;
 };
 
 }  // namespace nodesteward::kube

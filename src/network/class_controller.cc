@@ -4,23 +4,22 @@
 
 namespace nodesteward::network {
 
-using namespace std::chrono_literals;
-
 ClassController::ClassController(kube::Runtime& runtime)
-    : Controller(runtime, "device classes"),
-      classes_(runtime.caches().of<api::DeviceClass>()),
-      profiles_(runtime.caches().of<api::ClaimProfile>()) {
+    : Controller(runtime, "device-classes", "device classes"),
+      classes_(require<api::DeviceClass>()),
+      profiles_(consult<api::ClaimProfile>()),
+      reports_(consult<api::NodeReport>()) {
   classes_.observe(
       [this](const auto* before, const auto* after) { queue().add(kube::either(before, after).meta.name); });
   profiles_.observe([this](const auto* before, const auto* after) {
     if (before == nullptr || after == nullptr) queue().add(std::string(api::slot_class));
   });
-  runtime.caches().of<api::NodeReport>().observe([this](const auto* before, const auto* after) {
+  reports_.observe([this](const auto* before, const auto* after) {
     if (before == nullptr || after == nullptr || before->facts != after->facts) on_report(before, after);
   });
 }
 
-void ClassController::on_activated() {
+void ClassController::on_caches_changed() {
   for (const auto& stored : classes_.all()) queue().add(stored->meta.name);
   for (const auto& [name, offer] : offers_) queue().add(name);
   queue().add(std::string(api::slot_class));
@@ -55,11 +54,10 @@ void ClassController::reconcile(const std::string& key, kube::WorkQueue::Done do
   const bool is_settled = stored ? !stored->meta.is_managed_by_us() || stored->meta.deleting ||
                                        (!selector.empty() && stored->first_selector == selector)
                                  : selector.empty();
-  if (is_settled) {
+  // One profile or report shows that a class is wanted, but only all of them show that it is not.
+  const bool knows_all_users = reports_.live() && (key != api::slot_class || profiles_.live());
+  if (is_settled || !classes_.fresh() || !classes_.served() || (selector.empty() && !knows_all_users)) {
     done(std::nullopt);
-  } else if (!classes_.fresh() || !profiles_.fresh() || !runtime().caches().of<api::NodeReport>().fresh() ||
-             !classes_.served()) {
-    done(classes_.served() ? 200ms : 10s);
   } else if (selector.empty()) {
     write(kube::remove(kind.path(key), stored->meta.uid), std::move(done));
   } else if (stored) {

@@ -20,13 +20,14 @@ class ClassController final : public kube::Controller {
   };
 
   void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
-  void on_activated() override;
+  void on_caches_changed() override;
   void on_report(const api::NodeReport* before, const api::NodeReport* after);
   // Empty if the class is not wanted.
   std::string selector_for(const std::string& name) const;
 
   kube::Cache<api::DeviceClass>& classes_;
   kube::Cache<api::ClaimProfile>& profiles_;
+  kube::Cache<api::NodeReport>& reports_;
   std::map<std::string, Offer> offers_;  // By class.
   std::size_t nodes_with_libraries_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/paths.h"
+#include "network/profile_needs.h"
 #include "placement/profile_fit.h"
 
 namespace nodesteward::network {
@@ -13,8 +14,8 @@ using namespace std::chrono_literals;
 
 // Calls `on_change` when an object comes or goes, or `differ` says that it has changed.
 template <class T, class Differ>
-void observe_changes(kube::Caches& caches, Differ differ, const Callback& on_change) {
-  caches.of<T>().observe([differ, on_change](const T* before, const T* after) {
+void observe_changes(kube::Cache<T>& cache, Differ differ, const Callback& on_change) {
+  cache.observe([differ, on_change](const T* before, const T* after) {
     if (before == nullptr || after == nullptr || differ(*before, *after)) on_change();
   });
 }
@@ -36,33 +37,31 @@ bool is_within_limit(const api::ClaimProfile& profile, const api::Objects<api::C
 
 ProfileController::ProfileController(kube::Runtime& runtime, std::vector<std::string> shared_namespaces,
                                      bool has_webhook)
-    : Controller(runtime, "claim profiles"),
+    : Controller(runtime, "profiles", "claim profiles"),
       shared_namespaces_(std::move(shared_namespaces)),
       has_webhook_(has_webhook),
-      profiles_(runtime.caches().of<api::ClaimProfile>()),
-      templates_(runtime.caches().of<api::ClaimTemplate>()),
+      profiles_(require<api::ClaimProfile>()),
+      templates_(consult<api::ClaimTemplate>()),
       recount_(runtime.loop(), [this] { add_all(); }) {
-  runtime.caches().start_for_claims();
   profiles_.observe([this](const auto* before, const auto* after) { on_profile(before, after); });
   templates_.observe([this](const auto* before, const auto* after) {
     const auto key = kube::either(before, after).meta.key();
     if (profiles_.find(key)) queue().add(key);
   });
-  runtime.caches().of<api::ResourceClaim>().observe(
+  consult<api::ResourceClaim>().observe(
       [this](const auto* before, const auto* after) { on_claim(&kube::either(before, after), after != nullptr); });
   watch_networks();
   watch_nodes();
 }
 
 void ProfileController::watch_networks() {
-  auto& caches = runtime().caches();
   const Callback changed = [this] { recount_.start(0ms); };
   const auto in_config = [](const auto& a, const auto& b) { return a.config != b.config; };
-  observe_changes<api::NetworkAttachment>(caches, in_config, changed);
-  observe_changes<api::SpiderMultusConfig>(caches, in_config, changed);
-  observe_changes<api::IpPool>(
-      caches, [](const auto& a, const auto& b) { return a.rules != b.rules; }, changed);
-  caches.of<api::Namespace>().observe([this](const auto* /*before*/, const auto* after) {
+  observe_changes(consult<api::NetworkAttachment>(), in_config, changed);
+  observe_changes(consult<api::SpiderMultusConfig>(), in_config, changed);
+  observe_changes(
+      consult<api::IpPool>(), [](const auto& a, const auto& b) { return a.rules != b.rules; }, changed);
+  consult<api::Namespace>().observe([this](const auto* /*before*/, const auto* after) {
     for (const auto& profile : profiles_.all()) {
       if (after != nullptr && profile->meta.in_namespace == after->meta.name) queue().add(profile->meta.key());
     }
@@ -70,20 +69,14 @@ void ProfileController::watch_networks() {
 }
 
 void ProfileController::watch_nodes() {
-  auto& caches = runtime().caches();
   // Only the counts depend on nodes, and every agent hears of each new count. So the more nodes, the more patience.
-  const Callback changed = [this, &nodes = caches.of<api::Node>()] {
+  const Callback changed = [this, &nodes = consult<api::Node>()] {
     if (!recount_.running()) recount_.start(200ms + (4ms * nodes.size()));
   };
-  observe_changes<api::Node>(
-      caches, [](const auto& a, const auto& b) { return !placement::fit_alike(a, b); }, changed);
-  observe_changes<api::NodeReport>(
-      caches, [](const auto& a, const auto& b) { return a.facts != b.facts; }, changed);
-}
-
-void ProfileController::on_activated() {
-  has_read_flags_ = false;
-  add_all();
+  observe_changes(
+      consult<api::Node>(), [](const auto& a, const auto& b) { return !placement::fit_alike(a, b); }, changed);
+  observe_changes(
+      consult<api::NodeReport>(), [](const auto& a, const auto& b) { return a.facts != b.facts; }, changed);
 }
 
 void ProfileController::on_profile(const api::ClaimProfile* before, const api::ClaimProfile* after) {
@@ -120,18 +113,74 @@ void ProfileController::add_those_without_flags() {
   }
 }
 
-// A network that is merely not listed yet must not be reported missing, and stop its pods.
-bool ProfileController::has_listed_all() {
-  auto& caches = runtime().caches();
-  return profiles_.fresh() && templates_.fresh() && caches.of<api::ResourceClaim>().fresh() &&
-         caches.of<api::NetworkAttachment>().fresh() && caches.of<api::SpiderMultusConfig>().fresh() &&
-         caches.of<api::IpPool>().fresh() && caches.of<api::Namespace>().fresh();
+const kube::Reflector* ProfileController::find_unusable(const std::vector<const api::Kind*>& kinds) const {
+  for (const auto* kind : kinds) {
+    if (const auto* cache = cache_of(*kind); !cache->fresh() || !cache->why_unreadable().empty()) return cache;
+  }
+  return nullptr;
 }
 
-ProfilePlan ProfileController::plan(const api::ClaimProfile& profile, const api::ClaimTemplate* stored_template) {
+std::vector<const api::Kind*> ProfileController::kinds_needed(const api::ClaimProfile& profile,
+                                                              const api::NetworkCatalog& catalog) const {
+  auto kinds = catalog_kinds_of(profile.spec, profile.meta.in_namespace, catalog);
+  kinds.push_back(&api::ClaimTemplate::kind);
+  // A new revision must not get a flag that a pending claim waits for.
+  if (const auto& stored = profile.status.revisions; stored.empty() || stored.front().spec != profile.spec)
+    kinds.push_back(&api::ResourceClaim::kind);
+  // They tell which of its resources come from device plugins.
+  if (has_webhook_ && !profile.spec.resources.empty())
+    kinds.insert(kinds.end(), {&api::Node::kind, &api::NodeReport::kind});
+  return kinds;
+}
+
+// The profile comes back when the cache's state changes.
+void ProfileController::wait_for_cache(const api::ClaimProfile& profile, const kube::Reflector& cache,
+                                       kube::WorkQueue::Done done) {
+  const auto& problem = cache.problem();
+  const auto* ready = find_condition(profile.status.conditions, "Ready");
+  // The webhook refuses the pods of a profile that is not Ready, which a passing error must not bring about.
+  const bool stays_ready = ready != nullptr && ready->holds &&
+                           profile.status.observed_generation == profile.meta.generation &&
+                           problem.value_or(kube::ApiError()).status != 403;
+  const auto status = status_while_unreadable(profile, cache.why_unreadable(), wall_now());
+  if (!problem || stays_ready || status == profile.status) {
+    done(std::nullopt);
+  } else {
+    write_status(profile, status, std::move(done));
+  }
+}
+
+void ProfileController::keep_what_cannot_be_checked(const api::ClaimProfile& profile,
+                                                    const api::NetworkCatalog& catalog,
+                                                    api::ProfileStatus& status) const {
+  for (auto& revision : status.revisions) {
+    const auto* stored = profile.status.find_revision(revision.id);
+    if (stored == nullptr ||
+        find_unusable(catalog_kinds_of(revision.spec, profile.meta.in_namespace, catalog)) == nullptr)
+      continue;
+    const auto superseded_at = revision.superseded_at;
+    revision = *stored;
+    revision.superseded_at = superseded_at;
+  }
+  for (const auto* cache : {cache_of(api::Node::kind), cache_of(api::NodeReport::kind)}) {
+    if (!cache->synced() || !cache->why_unreadable().empty()) leave_nodes_uncounted(status, profile.status);
+  }
+}
+
+void ProfileController::write_status(const api::ClaimProfile& profile, const api::ProfileStatus& status,
+                                     kube::WorkQueue::Done done) {
+  const auto* ready = find_condition(status.conditions, "Ready");
+  const auto* before = find_condition(profile.status.conditions, "Ready");
+  if (before == nullptr || before->message != ready->message)
+    log::info("profile {}: {}", profile.meta.key(), ready->message);
+  write(kube::replace(api::ClaimProfile::kind.path_of(profile.meta) + "/status",
+                      api::encode_profile_status(profile, status)),
+        std::move(done));
+}
+
+ProfilePlan ProfileController::plan(const api::ClaimProfile& profile, const api::NetworkCatalog& catalog,
+                                    const api::ClaimTemplate* stored_template) {
   auto& caches = runtime().caches();
-  auto catalog = caches.networks();
-  catalog.shared_namespaces = shared_namespaces_;
   const auto nodes = caches.of<api::Node>().all();
   const auto reports = caches.of<api::NodeReport>().all();
   ProfileInputs inputs{profile, catalog, nodes, reports, stored_template, templates_.served()};
@@ -167,7 +216,9 @@ ProfilePlan ProfileController::plan(const api::ClaimProfile& profile, const api:
   }
   inputs.knows_claims = caches.of<api::ResourceClaim>().live();
   if (const auto refusal = refusals_.find(key); refusal != refusals_.end()) inputs.template_refusal = refusal->second;
-  return plan_profile(inputs);
+  auto result = plan_profile(inputs);
+  keep_what_cannot_be_checked(profile, catalog, result.status);
+  return result;
 }
 
 void ProfileController::create_template(const api::ClaimProfile& profile, const api::Revision& revision,
@@ -186,8 +237,15 @@ void ProfileController::create_template(const api::ClaimProfile& profile, const 
 
 void ProfileController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
   const auto profile = profiles_.find(key);
-  if (!profile || profile->meta.deleting || !has_listed_all()) {
-    done(profile && !profile->meta.deleting ? std::optional(200ms) : std::nullopt);
+  if (!profile || profile->meta.deleting || !profiles_.fresh()) {
+    done(std::nullopt);
+    return;
+  }
+  auto catalog = runtime().caches().networks();
+  catalog.shared_namespaces = shared_namespaces_;
+  // A network that is merely not listed must not be reported missing, and stop its pods.
+  if (const auto* cache = find_unusable(kinds_needed(*profile, catalog))) {
+    wait_for_cache(*profile, *cache, std::move(done));
     return;
   }
   if (!std::exchange(has_read_flags_, true)) {
@@ -196,16 +254,11 @@ void ProfileController::reconcile(const std::string& key, kube::WorkQueue::Done 
   }
   const auto& meta = profile->meta;
   const auto stored = templates_.find(key);
-  const auto [status, action] = plan(*profile, stored.get());
+  const auto [status, action] = plan(*profile, catalog, stored.get());
 
   // The status comes first: it is the record of the flag that the template will name. Each write brings us back.
   if (status != profile->status) {
-    const auto* ready = find_condition(status.conditions, "Ready");
-    const auto* before = find_condition(profile->status.conditions, "Ready");
-    if (before == nullptr || before->message != ready->message) log::info("profile {}: {}", key, ready->message);
-    write(
-        kube::replace(api::ClaimProfile::kind.path_of(meta) + "/status", api::encode_profile_status(*profile, status)),
-        std::move(done));
+    write_status(*profile, status, std::move(done));
     return;
   }
   constexpr auto& kind = api::ClaimTemplate::kind;

@@ -17,7 +17,8 @@ class ProfileController final : public kube::Controller {
 
  private:
   void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
-  void on_activated() override;
+  void on_activated() override { has_read_flags_ = false; }
+  void on_caches_changed() override { add_all(); }
   void write_metrics(Metrics& metrics) const override;
 
   void watch_networks();
@@ -26,9 +27,17 @@ class ProfileController final : public kube::Controller {
   void on_claim(const api::ResourceClaim* claim, bool has_come);
   void add_all();
   void add_those_without_flags();
-  bool has_listed_all();
+  // The first of these kinds whose cache cannot be trusted; null if all can.
+  const kube::Reflector* find_unusable(const std::vector<const api::Kind*>& kinds) const;
+  std::vector<const api::Kind*> kinds_needed(const api::ClaimProfile& profile,
+                                             const api::NetworkCatalog& catalog) const;
+  void wait_for_cache(const api::ClaimProfile& profile, const kube::Reflector& cache, kube::WorkQueue::Done done);
+  void keep_what_cannot_be_checked(const api::ClaimProfile& profile, const api::NetworkCatalog& catalog,
+                                   api::ProfileStatus& status) const;
+  void write_status(const api::ClaimProfile& profile, const api::ProfileStatus& status, kube::WorkQueue::Done done);
   void create_template(const api::ClaimProfile& profile, const api::Revision& revision, kube::WorkQueue::Done done);
-  ProfilePlan plan(const api::ClaimProfile& profile, const api::ClaimTemplate* stored_template);
+  ProfilePlan plan(const api::ClaimProfile& profile, const api::NetworkCatalog& catalog,
+                   const api::ClaimTemplate* stored_template);
 
   std::vector<std::string> shared_namespaces_;
   bool has_webhook_;

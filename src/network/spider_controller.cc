@@ -4,14 +4,13 @@
 
 namespace nodesteward::network {
 
-using namespace std::chrono_literals;
 using api::ClaimProfile;
 using api::SpiderClaimParameter;
 
 SpiderController::SpiderController(kube::Runtime& runtime)
-    : Controller(runtime, "SpiderClaimParameters"),
-      sources_(runtime.caches().of<SpiderClaimParameter>()),
-      profiles_(runtime.caches().of<ClaimProfile>()) {
+    : Controller(runtime, "spider-claims", "SpiderClaimParameters"),
+      sources_(require<SpiderClaimParameter>()),
+      profiles_(require<ClaimProfile>()) {
   const auto on_change = [this](const auto* before, const auto* after) {
     const auto key = kube::either(before, after).meta.key();
     if (sources_.find(key)) queue().add(key);
@@ -20,7 +19,7 @@ SpiderController::SpiderController(kube::Runtime& runtime)
   profiles_.observe(on_change);
 }
 
-void SpiderController::on_activated() {
+void SpiderController::on_caches_changed() {
   for (const auto& source : sources_.all()) queue().add(source->meta.key());
 }
 
@@ -39,7 +38,7 @@ void SpiderController::reconcile(const std::string& key, kube::WorkQueue::Done d
   }
   const auto& meta = source->meta;
   if (!profiles_.fresh() || !sources_.fresh() || !profiles_.served()) {
-    done(1s);
+    done(std::nullopt);
   } else if (profile && profile->owner.kind != SpiderClaimParameter::kind.name) {
     warn(*source, "ProfileConflict", "It is not served, because a ClaimProfile of this name exists");
     done(std::nullopt);

@@ -11,7 +11,7 @@ class SpiderController final : public kube::Controller {
 
  private:
   void reconcile(const std::string& key, kube::WorkQueue::Done done) override;
-  void on_activated() override;
+  void on_caches_changed() override;
   void warn(const api::SpiderClaimParameter& source, std::string reason, std::string note);
 
   kube::Cache<api::SpiderClaimParameter>& sources_;

@@ -10,9 +10,10 @@
 namespace nodesteward::reclaim {
 
 WithdrawalController::WithdrawalController(kube::Runtime& runtime)
-    : Controller(runtime, "the offer of node"),
-      nodes_(runtime.caches().of<api::Node>()),
-      reports_(runtime.caches().of<api::NodeReport>()) {
+    : Controller(runtime, "withdrawal", "the offer of node"),
+      nodes_(require<api::Node>()),
+      pods_(require<api::Pod>()),
+      reports_(require<api::NodeReport>()) {
   nodes_.observe([this](const api::Node* before, const api::Node* after) { on_node(before, after); });
   reports_.observe([this](const api::NodeReport* before, const api::NodeReport* after) {
     if (after == nullptr || (before != nullptr && before->observed_at == after->observed_at)) return;
@@ -21,7 +22,7 @@ WithdrawalController::WithdrawalController(kube::Runtime& runtime)
       queue().add(node->first);
     }
   });
-  runtime.caches().of<api::Pod>().observe([this](const api::Pod* before, const api::Pod* after) {
+  pods_.observe([this](const api::Pod* before, const api::Pod* after) {
     count_pod(before, -1);
     count_pod(after, 1);
   });
@@ -49,12 +50,10 @@ void WithdrawalController::count_pod(const api::Pod* pod, int times) {
   if (lending_.contains(pod->node)) queue().add(pod->node);
 }
 
-void WithdrawalController::on_activated() {
-  for (const auto& [name, lending] : lending_) queue().add(name);
-}
-
-// While we could not hear, or the agents could not speak, nobody was silent.
-void WithdrawalController::on_caches_live() {
+void WithdrawalController::on_caches_changed() {
+  const bool was_live = std::exchange(is_live_, nodes_.live() && pods_.live() && reports_.live());
+  if (was_live || !is_live_) return;
+  // While we could not hear, or the agents could not speak, nobody was silent.
   for (auto& [name, lending] : lending_) {
     if (!lending.is_closed) lending.heard_at = Clock::now();
     queue().add(name);
@@ -65,12 +64,8 @@ void WithdrawalController::reconcile(const std::string& name, kube::WorkQueue::D
   using Action = Withdrawal::Action;
   const auto node = nodes_.find(name);
   const auto lending = lending_.find(name);
-  if (!node || lending == lending_.end()) {
+  if (!node || lending == lending_.end() || !is_live_) {
     done(std::nullopt);
-    return;
-  }
-  if (!runtime().caches().live()) {
-    done(std::chrono::seconds(5));
     return;
   }
   const auto requested = requested_.contains(name) ? requested_.at(name) : api::Amounts();

@@ -15,15 +15,17 @@ class WithdrawalController final : public kube::Controller {
 
  private:
   void reconcile(const std::string& name, kube::WorkQueue::Done done) override;
-  void on_activated() override;
-  void on_caches_live() override;
+  void on_activated() override { is_live_ = false; }
+  void on_caches_changed() override;
   void write_metrics(Metrics& metrics) const override;
 
   void on_node(const api::Node* before, const api::Node* after);
   void count_pod(const api::Pod* pod, int times);
 
   kube::Cache<api::Node>& nodes_;
+  kube::Cache<api::Pod>& pods_;
   kube::Cache<api::NodeReport>& reports_;
+  bool is_live_ = false;
   struct Lending {
     Time heard_at;
     bool is_closed = false;

@@ -33,5 +33,9 @@ def wait_for_cache(controller, what, resource, value, timeout=30):
 
 
 def wait_until_ready(controller):
-    wait_for("/readyz", lambda: controller.get("/readyz")[0] == 200, 30)
+    """Until it has listed what cordoning needs. /readyz does not wait for that."""
+    for resource in ("nodes", "pods", "persistentvolumeclaims", "persistentvolumes", "csinodes"):
+        wait_for(f"a list of {resource}", lambda resource=resource: cache(controller, "lists_total", resource), 30)
+    for resource in ("cordonpolicies", "nodereports"):
+        wait_for_cache(controller, "live", resource, 1)
     return controller

@@ -31,6 +31,9 @@ CHECKS = {
 }
 
 
+CALM = ("ok", "skipped")
+
+
 class Scene:
     """A sound installation: the chart's roles and a pod of each daemon, and a node n1 whose agent the test plays."""
 
@@ -105,9 +108,12 @@ class Scene:
         assert result.returncode == any(finding["severity"] == "problem" for finding in findings)
         return findings
 
+    def checks(self, severity, kubeconfig=None):
+        return {finding["check"] for finding in self.findings(kubeconfig) if finding["severity"] == severity}
+
     def complaints(self, kubeconfig=None):
         lines = "{severity} {check}: {message} {subjects} {fix}"
-        return [lines.format(**finding) for finding in self.findings(kubeconfig) if finding["severity"] != "ok"]
+        return [lines.format(**finding) for finding in self.findings(kubeconfig) if finding["severity"] not in CALM]
 
     def expect(self, start, words, kubeconfig=None):
         """Waits until doctor has just this complaint."""
@@ -152,6 +158,8 @@ def test_doctor_passes_a_sound_installation_on_every_check(scene):
     scene.expect_health()
     findings = {finding["check"]: finding["message"] for finding in scene.findings()}
     assert set(findings) == CHECKS
+    # The scene has the webhook's rights, but not its configuration.
+    assert scene.checks("skipped") == {"webhook"}
     assert scene.api.get("/version")["gitVersion"] in findings["versions"]
     assert (findings["rights"], findings["cgroups"]) == ("The daemons have those that they need", "v2 on 1 node")
     text = scene.run("doctor").stdout
@@ -178,13 +186,9 @@ FAULTS = {
         (REPORT_CRD, {"metadata": {"labels": {"app.kubernetes.io/version": "0.0.1"}}}),
         *("problem crds", "0.0.1"),
     ),
-    "no rights": (
-        (f"{RBAC}/clusterrolebindings/nodesteward-agent", {"subjects": None}),
-        *("problem rights", "['steward/nodesteward-agent']"),
-    ),
     "no lease right": (
         (f"{RBAC}/namespaces/steward/roles/nodesteward-controller-lease", {"rules": None}),
-        *("problem rights", "may not get leases, update leases"),
+        *("problem rights", "get leases, update leases, which stops every job of the controller but the webhook"),
     ),
     "lease ran out": ((LEASE, {"spec": {"renewTime": timestamp(7200, micro=True)}}), "problem controller", "leads"),
     "silent": (in_report(observedAt=timestamp(600)), "problem agents", "silent ['n1']"),
@@ -209,6 +213,82 @@ def test_doctor_finds_a_fault_until_it_is_mended(scene, name):
     with scene.changed(*change):
         scene.expect(start, words)
     scene.expect_health()
+
+
+def test_doctor_names_every_job_of_an_account_that_has_lost_its_role(scene):
+    with scene.changed(f"{RBAC}/clusterrolebindings/nodesteward-agent", {"subjects": None}):
+        said = wait_for("the complaints", lambda: "get nodes" in str(found := scene.complaints()) and found)
+    assert all(line.startswith("problem rights") and "['steward/nodesteward-agent']" in line for line in said)
+    assert "may not get nodes, create nodereports, which stops writing NodeReports" in str(said)
+    assert "may not delete pods, create pods/eviction, which stops evicting batch pods" in str(said)
+    # The chart grants these only with reclaim.customNodeResource.
+    assert "customnoderesources" not in str(said)
+    scene.expect_health()
+
+
+def test_doctor_names_an_account_that_has_gone(scene):
+    with front_of(scene.plane) as front:
+        front.when(lambda request: request.path.endswith("accounts/nodesteward-agent"), refuse(404, "NotFound"))
+        scene.expect("problem rights", "does not exist ['steward/nodesteward-agent']", front.kubeconfig)
+
+
+FAILURES = {
+    "timeout": refuse(504, "Timeout"),
+    "forbidden": refuse(403, "Forbidden"),
+    "a proxy's page": lambda exchange: exchange.reply(200, b"<html>Please log in</html>"),
+}
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_doctor_takes_a_failed_request_neither_for_a_fault_nor_for_health(scene, failure):
+    paths = ("/version", "/apis/resource.k8s.io/v1", OURS, "/apis/authorization.k8s.io/v1/subjectaccessreviews")
+    with front_of(scene.plane) as front:
+        front.when(lambda request: request.path in paths, FAILURES[failure])
+        findings = [f for f in scene.findings(front.kubeconfig) if f["severity"] not in CALM]
+    assert [finding["check"] for finding in findings] == ["versions", "feature-gates", "crds", "rights"]
+    fix = "Run this as someone who may." if failure == "forbidden" else "Try again."
+    assert {(f["severity"], f["message"].split(":")[0], f["fix"]) for f in findings} == {
+        ("warning", "Could not check", fix)
+    }
+
+
+@pytest.mark.parametrize(
+    ("resource", "checks"),
+    [
+        ("nodereports", CHECKS - {"rights", "controller"}),
+        ("leases", {"controller", "webhook"}),
+        ("spiderippools", {"webhook"}),
+    ],
+)
+def test_doctor_skips_just_the_checks_that_need_a_list_which_failed(scene, resource, checks):
+    labels = {"metadata": {"labels": {"app.kubernetes.io/version": VERSION}}}
+    with scene.changed(REPORT_CRD, labels), front_of(scene.plane) as front:
+        front.when(lambda request: request.lists(resource), refuse(500, "InternalError"))
+        assert scene.checks("skipped", front.kubeconfig) == checks
+        scene.expect("warning rights", f"Cannot list {resource}: as the test wished [] Try again.", front.kubeconfig)
+
+
+def test_doctor_passes_no_check_that_had_nothing_to_look_at(scene):
+    nothing = {"metadata": {"resourceVersion": "1"}, "items": []}
+    with front_of(scene.plane) as front:
+        for resource in ("pods", "nodereports", "leases"):
+            front.when(lambda request, kind=resource: request.lists(kind), lambda asked: asked.reply(200, nothing))
+        assert scene.checks("ok", front.kubeconfig) == {"versions", "feature-gates", "crds"}
+
+
+def test_usage_that_cannot_be_read_is_named_by_commands_and_logged_once(scene, undo, start_controller):
+    items = [{"metadata": {"name": "n1"}, "timestamp": timestamp(), "usage": {"cpu": "plenty", "memory": "1Gi"}}]
+    policy = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy", "metadata": {"name": "p"}}
+    scene.api.create(f"{OURS}/cordonpolicies", policy | {"spec": {"dryRun": True, "checkInterval": "1s"}})
+    undo.callback(scene.api.delete, f"{OURS}/cordonpolicies")
+    with front_of(scene.plane) as front:
+        front.when(lambda request: "metrics.k8s.io" in request.path, lambda asked: asked.reply(200, {"items": items}))
+        assert "item 1 of the list is malformed: cpu" in scene.run("plan", kubeconfig=front.kubeconfig).stderr
+        controller = start_controller("--no-dra", "--no-cache", kubeconfig=front.kubeconfig)
+        wait_for("three more reads", lambda: sum("metrics.k8s.io" in asked.path for asked in front.requests) > 3)
+        controller.kill()
+    scene.api.delete(LEASES.format("default"))
+    assert controller.log().count("item 1 of the list is malformed: cpu") == 1
 
 
 def test_containerd_2_needs_no_word_of_cdi(scene):
@@ -350,13 +430,8 @@ def test_a_user_who_may_list_only_nodes_and_pods_is_told_what_is_unknown(scene, 
     assert [node["name"] for node in shown["nodes"]] == ["n1"]
     assert {finding["check"] for finding in shown["attention"]} == {"rights"}
     assert "nodereports" in " ".join(finding["message"] for finding in shown["attention"])
-    findings = scene.findings(viewer)
-    assert {finding["check"] for finding in findings if finding["severity"] == "ok"} <= {
-        "versions",
-        "feature-gates",
-        "crds",
-    }
-    assert {(f["check"], f["severity"]) for f in findings if f["severity"] != "ok"} == {("rights", "warning")}
+    assert scene.checks("ok", viewer) | scene.checks("problem", viewer) == set()
+    assert scene.checks("warning", viewer) == {"rights", "crds"}
 
 
 def test_a_real_agent_tells_of_its_host_and_its_eviction_outlives_its_report(scene, undo):

@@ -193,14 +193,13 @@ def test_429_is_waited_out_and_costs_no_list(control_plane, front, start):
     assert cache(controller, "lists_total", "csinodes") == 1
 
 
-def test_errors_are_retried_with_growing_pauses_and_show_in_readiness(control_plane, front, start):
+def test_errors_are_retried_with_growing_pauses_and_show_in_metrics(control_plane, front, start):
     control_plane.create_node("there")
     broken = front.when(lambda request: request.lists("nodes"), refuse(500, "InternalError"))
     controller = start()
     wait_for("four attempts", lambda: len(front.lists("nodes")) >= 4, 30)
-    status, text = controller.get("/readyz")
-    assert (status, controller.get("/healthz")[0]) == (503, 200)
-    assert "nodes" in text
+    assert (controller.get("/readyz")[0], controller.get("/healthz")[0]) == (200, 200)
+    assert controller.metrics()['nodesteward_controller_blocked{controller="cordoning",resource="nodes"}'] == 1
     assert "as the test wished" in controller.log()
     broken.lift()
     assert cache(wait_until_ready(controller), "objects", "nodes") == 1

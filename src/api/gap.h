@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace nodesteward::api {
+
+// Something that a command could not read from the cluster.
+struct Gap {
+  enum class Kind { forbidden, failed };
+
+  Kind kind = Kind::failed;
+  std::string message{};  // "cannot list pods: ...".
+};
+
+}  // namespace nodesteward::api
