@@ -46,6 +46,15 @@ def test_the_switch_takes_the_rights_and_mounts_with_it():
     assert granted(off) == {
         *("nodes", "nodes/status", "pods", "pods/eviction", "persistentvolumeclaims", "persistentvolumes", "csinodes"),
         *("nodereports", "nodereports/status", "cordonpolicies", "cordonpolicies/status"),
+        # Cordoning reads these, whichever driver the devices have.
+        *(
+            "poddisruptionbudgets",
+            "storageclasses",
+            "csidrivers",
+            "deviceclasses",
+            "resourceslices",
+            "devicetaintrules",
+        ),
     }
 
 
