@@ -85,6 +85,15 @@ void add_limits(Json& pod, const std::map<std::string, std::int64_t>& limits) {
   }
 }
 
+void set_default_priority_class(Json& pod, std::string_view name) {
+  Json& spec = pod["spec"];
+  if (!spec.value("priorityClassName", "").empty()) return;
+  spec["priorityClassName"] = name;
+  // The API server has filled these in for no class. After our change it does so again, and refuses a mismatch.
+  spec.erase("priority");
+  spec.erase("preemptionPolicy");
+}
+
 bool make_reclaimed(Json& pod) {
   Json& spec = pod["spec"];
   bool asks = false;

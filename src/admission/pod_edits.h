@@ -20,6 +20,8 @@ std::string annotation_of(const Json& pod, std::string_view key);
 
 void add_claim(Json& pod, const std::string& profile);
 void add_limits(Json& pod, const std::map<std::string, std::int64_t>& limits);
+// Only for a pod that names none.
+void set_default_priority_class(Json& pod, std::string_view name);
 // True if the pod then asks for a reclaimed resource.
 bool make_reclaimed(Json& pod);
 // Multus's and Spiderpool's annotations.

@@ -69,8 +69,10 @@ Remarks mutate(Json& pod, const std::string& in_namespace, const Knowledge& know
       remarks.refusal = fmt::format("the pod cannot have the profile {}: {}", quote(name), applied.error().message);
   }
   add_limits_of_templates(pod, in_namespace, knowledge, remarks);
-  if (annotation_of(pod, api::qos_level_annotation) == api::batch_level && make_reclaimed(pod) &&
-      !knowledge.any_node_lends())
+  const bool is_batch = annotation_of(pod, api::qos_level_annotation) == api::batch_level;
+  if (is_batch && !knowledge.batch_priority_class.empty())
+    set_default_priority_class(pod, knowledge.batch_priority_class);
+  if (is_batch && make_reclaimed(pod) && !knowledge.any_node_lends())
     remarks.warnings.emplace_back(
         "no node lends CPU and memory now, so this batch pod will wait; see `nodesteward status`");
   if (member(pod["spec"], "schedulerName") == katalyst_scheduler) pod["spec"]["schedulerName"] = "default-scheduler";

@@ -14,6 +14,7 @@ struct Knowledge {
   std::function<const api::ClaimProfile*(const std::string&)> find_profile{};
   std::function<bool()> any_node_lends{};
   std::function<bool(const std::string&)> has_template{};
+  std::string_view batch_priority_class{};  // Empty to leave priorities alone.
 };
 
 struct Answer {

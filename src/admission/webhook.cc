@@ -24,9 +24,10 @@ constexpr std::size_t max_missed_series = 100;
 
 }  // namespace
 
-Webhook::Webhook(kube::Runtime& runtime, std::string name, ListenAddress address)
+Webhook::Webhook(kube::Runtime& runtime, std::string name, ListenAddress address, std::string batch_priority_class)
     : caches_(runtime.caches()),
       address_(std::move(address)),
+      batch_priority_class_(std::move(batch_priority_class)),
       trust_(runtime.client(), std::move(name), [this] { return listen_once(); }),
       server_(runtime.loop(), {max_review_bytes, max_calls, [this] { return trust_.context(); }},
               [this](HttpRequest request, const HttpServer::Respond& respond) {
@@ -69,6 +70,7 @@ bool Webhook::try_to_answer(const Call& call) {
     return nodes == nullptr || !nodes->live() ||
            std::ranges::any_of(nodes->all(), [](const auto& node) { return lends(*node); });
   }};
+  knowledge.batch_priority_class = batch_priority_class_;
   const auto* profiles = caches_.find<api::ClaimProfile>();
   if (profiles != nullptr)
     knowledge.find_profile = [profiles](const std::string& key) { return profiles->find(key).get(); };

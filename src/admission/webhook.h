@@ -14,7 +14,7 @@ namespace nodesteward::admission {
 
 class Webhook : Pinned {
  public:
-  Webhook(kube::Runtime& runtime, std::string name, ListenAddress address);
+  Webhook(kube::Runtime& runtime, std::string name, ListenAddress address, std::string batch_priority_class);
 
   // Why the API server should not call this replica yet.
   std::vector<std::string> reasons_not_ready() const;
@@ -34,6 +34,7 @@ class Webhook : Pinned {
 
   kube::Caches& caches_;
   ListenAddress address_;
+  std::string batch_priority_class_;
   Trust trust_;
   HttpServer server_;
   bool is_listening_ = false;

@@ -49,6 +49,7 @@ DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob&
       }) {
   devices_.set_claimed(store_.held_devices());
   if (options_.client == nullptr) return;
+  history_.emplace(*options_.client, [this] { update_soon(); });
   profiles_.emplace(*options_.client, kube::Follow::changes, [this] { update_soon(); })
       .observe([this](const auto* before, const auto* after) {
         if (before == nullptr || after == nullptr || before->status.revisions != after->status.revisions) update_soon();
@@ -88,8 +89,8 @@ void DraDriver::update_soon() {
 
 bool DraDriver::is_needed() const {
   if (!profiles_) return !store_.claims().empty();
-  return profiles_->size() > 0 || !devices_.dra_resources().empty() || !options_.network->libraries().empty() ||
-         store_.exists();
+  return (history_ && history_->had_profiles() == true) || !devices_.dra_resources().empty() ||
+         !options_.network->libraries().empty() || store_.exists();
 }
 
 void DraDriver::wake_up() {
@@ -106,6 +107,7 @@ void DraDriver::wake_up() {
 void DraDriver::update() {
   // A slice or an answer from before the first scans would lack what is there.
   if (!devices_.has_scanned() || (options_.client != nullptr && !options_.network->has_scanned())) return;
+  if (history_ && profiles_ && profiles_->synced()) history_->note(profiles_->size() > 0);
   if (!plugin_ && is_needed()) wake_up();
   // The kubelet then removes our slices.
   if (options_.client == nullptr && !is_needed()) plugin_.reset();
@@ -150,11 +152,19 @@ void DraDriver::update_slots(WantedPools& pools, const api::Node& node) {
   const auto flags = plan_slot_flags(profiles_->all(), node, facts);
   fitting_profiles_ = flags.fitting_profiles;
   const bool is_used = !is_closed_ && (profiles_->size() > 0 || !options_.network->libraries().empty());
+  const auto keeps_slice = is_closed_ || !history_ ? std::optional(false) : history_->had_profiles();
+  if (!is_used && keeps_slice != true) {
+    slots_.reset();
+    // Until that is known, a slice from before our start is left as it is.
+    if (keeps_slice) pool.emplace();
+    return;
+  }
   const std::pair slots(
       flags.fits,
       is_used ? std::min<std::int64_t>(node.allocatable.get("pods"), devices::max_dra_devices_per_resource) : 0);
   if (std::exchange(slots_, slots) == slots) return;
-  pool = cut_into_slices(make_slots(slots.first, slots.second));
+  auto& slices = pool.emplace(cut_into_slices(make_slots(slots.first, slots.second)));
+  if (slices.empty()) slices.push_back({{}, api::digest_of({})});
 }
 
 api::NodeFacts DraDriver::host_facts() const {

@@ -1,7 +1,7 @@
 // The one DRA driver: joins the devices and network jobs to the kubelet and the API server.
 //
-// It stays dormant, with one watch on ClaimProfiles, until there is a profile, a library or a resource of DRA, or it
-// finds that it was this node's driver before.
+// It stays dormant, with one watch on ClaimProfiles, until there is or has been a profile, a library or a resource of
+// DRA, or it finds that it was this node's driver before.
 #pragma once
 
 #include <optional>
@@ -10,6 +10,7 @@
 
 #include "agent/claim_server.h"
 #include "agent/handover.h"
+#include "agent/profile_history.h"
 #include "agent/slice_publisher.h"
 #include "network/network_job.h"
 
@@ -75,12 +76,13 @@ class DraDriver final : public kubelet::DraBackend {
   ClaimServer server_;
   Handover handover_;
   std::optional<kube::Cache<api::ClaimProfile>> profiles_;
+  std::optional<ProfileHistory> history_;
   std::optional<kube::Cache<api::Node>> node_;
   std::optional<SlicePublisher> slices_;
   std::optional<kubelet::DraPlugin> plugin_;
   bool devices_changed_ = true;
   bool is_closed_ = false;
-  std::pair<std::string, std::int64_t> slots_;  // Their flags, and how many there are.
+  std::optional<std::pair<std::string, std::int64_t>> slots_;  // Their flags and number, while they have a slice.
   std::size_t fitting_profiles_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/autoscaler.h"
 #include "api/meta.h"
 #include "base/yaml_reader.h"
 
@@ -28,7 +29,7 @@ struct CordonSpec {
   bool allow_cache_workers = false;
   bool drain = false;
   Duration drain_timeout = std::chrono::minutes(10);
-  std::int64_t expendable_priority_cutoff = -10;
+  std::int64_t expendable_priority_cutoff = default_expendable_cutoff;
   std::vector<std::string> scheduler_names{};
 
   std::size_t budget(std::size_t workers) const {

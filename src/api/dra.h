@@ -9,6 +9,10 @@ namespace nodesteward::api {
 
 inline constexpr std::string_view dra_driver = "nodesteward.dev";
 inline constexpr std::string_view slot_class = "slot.nodesteward.dev";
+// On that class once the cluster has had a profile. Every agent then keeps a slice for slots, even an empty one:
+// Cluster Autoscaler takes a node that has fewer pools than its group once had for unready, and soon stops scaling
+// altogether.
+inline constexpr std::string_view had_profiles_annotation = "nodesteward.dev/had-profiles";
 inline constexpr std::size_t max_attribute_bytes = 64;
 
 // "gpu.example.com.nodesteward.dev". The suffix keeps us from taking the name of a vendor's own class.

@@ -22,7 +22,7 @@ struct KubeletNeeds {
   bool operator==(const KubeletNeeds&) const = default;
 };
 
-// Null if the pod needs nothing. The kubelet reads `os_label`, the pod's own kubernetes.io/os, as it does spec.os.
-std::shared_ptr<const KubeletNeeds> decode_kubelet_needs(const Value& spec, std::string_view os_label);
+// Null if the pod needs nothing. The kubelet reads `labelled_os`, the pod's own kubernetes.io/os, as it does spec.os.
+std::shared_ptr<const KubeletNeeds> decode_kubelet_needs(const Value& spec, std::string_view labelled_os);
 
 }  // namespace nodesteward::api

@@ -124,6 +124,7 @@ std::string encode_template(const ClaimProfile& profile, const Revision& revisio
 std::string encode_device_class(const Meta& meta, const std::string& selector) {
   Json json = encode_head(DeviceClass::kind, meta);
   set_managed_by_us(json);
+  for (const auto& [key, value] : meta.annotations.entries()) json["metadata"]["annotations"][key] = value;
   json["spec"]["selectors"] = encode_selectors(selector);
   return json_text(json);
 }

@@ -96,6 +96,7 @@ Result<> Sweeper::sweep() {
       if (!resource.is_dra) resources.insert(resource.resource);
     }
   }
+  const bool had_slices = caches_.of<OurSlice>().size() > 0;
   if (auto cleared = clear_of_holders(); !cleared) {
     orders_.call_off();
     return failure(cleared.error().message + "; the agents go on as before");
@@ -109,6 +110,10 @@ Result<> Sweeper::sweep() {
   if (!done)
     return failure(done.error().message +
                    "; run it again to finish, or restart the agents and the controller to go on");
+  if (had_slices)
+    errand_.warn_once(
+        "if Cluster Autoscaler 1.35 or newer runs here, restart it: until then it takes the nodes that "
+        "have lost their ResourceSlices for unready, and may add no node");
   if (options_.waits_for_kubelets) return outlast_kubelets(resources);
   if (!resources.empty())
     errand_.warn_once(fmt::format("kubelets keep {} in their capacity, at 0",

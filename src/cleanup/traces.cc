@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/autoscaler.h"
 #include "api/encoding.h"
 #include "cordon/environment.h"
 #include "cordon/marks.h"
@@ -27,6 +28,9 @@ void add_node(const std::shared_ptr<const api::Node>& node, std::vector<Trace>& 
                                     .upkeep = cordon::Upkeep::forget};
     traces.push_back({reopens ? "Reopen" : "Take our annotations off", name,
                       kube::merge_patch(path, cordon::node_patch(decision, {}))});
+  } else if (has_scale_down_guard(*node)) {
+    traces.push_back({"Take our scale-down-disabled off", name,
+                      kube::merge_patch(path, api::encode_scale_down_guard(node->meta, ""))});
   } else if (lends(*node)) {
     traces.push_back({"Take the reclaimed resources off", name,
                       kube::merge_patch(path + "/status", api::encode_withdrawal_patch(node->meta))});

@@ -24,6 +24,7 @@ struct ControllerFlags {
   std::optional<std::string> log_format;
   std::optional<std::string> webhook;
   std::optional<std::string> webhook_listen;
+  std::optional<std::string> batch_priority_class;
   bool no_dra = false;
   bool no_cordon = false;
   bool no_cache = false;
@@ -41,6 +42,7 @@ Exit run_controller(const ControllerFlags& flags) {
   const auto webhook_listen = parse_listen_address(flags.webhook_listen.value_or(":9443"));
   if (!webhook_listen) return bad_usage("--webhook-listen: " + webhook_listen.error().message);
   if (flags.webhook_listen && !flags.webhook) return bad_usage("--webhook-listen needs --webhook");
+  if (flags.batch_priority_class && !flags.webhook) return bad_usage("--batch-priority-class needs --webhook");
   const bool logs_json = flags.log_format == "json";
   if (logs_json) log::use_json();
   const auto give_up = [&](const Error& error) {
@@ -65,7 +67,8 @@ Exit run_controller(const ControllerFlags& flags) {
                    .shared_namespaces = parse_shared_namespaces(flags.shared_namespaces),
                    .cordons = !flags.no_cordon,
                    .webhook = flags.webhook,
-                   .webhook_listen = *webhook_listen});
+                   .webhook_listen = *webhook_listen,
+                   .batch_priority_class = flags.batch_priority_class.value_or("")});
   return Exit::done;
 }
 
@@ -85,7 +88,8 @@ Command controller_command() {
                     {"--no-cache", "", "Run no CacheWorkerSets or AlluxioRuntimes", &flags->no_cache},
                     {"--no-cordon", "", "Cordon and reopen no nodes", &flags->no_cordon},
                     {"--webhook", "NAME", "Serve this MutatingWebhookConfiguration", &flags->webhook},
-                    {"--webhook-listen", "ADDRESS", "For the webhook (default :9443)", &flags->webhook_listen}});
+                    {"--webhook-listen", "ADDRESS", "For the webhook (default :9443)", &flags->webhook_listen},
+                    {"--batch-priority-class", "NAME", "For batch pods that name none", &flags->batch_priority_class}});
   return {.name = "controller",
           .summary = "Serve profiles, run caches, cordon idle nodes",
           .examples = R"(  nodesteward controller

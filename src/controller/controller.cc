@@ -11,6 +11,7 @@
 #include "cordon/environment_controller.h"
 #include "network/class_controller.h"
 #include "network/profile_controller.h"
+#include "network/scale_down_controller.h"
 #include "network/spider_controller.h"
 #include "reclaim/withdrawal_controller.h"
 
@@ -21,11 +22,13 @@ struct ClaimControllers {
   ClaimControllers(kube::Runtime& runtime, const Options& options)
       : profiles(runtime, options.shared_namespaces, options.webhook.has_value()),
         spider_claims(runtime),
-        classes(runtime) {}
+        classes(runtime),
+        scale_down(runtime) {}
 
   network::ProfileController profiles;
   network::SpiderController spider_claims;
   network::ClassController classes;
+  network::ScaleDownController scale_down;
 };
 
 struct CacheControllers {
@@ -77,7 +80,7 @@ void run(const Options& options) {
   std::optional<CacheControllers> caches;
   if (options.runs_caches) caches.emplace(runtime);
   std::optional<admission::Webhook> webhook;
-  if (options.webhook) webhook.emplace(runtime, *options.webhook, options.webhook_listen);
+  if (options.webhook) webhook.emplace(runtime, *options.webhook, options.webhook_listen, options.batch_priority_class);
   Probes probes(loop, options.listen,
                 {[&] {
                    // Readiness only decides where the webhook's Service sends its calls, so no other job counts.

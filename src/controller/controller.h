@@ -23,6 +23,7 @@ struct Options {
   bool cordons = true;
   std::optional<std::string> webhook;
   ListenAddress webhook_listen;
+  std::string batch_priority_class;
 };
 
 // Runs until SIGINT or SIGTERM.

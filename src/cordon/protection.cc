@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
+#include "api/autoscaler.h"
 #include "base/text.h"
 #include "cordon/marks.h"
 #include "cordon/node_roles.h"
@@ -60,8 +62,11 @@ std::optional<Finding> find_protection(const placement::Cluster& cluster, placem
     return Finding{Reason::excluded, "it has the label nodesteward.dev/exclude"};
   if (node.meta.annotations.has(hold_annotation))
     return Finding{Reason::excluded, fmt::format("it has the annotation {}", hold_annotation)};
-  for (const std::string_view marker : {"cluster-autoscaler.kubernetes.io/scale-down-disabled",
-                                        "karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-consolidate"}) {
+  constexpr std::array<std::string_view, 3> markers{api::scale_down_disabled, "karpenter.sh/do-not-disrupt",
+                                                    "karpenter.sh/do-not-consolidate"};
+  for (const auto marker : markers) {
+    // That one is our own, and meant for Cluster Autoscaler alone.
+    if (marker == api::scale_down_disabled && has_scale_down_guard(node)) continue;
     if (node.meta.annotations[marker] == "true")
       return Finding{Reason::protected_node, fmt::format("it has the annotation {}", marker)};
   }

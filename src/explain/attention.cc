@@ -6,11 +6,13 @@
 #include <set>
 
 #include "admission/wishes.h"
+#include "api/autoscaler.h"
 #include "api/cache_worker_set.h"
 #include "api/cleanup.h"
 #include "api/installation.h"
 #include "base/text.h"
 #include "cordon/marks.h"
+#include "cordon/node_roles.h"
 #include "explain/finding.h"
 
 namespace nodesteward::explain {
@@ -77,12 +79,20 @@ void check_pending(const api::Snapshot& snapshot, WallTime now, Findings& findin
   }
   const bool has_cordons =
       std::ranges::any_of(snapshot.nodes, [](const auto& node) { return cordon::is_our_cordon(*node); });
+  const bool has_cluster_autoscaler = std::ranges::any_of(snapshot.nodes, [](const auto& node) {
+    return node->meta.annotations.has(api::scale_down_disabled) ||
+           cordon::has_taint(*node, api::deletion_candidate_taint);
+  });
   for (const auto& pod : snapshot.pods) {
     if (waits_for_absent_scheduler(*pod, now))
       findings.problem("pending",
                        fmt::format("Pods wait for the scheduler {}, which has not looked at them", scheduler_of(*pod)),
                        "Start that scheduler, or create the pods again with another schedulerName.", pod->meta.key());
     if (!pod->unschedulable || pod->finished) continue;
+    if (is_batch(*pod) && pod->priority >= api::default_expendable_cutoff && has_cluster_autoscaler)
+      findings.warning("pending",
+                       "Cluster Autoscaler may add nodes for batch pods, because their priority is not below -10",
+                       "Give them the chart's PriorityClass, which is nodesteward-batch by default.", pod->meta.key());
     const bool wants_ours =
         !pod->claims.empty() || pod->endpoint ||
         std::ranges::any_of(pod->requests.others, [&](const auto& request) { return ours.contains(request.first); });
@@ -118,6 +128,10 @@ void check_agents(const api::Snapshot& snapshot, WallTime now, Findings& finding
     if (report->cleanup == api::removed_answer) {
       findings.warning("agents", "`nodesteward cleanup` has stopped the agent", "Uninstall, or restart the agent.",
                        node);
+    } else if (report->cleanup == api::incomplete_answer) {
+      findings.warning(
+          "agents", "`nodesteward cleanup` has stopped the agent, which left files behind: " + report->cleanup_problem,
+          "Remove them by hand. Then uninstall, or restart the agent.", node);
     } else if (report->is_silent(now)) {
       // Powering down a node that we have freed is the point of it.
       if (const auto* owner = find_by_key(snapshot.nodes, node);

@@ -154,9 +154,9 @@ void check_versions(const Examination& cluster, bool needs_dra, Findings& findin
       findings.problem("versions", "Before Kubernetes 1.22 no batch pod can be evicted",
                        "Upgrade Kubernetes, or turn reclaim off.");
     if (!report->agent_version.empty()) versions.insert(report->agent_version);
-    if (const auto& problem = report->facts.dra_problem;
-        !problem.empty() && serves_dra && !problem.contains("--no-dra"))
-      findings.problem("feature-gates", "The node serves no claims: " + problem,
+    if (const auto& reason = report->facts.dra_problem_reason;
+        !reason.empty() && reason != api::dra_reason::disabled && serves_dra)
+      findings.problem("feature-gates", "The node serves no claims: " + report->facts.dra_problem,
                        "See that its kubelet has DynamicResourceAllocation on, and read its agent's log.",
                        report->meta.name);
   }
@@ -307,10 +307,9 @@ void check_nodes(const Examination& cluster, Findings& findings) {
     check_other_plugins(*node, *report, findings);
     if (!report->host.cgroups.empty()) ++cgroups[report->host.cgroups];
     if (const auto& reclaim = report->reclaim) {
-      for (const auto& problem : reclaim->problems) {
-        if (problem.contains("cgroup"))
-          findings.problem("cgroups", "Reclaim " + problem,
-                           "See reclaim.cgroupRoot, and that /sys/fs/cgroup is mounted writable.", node->meta.name);
+      for (const auto& problem : reclaim->problems_with_reason(api::reclaim_reason::cgroups_unusable)) {
+        findings.problem("cgroups", "Reclaim " + problem,
+                         "See reclaim.cgroupRoot, and that /sys/fs/cgroup is mounted writable.", node->meta.name);
       }
     }
   }

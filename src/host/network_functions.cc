@@ -11,18 +11,34 @@
 namespace nodesteward::host {
 namespace {
 
-std::set<std::string> interfaces_with_default_route(HostView& host) {
-  constexpr const char* path = "/proc/net/route";
+std::string routing_table(HostView& host, const char* path) {
   constexpr std::size_t max_bytes = std::size_t{256} * 1024 * 1024;
-  // Without the host's /proc our own will do, as the agent runs on the host's network. Giving the uplink to a pod
-  // would cut the node off.
+  // Without the host's /proc our own will do, as the agent runs on the host's network.
   auto table = host.read(path, max_bytes);
   if (!table) table = read_file(path, max_bytes);
-  const std::string text = std::move(table).value_or("");
-  std::set<std::string> interfaces;
-  for (const auto line : split(text, '\n')) {
+  return std::move(table).value_or("");
+}
+
+// With those below them, such as a bond's members. Giving any of these to a pod would cut the node off.
+std::set<std::string> interfaces_with_default_route(HostView& host) {
+  std::vector<std::string> found;
+  const auto ipv4 = routing_table(host, "/proc/net/route");
+  for (const auto line : split(ipv4, '\n')) {
     const auto columns = split(line, '\t');
-    if (columns.size() > 7 && columns[1] == "00000000" && columns[7] == "00000000") interfaces.emplace(columns[0]);
+    if (columns.size() > 7 && columns[1] == "00000000" && columns[7] == "00000000") found.emplace_back(columns[0]);
+  }
+  // Router advertisements give spare functions such a route too, so it counts only where there is no other.
+  const auto ipv6 = found.empty() ? routing_table(host, "/proc/net/ipv6_route") : "";
+  for (const auto line : split(ipv6, '\n')) {
+    if (line.starts_with(std::string(32, '0') + " 00 ")) found.emplace_back(line.substr(line.rfind(' ') + 1));
+  }
+  std::set<std::string> interfaces;
+  while (!found.empty()) {
+    constexpr std::string_view lower = "lower_";
+    const auto [name, is_new] = interfaces.insert(std::move(found.back()));
+    found.pop_back();
+    if (!is_new) continue;
+    for (const auto& link : host.list("/sys/class/net/" + *name, "lower_*")) found.push_back(link.substr(lower.size()));
   }
   return interfaces;
 }

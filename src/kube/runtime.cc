@@ -37,7 +37,7 @@ Caller::WriteGate Runtime::write_gate() {
 }
 
 void Runtime::update() {
-  for (Controller* controller : controllers_) controller->update();
+  for (Controller* controller : controllers_) controller->component_.run([controller] { controller->update(); });
   report_blocked();
 }
 
@@ -102,6 +102,7 @@ void Runtime::write_metrics(Metrics& metrics) const {
 Controller::Controller(Runtime& runtime, std::string name, std::string subject)
     : runtime_(runtime),
       name_(std::move(name)),
+      component_(Component::named(subject)),
       queue_(runtime.loop(), std::move(subject),
              [this](const std::string& key, WorkQueue::Done done) { reconcile(key, std::move(done)); }),
       caller_(runtime.client_, runtime.write_gate()),

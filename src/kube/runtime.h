@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/component.h"
 #include "kube/caches.h"
 #include "kube/events.h"
 #include "kube/leader.h"
@@ -112,6 +113,7 @@ class Controller : Pinned {
 
   Runtime& runtime_;
   std::string name_;
+  Component& component_;  // The same as its queue's.
   WorkQueue queue_;
   Caller caller_;
   Caches::Group required_;

@@ -41,8 +41,13 @@ void ClassController::on_report(const api::NodeReport* before, const api::NodeRe
   }
 }
 
+bool ClassController::has_had_profiles() const {
+  const auto slots = classes_.find(std::string(api::slot_class));
+  return profiles_.size() > 0 || (slots && slots->meta.annotations.has(api::had_profiles_annotation));
+}
+
 std::string ClassController::selector_for(const std::string& name) const {
-  if (name == api::slot_class) return profiles_.size() > 0 || nodes_with_libraries_ > 0 ? api::cel_for_slots() : "";
+  if (name == api::slot_class) return has_had_profiles() || nodes_with_libraries_ > 0 ? api::cel_for_slots() : "";
   const auto offer = offers_.find(name);
   return offer == offers_.end() ? "" : api::cel_for_resource(offer->second.resource);
 }
@@ -51,8 +56,10 @@ void ClassController::reconcile(const std::string& key, kube::WorkQueue::Done do
   constexpr auto& kind = api::DeviceClass::kind;
   const auto stored = classes_.find(key);
   const auto selector = selector_for(key);
+  api::Meta meta = stored ? stored->meta : api::Meta{.name = key};
+  if (key == api::slot_class && has_had_profiles()) meta.annotations.set(api::had_profiles_annotation, "true");
   const bool is_settled = stored ? !stored->meta.is_managed_by_us() || stored->meta.deleting ||
-                                       (!selector.empty() && stored->first_selector == selector)
+                                       (!selector.empty() && stored->first_selector == selector && stored->meta == meta)
                                  : selector.empty();
   // One profile or report shows that a class is wanted, but only all of them show that it is not.
   const bool knows_all_users = reports_.live() && (key != api::slot_class || profiles_.live());
@@ -61,9 +68,9 @@ void ClassController::reconcile(const std::string& key, kube::WorkQueue::Done do
   } else if (selector.empty()) {
     write(kube::remove(kind.path(key), stored->meta.uid), std::move(done));
   } else if (stored) {
-    write(kube::replace(kind.path(key), api::encode_device_class(stored->meta, selector)), std::move(done));
+    write(kube::replace(kind.path(key), api::encode_device_class(meta, selector)), std::move(done));
   } else {
-    write(kube::create(kind.path(), api::encode_device_class({.name = key}, selector)), std::move(done));
+    write(kube::create(kind.path(), api::encode_device_class(meta, selector)), std::move(done));
   }
 }
 

@@ -23,6 +23,7 @@ class ClassController final : public kube::Controller {
   void on_caches_changed() override;
   void on_report(const api::NodeReport* before, const api::NodeReport* after);
   // Empty if the class is not wanted.
+  bool has_had_profiles() const;
   std::string selector_for(const std::string& name) const;
 
   kube::Cache<api::DeviceClass>& classes_;

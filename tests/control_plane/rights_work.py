@@ -250,6 +250,14 @@ class ControllerWork(Work):
         self.add_node("equipped", "none", devices=[offered("example.com/npu", 2)])
         return lambda: self.find(path_of("DeviceClass", "npu.example.com.nodesteward.dev"))
 
+    @takes(LEADER, "scale-down-guard")
+    def guard_a_busy_node(self):
+        self.add_node("candidate", "none", libraries=["rdma"])
+        self.api.create(PODS, pod("large", nodeName="candidate", limits={"cpu": "3"}))
+        taint = {"key": "DeletionCandidateOfClusterAutoscaler", "effect": "PreferNoSchedule"}
+        self.api.patch(f"{NODES}/candidate", {"spec": {"taints": [taint]}})
+        return lambda: "scale-down-disabled" in str(self.api.get(f"{NODES}/candidate")["metadata"].get("annotations"))
+
     def run_set(self, worker_type, workloads):
         name = f"{workloads}-{self.serial}"
         workers = StagedSet(self.plane, NAMESPACE, name, replicas=1, workerType=worker_type).create()

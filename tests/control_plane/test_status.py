@@ -176,12 +176,16 @@ def in_node(**status):
 
 
 NOT_READY = {"type": "Ready", "status": "False", "reason": "NotServing", "message": "no kubelet"}
-NO_CGROUP = {"mode": "lending", "problems": ["cannot find the pods' cgroup"]}
+NO_CGROUP = {"mode": "lending", "problems": ["cannot find the pods' cgroup"], "problemReasons": ["CgroupsUnusable"]}
 # A change to one object, the start of the one complaint that it brings, and words in that.
 FAULTS = {
     "old kubelet": (in_node(nodeInfo={"kubeletVersion": "v1.34.1+k3s1"}), "problem versions", "['n1']"),
     "other agent": (in_report(agentVersion="0.0.1"), "warning versions", f"0.0.1, and this command is {VERSION}"),
-    "kubelet's gate": (in_report(draProblem="not registered"), "problem feature-gates", "DynamicResourceAllocation"),
+    "kubelet's gate": (
+        in_report(draProblem="not registered", draProblemReason="NotRegistered"),
+        "problem feature-gates",
+        "DynamicResourceAllocation",
+    ),
     "old CRDs": (
         (REPORT_CRD, {"metadata": {"labels": {"app.kubernetes.io/version": "0.0.1"}}}),
         *("problem crds", "0.0.1"),

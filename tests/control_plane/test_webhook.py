@@ -301,6 +301,17 @@ def test_a_batch_pods_cpu_and_memory_become_reclaimed_ones(scene, manifest, expe
     assert admitted["status"]["qosClass"] == "BestEffort"
 
 
+def test_a_batch_pod_without_a_priority_class_gets_one_that_autoscalers_ignore(scene):
+    def priority_of(manifest):
+        spec = scene.admit(manifest)["spec"]
+        return spec.get("priorityClassName"), spec["priority"], spec["preemptionPolicy"]
+
+    scene.api.create("/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": "own"}, "value": 5})
+    assert priority_of(batch(box(requests={"cpu": "1"}))) == ("nodesteward-batch", -1000, "Never")
+    assert priority_of(batch(box(), priorityClassName="own")) == ("own", 5, "PreemptLowerPriority")
+    assert priority_of(katalyst_pod()) == (None, 0, "PreemptLowerPriority")
+
+
 def test_katalysts_scheduler_becomes_the_default_and_an_online_pod_keeps_its_resources(scene):
     admitted = scene.admit(pod("web", qos="shared_cores", limits={"cpu": "1"}, schedulerName="katalyst-scheduler"))
     assert (admitted["spec"]["schedulerName"], limits(admitted)) == ("default-scheduler", [{"cpu": 1}])

@@ -18,6 +18,7 @@ from reclaim_tools import pod
 
 RELEASE_NAMESPACE = "steward"
 NAME = "nodesteward-webhook"
+BATCH_CLASS = "nodesteward-batch"
 CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 CONFIGURATION = f"{CONFIGURATIONS}/{NAME}"
 
@@ -38,6 +39,7 @@ class Replica(Daemon):
         self.log_path = scene.folder / f"replica{len(scene.started)}.log"
         flags = ["--listen", f"127.0.0.1:{self.port}", "--lease-duration", "2s", "--namespace", RELEASE_NAMESPACE]
         flags += ["--webhook", NAME, "--webhook-listen", f"127.0.0.1:{self.webhook_port}"]
+        flags += ["--batch-priority-class", BATCH_CLASS]
         with self.log_path.open("w") as log:
             command = [CLUSTER_SCRIPT, "run", BINARY, "controller", *flags]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=log)
@@ -92,7 +94,10 @@ class WebhookScene:
         self.plane, self.api, self.folder = plane, plane.api, folder
         self.started = []
         flags = ["--namespace", RELEASE_NAMESPACE, "--set", "webhook.enabled=true", "--kube-version", "1.34.3"]
-        rendered = yaml.safe_load_all(plane.helm("template", "nodesteward", "deploy/chart", *flags))
+        flags += ["--set", "reclaim.enabled=true"]
+        rendered = list(yaml.safe_load_all(plane.helm("template", "nodesteward", "deploy/chart", *flags)))
+        (priority_class,) = [each for each in rendered if each and each["kind"] == "PriorityClass"]
+        self.api.create("/apis/scheduling.k8s.io/v1/priorityclasses", priority_class)
         (self.shipped,) = [each for each in rendered if each and each["kind"] == "MutatingWebhookConfiguration"]
         for webhook in self.shipped["webhooks"]:
             webhook["clientConfig"] = {"url": f"https://127.0.0.1:9443{webhook['clientConfig']['service']['path']}"}

@@ -75,6 +75,7 @@ AGENT_RIGHTS = {
     *each("list watch create update delete", "resourceslices.resource.k8s.io"),
     *each("create", "nodereports.nodesteward.dev", "events.events.k8s.io"),
     "patch nodereports.nodesteward.dev/status",
+    "get deviceclasses.resource.k8s.io slot.nodesteward.dev",
 }
 RECLAIM_RIGHTS = {*each("list watch delete", "pods"), "create pods/eviction", "patch nodes/status"}
 WATCHED = ["nodes", "pods", "namespaces", "nodereports.nodesteward.dev", "resourceclaims.resource.k8s.io"]

@@ -13,6 +13,7 @@ agent:
     cleanup: {does: the agents' part of `nodesteward cleanup`}
     slices: {does: offering devices through DRA, when: [dra]}
     slots: {does: offering nodes to pods that have a profile, when: [dra]}
+    empty-slots: {does: keeping an empty ResourceSlice for Cluster Autoscaler after the last profile, when: [dra]}
     claims: {does: preparing ResourceClaims, when: [dra]}
     claim-events: {does: recording Events about claims, when: [dra]}
     reclaim: {does: offering reclaimed resources, when: [reclaim]}
@@ -34,6 +35,7 @@ agent:
       resources: [resourceslices]
       verbs: [list, watch, create, update, delete]
       jobs: [slices, slots]
+    - {group: resource.k8s.io, resources: [deviceclasses], name: slot.nodesteward.dev, verbs: [get], jobs: [empty-slots]}
     # The kubelet names a claim to prepare, and no more. Its pod may have an LD_PRELOAD to keep, or need a warning.
     - {group: resource.k8s.io, resources: [resourceclaims], verbs: [get], jobs: [claims]}
     - {group: "", resources: [pods], verbs: [get], jobs: [claims]}
@@ -75,6 +77,7 @@ controller:
     profile-events: {does: recording Events about SpiderClaimParameters, when: [dra]}
     spider-claims: {does: serving SpiderClaimParameters, when: [dra]}
     device-classes: {does: keeping DeviceClasses, when: [dra]}
+    scale-down-guard: {does: keeping Cluster Autoscaler from removing busy nodes, when: [dra]}
     caches: {does: running CacheWorkerSets, when: [cache]}
     daemonset-caches: {does: running cache workers as DaemonSets, when: [cache]}
     kruise-caches: {does: running cache workers as Advanced StatefulSets, when: [cache]}
@@ -92,16 +95,16 @@ controller:
     - group: ""
       resources: [nodes]
       verbs: [list, watch]
-      jobs: [cordoning, reopening, withdrawal, profile-nodes]
+      jobs: [cordoning, reopening, withdrawal, profile-nodes, scale-down-guard]
     - group: ""
       resources: [pods]
       verbs: [list, watch]
-      jobs: [cordoning, reopening, withdrawal, caches, alluxio]
+      jobs: [cordoning, reopening, withdrawal, scale-down-guard, caches, alluxio]
     - group: nodesteward.dev
       resources: [nodereports]
       verbs: [list, watch]
-      jobs: [cordoning, withdrawal, profile-nodes, device-classes]
-    - {group: "", resources: [nodes/status], verbs: [patch], jobs: [withdrawal]}
+      jobs: [cordoning, withdrawal, profile-nodes, device-classes, scale-down-guard]
+    - {group: "", resources: [nodes/status], verbs: [patch], jobs: [withdrawal, scale-down-guard]}
     # Events about cluster-wide objects belong in default, and the others in their object's namespace.
     - {group: events.k8s.io, resources: [events], verbs: [create], namespace: default, jobs: [node-events]}
     - {group: events.k8s.io, resources: [events], verbs: [create], jobs: [profile-events, cache-events]}
@@ -112,7 +115,10 @@ controller:
     - {group: storage.k8s.io, resources: [csidrivers, storageclasses], verbs: [list, watch], jobs: [placement]}
     # For extended resources that DRA devices back, and taints on our own devices.
     - {group: resource.k8s.io, resources: [resourceslices, devicetaintrules], verbs: [list, watch], jobs: [placement]}
-    - {group: resource.k8s.io, resources: [deviceclasses], verbs: [list, watch], jobs: [placement, device-classes]}
+    - group: resource.k8s.io
+      resources: [deviceclasses]
+      verbs: [list, watch]
+      jobs: [placement, device-classes, scale-down-guard]
     - {group: policy, resources: [poddisruptionbudgets], verbs: [list, watch], jobs: [budgets]}
     - {group: metrics.k8s.io, resources: [nodes], verbs: [list], jobs: [usage]}
     - group: nodesteward.dev

@@ -3,6 +3,7 @@
 {{- $dra := include "nodesteward.dra" . | fromJson }}
 {{- $cordon := (include "nodesteward.switches" . | fromJson).cordon }}
 {{- $webhook := include "nodesteward.webhook" . | fromJson }}
+{{- $reclaim := include "nodesteward.reclaim" . | fromJson }}
 {{- $controller := dict "root" . "component" "controller" "namespace" .Release.Namespace }}
 {{- $selector := include "nodesteward.selector" $controller | fromYaml }}
 apiVersion: apps/v1
@@ -72,6 +73,9 @@ spec:
             {{- if $webhook.enabled }}
             - --webhook={{ $webhook.name }}
             - --webhook-listen=:{{ int $webhook.port }}
+            {{- if and $reclaim.enabled $reclaim.priorityClass.create }}
+            - {{ printf "--batch-priority-class=%s" $reclaim.priorityClass.name | quote }}
+            {{- end }}
             {{- end }}
             {{- if not $cordon }}
             - --no-cordon
