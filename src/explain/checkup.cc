@@ -157,7 +157,9 @@ void check_versions(const Examination& cluster, bool needs_dra, Findings& findin
     if (const auto& reason = report->facts.dra_problem_reason;
         !reason.empty() && reason != api::dra_reason::disabled && serves_dra)
       findings.problem("feature-gates", "The node serves no claims: " + report->facts.dra_problem,
-                       "See that its kubelet has DynamicResourceAllocation on, and read its agent's log.",
+                       reason == api::dra_reason::not_registered
+                           ? "See that its kubelet has DynamicResourceAllocation on, and read its agent's log."
+                           : "See that its agent has the rights that it needs, and read the agent's log.",
                        report->meta.name);
   }
   if (versions.size() > 1) {

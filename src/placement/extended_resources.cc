@@ -17,8 +17,11 @@ const api::DeviceClass* class_behind(const api::Snapshot& snapshot, std::string_
 bool may_have_dra_devices(const Cluster& cluster, NodeIndex index) {
   const api::Node& node = cluster.node(index);
   // A dump may have left the slices out, and those of a node that is down come back with its drivers.
-  if (cluster.snapshot().vendor_slices.empty() || !node.ready || cluster.has_vendor_devices(index)) return true;
-  const auto* facts = facts_of(cluster.snapshot().reports, node.meta.name);
+  const auto& snapshot = cluster.snapshot();
+  if (snapshot.vendor_slices.empty() || snapshot.could_not_read<api::VendorSlice>() || !node.ready ||
+      cluster.has_vendor_devices(index))
+    return true;
+  const auto* facts = facts_of(snapshot.reports, node.meta.name);
   return facts != nullptr && std::ranges::any_of(facts->devices, &api::ResourceReport::is_dra);
 }
 

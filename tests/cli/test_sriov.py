@@ -119,6 +119,19 @@ def test_the_default_route_is_the_hosts(tmp_path):
     assert sorted(devices_of(host, {"devices": ["1521", "1889"]})) == pci("01:00.0 01:00.1") + E810[1:]
 
 
+def test_a_member_of_the_uplinks_bond_and_the_uplink_of_an_ipv6_only_node_are_left_out(tmp_path):
+    host = build_server(tmp_path)
+    (tmp_path / "proc/net/ipv6_route").write_text(f"{'0' * 32} 00 {'0' * 32} 00 {'f' * 32} 00000400 0 0 3     eno2\n")
+    assert sorted(devices_of(host, {"devices": ["1521"]})) == pci("01:00.1"), "IPv4 decides where there is any"
+    (tmp_path / "proc/net/route").write_text("")
+    assert sorted(devices_of(host, {"devices": ["1521"]})) == pci("01:00.0")
+
+    (tmp_path / "proc/net/route").write_text(ROUTES.replace("eno1\t00000000", "bond0.7\t00000000"))
+    for upper, lower in (("bond0.7", "bond0"), ("bond0", "eno2")):
+        (tmp_path / f"sys/class/net/{upper}/lower_{lower}").mkdir(parents=True)
+    assert sorted(devices_of(host, {"devices": ["1521"]})) == pci("01:00.0")
+
+
 def test_a_device_goes_to_the_first_resource_that_selects_it(host):
     drivers = {"dpdk": ["vfio-pci"], "rest": [], "none_left": ["iavf"]}
     entries = [{"resourceName": name, "selectors": {"devices": ["1889"], "drivers": d}} for name, d in drivers.items()]
