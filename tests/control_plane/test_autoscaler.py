@@ -87,7 +87,7 @@ def test_after_the_last_profile_old_and_new_nodes_keep_an_empty_slice(scene, sta
         wait_for("its report", node.report)
 
     def slots():
-        return {each["spec"]["nodeName"]: len(each["spec"].get("devices", [])) for each in api.get(SLICES)["items"]}
+        return {each["spec"]["nodeName"]: len(each["spec"].get("devices") or []) for each in api.get(SLICES)["items"]}
 
     api = scene.api
     start_controller()

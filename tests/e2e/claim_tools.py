@@ -246,7 +246,7 @@ class Claims:
 
     def devices(self, node, resource):
         """The attributes of each published device of a resource."""
-        published = [attributes(device) for entry in self.slices(node) for device in entry["spec"].get("devices", [])]
+        published = [attributes(device) for entry in self.slices(node) for device in entry["spec"].get("devices") or []]
         return [device for device in published if device.get("resource") == resource]
 
     def wait_for_devices(self, node, resource, names):
