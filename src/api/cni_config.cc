@@ -81,9 +81,8 @@ class ConfigReader {
     Field ifacer = top["-"];
     for (const auto& plugin : plugins) {
       const auto type = text_of(plugin.require("type"));
-      // A second plugin that makes an interface stacks it on the first, inside the pod.
       if (type == "ifacer") ifacer = plugin;
-      if (!only_adjusts(type) && need_.plugin.empty()) read_plugin(type, plugin);
+      if (!only_adjusts(type)) need_.plugin.empty() ? read_plugin(type, plugin) : read_later_plugin(type, plugin);
       if (need_.addresses.empty() && !config_.uses_pools) read_ipam(plugin["ipam"]);
     }
     if (ifacer) read_ifacer(ifacer);
@@ -122,6 +121,18 @@ class ConfigReader {
   }
 
  private:
+  // A second plugin that makes an interface mostly stacks it on the first, inside the pod. Not so if it names a link.
+  void read_later_plugin(const std::string& type, const Field& plugin) {
+    const bool shares_master = type == "macvlan" || type == "ipvlan";
+    if (plugin["linkInContainer"].boolean() == true || (!shares_master && type != "host-device")) return;
+    if (need_.link == Link::none) {
+      read_plugin(type, plugin);
+    } else if (shares_master && need_.plugin == (type == "macvlan" ? "ipvlan" : "macvlan") &&
+               text_of(plugin["master"]) == need_.master) {
+      plugin["master"].error("is the master of both a macvlan and an ipvlan, which the kernel does not allow");
+    }
+  }
+
   void read_plugin(const std::string& type, const Field& plugin) {
     need_.plugin = type;
     if (plugin["linkInContainer"].boolean() == true) return;

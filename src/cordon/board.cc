@@ -119,7 +119,8 @@ bool Board::is_up(NodeIndex index) const {
 }
 
 bool Board::serves(NodeIndex index) const {
-  if (!node(index).ready || cluster.is_cordoned(index) || seats[index].is_virtual) return false;
+  if (!node(index).ready || cluster.is_cordoned(index) || seats[index].is_virtual || is_out_of_service(node(index)))
+    return false;
   // A node that was reopened while it was still starting must count, or the next one would be called back too.
   const auto& reopened = seats[index].marks.reopened_at;
   return is_up(index) || (reopened && inputs.now - *reopened < longest_startup);

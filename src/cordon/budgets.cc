@@ -33,7 +33,7 @@ std::optional<Finding> find_budget_obstacle(const api::Snapshot& snapshot, std::
                                             const api::CordonSpec& spec) {
   for (const auto* pod : pods) {
     // The API server asks no budget about a pod that has not started.
-    if (!needs_room(*pod, spec) || pod->is_pending) continue;
+    if (!is_evicted_by_drain(*pod, spec) || is_batch(*pod) || pod->is_pending) continue;
     if (snapshot.could_not_read<api::DisruptionBudget>())
       return Finding{Reason::postponed, "PodDisruptionBudgets could not be listed, so no drain is started"};
     const auto budgets = budgets_over(snapshot, *pod);

@@ -19,13 +19,16 @@ constexpr std::size_t max_failed_fits = 500;
 // The pool's limits, as they stand after each cordon.
 class Limits {
  public:
-  Limits(const Board& board, const Pool& pool) : board_(board), pool_(pool), cordoned_(board.count_cordoned(pool)) {
+  Limits(const Board& board, const Pool& pool)
+      : board_(board), pool_(pool), all_{pool.workers}, cordoned_(board.count_cordoned(pool)) {
     has_doubts_ = std::ranges::any_of(pool.workers, [&](NodeIndex index) { return is_doubtful(index); });
     // The largest first, for the plainest reason.
-    for (const auto& group : std::views::reverse(pool.groups.for_floor)) {
+    const auto count_open = [&](const NodeGroup& group) {
       auto& open = open_.emplace_back(OpenNodes{&group, board.count_serving(group.nodes)});
       for (const NodeIndex index : group.nodes) open.in_zone[board.zone_of(index)] += board.serves(index) ? 1 : 0;
-    }
+    };
+    count_open(all_);
+    std::ranges::for_each(std::views::reverse(pool.groups.for_floor), count_open);
     for (const auto& group : std::views::reverse(pool.groups.for_heat)) {
       Load& load = loads_.emplace_back(&group, board.load_of(pool, group)).second;
       for (const NodeIndex index : group.nodes) {
@@ -124,6 +127,7 @@ class Limits {
 
   const Board& board_;
   const Pool& pool_;
+  NodeGroup all_;
   std::size_t cordoned_;
   std::size_t recent_ = 0;
   bool has_doubts_ = false;

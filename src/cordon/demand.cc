@@ -28,6 +28,8 @@ constexpr Duration distrust_after = 1min;
 constexpr Duration first_backoff = 5min;
 // A pod that is still there this long after its grace period is stuck.
 constexpr Duration stuck_after = 2min;
+// A victim with a longer grace period than this is not waited for.
+constexpr Duration longest_preemption = 10min;
 constexpr std::size_t max_guesses_open = 3;
 constexpr std::size_t max_workloads_marked = 200;
 // How many (node, pod) pairs are tried to find each best node.
@@ -85,12 +87,15 @@ class Demand {
     if (!pod.unschedulable) return true;
     auto leaving = cluster_.pods_on(index);
     std::erase_if(leaving, [&](const auto* other) {
-      return !other->meta.deleting || now_ > other->grace_ends_at.value_or(now_) + stuck_after;
+      // The scheduler nominates a pod a moment before it deletes the victims.
+      if (!other->meta.deleting) return now_ - pod.meta.created > scheduler_grace || other->priority >= pod.priority;
+      const WallTime due = other->grace_ends_at.value_or(now_);
+      return now_ > due + stuck_after || due > now_ + longest_preemption;
     });
     if (leaving.empty()) return false;
     for (const auto* other : leaving) cluster_.move(*other, std::nullopt);
     const Fit fit = Fitter(cluster_, pod).fit(index);
-    for (const auto* other : leaving) cluster_.move(*other, index);
+    for (const auto* other : leaving) cluster_.restore(*other);
     return fit != Fit::no;
   }
 

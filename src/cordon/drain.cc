@@ -36,8 +36,7 @@ Occupants occupants_of(const Board& board, NodeIndex index) {
       ++occupants.ending;
     } else if (runs_to_completion(*pod)) {
       ++occupants.completing;
-    } else if (!came_back && !(is_expendable(*pod, spec) && pod->owner_kind.empty())) {
-      // A bare expendable pod is left to finish. Any other bare pod gets this far only if it is marked safe to evict.
+    } else if (!came_back && is_evicted_by_drain(*pod, spec)) {
       occupants.to_evict.push_back(pod);
     }
   }

@@ -29,7 +29,9 @@ struct NodeType {
 struct Workload {
   const api::Pod* example = nullptr;
   std::size_t pods = 0;
-  std::vector<bool> tolerates{};  // By node type.
+  // By node type.
+  std::vector<bool> tolerates{};
+  std::vector<bool> runs_on{};
 };
 
 std::vector<NodeType> sort_into_types(const placement::Cluster& cluster, std::span<const NodeIndex> workers) {
@@ -74,6 +76,10 @@ std::vector<Workload> find_workloads(const placement::Cluster& cluster, std::spa
   // Equal lists share their storage, so most pods are recognised by addresses alone.
   std::map<std::pair<const void*, Selection>, std::size_t> by_address;
   std::map<std::pair<std::vector<bool>, Selection>, std::size_t> by_meaning;
+  std::vector<std::size_t> type_of(cluster.size());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    for (const NodeIndex index : types[i].nodes) type_of[index] = i;
+  }
   for (const NodeIndex index : workers) {
     std::ranges::for_each(cluster.pods_on(index), placement::prefetch);
     for (const auto* pod : cluster.pods_on(index)) {
@@ -86,9 +92,11 @@ std::vector<Workload> find_workloads(const placement::Cluster& cluster, std::spa
         for (const auto& type : types)
           tolerates.push_back(placement::untolerated_taint(*pod, cluster.node(type.nodes.front()), true) == nullptr);
         known->second = by_meaning.try_emplace({tolerates, selection}, workloads.size()).first->second;
-        if (known->second == workloads.size()) workloads.push_back({pod, 0, std::move(tolerates)});
+        if (known->second == workloads.size())
+          workloads.push_back({pod, 0, std::move(tolerates), std::vector<bool>(types.size())});
       }
       ++workloads[known->second].pods;
+      workloads[known->second].runs_on[type_of[index]] = true;
     }
   }
   std::ranges::stable_sort(workloads, std::greater(), &Workload::pods);
@@ -129,10 +137,8 @@ NodeGroups group_nodes(const placement::Cluster& cluster, std::span<const NodeIn
   GroupList floor(workers.size());
   GroupList heat(workers.size());
   std::vector<bool> is_covered(types.size());
-  bool untainted_are_used = false;
   for (const auto& workload : find_workloads(cluster, workers, types, spec)) {
     std::vector<NodeIndex> usable;
-    std::vector<NodeIndex> of_usable_types;
     for (std::size_t i = 0; i < types.size(); ++i) {
       if (!workload.tolerates[i]) continue;
       const auto& nodes = types[i].nodes;
@@ -140,14 +146,12 @@ NodeGroups group_nodes(const placement::Cluster& cluster, std::span<const NodeIn
       std::ranges::copy_if(nodes, std::back_inserter(usable), [&](NodeIndex index) {
         return placement::selects_node(*workload.example, cluster.node(index));
       });
-      if (usable.size() == before) continue;
-      std::ranges::copy(nodes, std::back_inserter(of_usable_types));
-      untainted_are_used |= !types[i].is_tainted;
-      if (usable.size() - before == nodes.size()) is_covered[i] = true;
+      if (workload.runs_on[i] && usable.size() - before == nodes.size()) is_covered[i] = true;
     }
     const auto qualifier = fmt::format(" that pod {} can use", workload.example->meta.key());
+    // A pod that is pinned to its node keeps that node open anyway.
+    if (usable.size() > 1) floor.add(usable, qualifier);
     heat.add(std::move(usable), qualifier);
-    floor.add(std::move(of_usable_types), qualifier);
   }
 
   // Where no running pod speaks for some nodes, they are judged for a pod that would come to them.
@@ -157,8 +161,8 @@ NodeGroups group_nodes(const placement::Cluster& cluster, std::span<const NodeIn
     if (!is_covered[i]) heat.add(nodes, " like " + cluster.node(nodes.front()).meta.name);
     if (!types[i].is_tainted) std::ranges::copy(nodes, std::back_inserter(untainted));
   }
-  if (!untainted_are_used) floor.add(std::move(untainted), " without taints");
-  floor.add({workers.begin(), workers.end()}, "");
+  if (untainted.empty()) untainted.assign(workers.begin(), workers.end());
+  floor.add(std::move(untainted), " without taints");
   return {floor.smallest_first(), heat.smallest_first()};
 }
 

@@ -21,9 +21,9 @@ struct NodeGroup {
 
 // In each list the smaller groups come first: what is reopened for them serves the larger ones too.
 struct NodeGroups {
-  // Only taints, operating systems and architectures set these apart. The last has all nodes.
+  // Each workload's nodes, and those without taints, which a new pod can use.
   std::vector<NodeGroup> for_floor{};
-  // Node selectors and affinity do too.
+  // Each workload's nodes, and like nodes for which no workload stands.
   std::vector<NodeGroup> for_heat{};
 };
 

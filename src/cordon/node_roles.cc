@@ -27,6 +27,9 @@ constexpr auto control_plane_marks = std::to_array<RoleMark>({
     {"node.k0sproject.io/role", "control-plane"},
     {"kubernetes.io/role", "master"},
     {"kubernetes.io/role", "control-plane"},
+    {"kubernetes.io/role", "etcd"},
+    {"node.kubernetes.io/role", "master"},
+    {"node.kubernetes.io/role", "control-plane"},
 });
 
 constexpr auto virtual_marks = std::to_array<RoleMark>({

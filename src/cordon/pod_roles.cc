@@ -16,15 +16,16 @@ constexpr std::string_view safe_to_evict_annotation = "cluster-autoscaler.kubern
 // Extended resources that count addresses, network interfaces or CPU, which any node of the pool hands out alike.
 bool is_address_or_slot(std::string_view name) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"aliyun/eni", "aliyun/member-eni", "aliyun/ip", "tke.cloud.tencent.com/eni-ip", "tke.cloud.tencent.com/eip",
-       "tke.cloud.tencent.com/direct-eni", "tke.cloud.tencent.com/sub-eni", "management.workload.openshift.io/cores",
-       "gocrane.io/cpu", "gocrane.io/memory"});
+      {"management.workload.openshift.io/cores", "gocrane.io/cpu", "gocrane.io/memory"});
+  // As the network plugins of Alibaba, Tencent and other clouds name theirs.
+  constexpr auto suffixes = std::to_array<std::string_view>({"/ip", "-ip", "/eip", "/eni", "-eni"});
   constexpr auto prefixes = std::to_array<std::string_view>(
       {api::reclaimed_prefix, "bridge.network.kubevirt.io/", "ovs-cni.network.kubevirt.io/"});
   // An Elastic Fabric Adapter is a card, as is a GKE network without the suffix.
   if (name.starts_with("vpc.amazonaws.com/")) return !name.starts_with("vpc.amazonaws.com/efa");
   if (name.starts_with("networking.gke.io.networks/")) return name.ends_with(".IP");
   return std::ranges::count(names, name) > 0 ||
+         std::ranges::any_of(suffixes, [&](auto suffix) { return name.ends_with(suffix); }) ||
          std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
@@ -56,6 +57,12 @@ bool runs_to_completion(const api::Pod& pod) {
 // A pod that is ending has been replaced already, or will not be.
 bool needs_room(const api::Pod& pod, const api::CordonSpec& spec) {
   return !belongs_to_node(pod) && !is_expendable(pod, spec) && !pod.meta.deleting && !runs_to_completion(pod);
+}
+
+// A bare expendable pod is left to finish. Any other bare pod meets a drain only if it is marked safe to evict.
+bool is_evicted_by_drain(const api::Pod& pod, const api::CordonSpec& spec) {
+  return !belongs_to_node(pod) && !pod.meta.deleting && !runs_to_completion(pod) &&
+         !(is_expendable(pod, spec) && pod.owner_kind.empty());
 }
 
 std::optional<std::string> disruption_ban(const api::Pod& pod, WallTime now) {

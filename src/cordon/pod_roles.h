@@ -20,6 +20,8 @@ bool runs_to_completion(const api::Pod& pod);
 // Whether its node can be given up only if another has room for it.
 bool needs_room(const api::Pod& pod, const api::CordonSpec& spec);
 
+bool is_evicted_by_drain(const api::Pod& pod, const api::CordonSpec& spec);
+
 // The annotation by which it forbids any disruption now, if it does.
 std::optional<std::string> disruption_ban(const api::Pod& pod, WallTime now);
 

@@ -23,11 +23,15 @@ bool is_left_behind(const placement::Cluster& cluster, const api::Pod& pod, cons
   return volume != nullptr && volume->is_on_node;
 }
 
-std::optional<std::string> loss_by_eviction(const placement::Cluster& cluster, const api::Pod& pod) {
+std::optional<std::string> loss_by_eviction(const placement::Cluster& cluster, const api::Pod& pod,
+                                            bool may_be_dropped) {
   if (pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "true") return std::nullopt;
-  if (pod.owner_kind.empty()) return "has no controller to replace it";
+  // A bare expendable pod is left running.
+  if (pod.owner_kind.empty()) return may_be_dropped ? std::nullopt : std::optional("has no controller to replace it");
   const auto waived = split(pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"], ',');
   for (const auto& volume : pod.volumes) {
+    // An expendable pod's scratch space is expendable too, but a claim is meant to outlast it.
+    if (may_be_dropped && volume.type != api::PodVolume::Type::claim) continue;
     if (std::ranges::count(waived, volume.name, trim) > 0 || !is_left_behind(cluster, pod, volume)) continue;
     return volume.type == api::PodVolume::Type::ephemeral_claim
                ? fmt::format("keeps data in its ephemeral volume {}", volume.name)
@@ -46,7 +50,8 @@ std::optional<Finding> protection_by(const placement::Cluster& cluster, const ap
   if (stays || pod.meta.deleting) return std::nullopt;
   if (pod.meta.labels.has(api::worker_set_label) && !spec.allow_cache_workers)
     return Finding{Reason::protected_pod, fmt::format("pod {} is a cache worker", pod.meta.key())};
-  if (const auto loss = spec.drain && needs_room(pod, spec) ? loss_by_eviction(cluster, pod) : std::nullopt)
+  if (!spec.drain || is_batch(pod) || runs_to_completion(pod)) return std::nullopt;
+  if (const auto loss = loss_by_eviction(cluster, pod, is_expendable(pod, spec)))
     return Finding{Reason::protected_pod, fmt::format("pod {} {}, so it cannot be drained", pod.meta.key(), *loss)};
   return std::nullopt;
 }

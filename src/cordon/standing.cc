@@ -113,6 +113,8 @@ void settle_open_node(Board& board, NodeIndex index) {
   Seat& seat = board.seats[index];
   auto finding = protection_of(board, index);
   if (!finding && !board.node(index).ready) finding = {Reason::not_ready, "it is not Ready"};
+  if (!finding && is_out_of_service(board.node(index)))
+    finding = {Reason::excluded, "it has the taint node.kubernetes.io/out-of-service"};
   if (const auto* taint = finding ? nullptr : placement::find_startup_taint(board.node(index)))
     finding = {Reason::not_ready, fmt::format("it still has the startup taint {}", taint->key)};
   if (!finding) {

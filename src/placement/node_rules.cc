@@ -56,6 +56,13 @@ void check_resources(const Cluster& cluster, const api::Pod& pod, NodeIndex inde
     if (needed <= 0 || needed <= free) return;
     verdict.about(Cause::resource, name);
     if (doubt_if_backed_by_dra(cluster, pod, index, name, verdict)) return;
+    // A kubelet sets the allocatable devices to 0 when their plugin stops, as it does before a shutdown.
+    const api::Node& node = cluster.node(index);
+    if (!node.ready && name.contains('/') && !name.starts_with(api::reclaimed_prefix) && allocatable.get(name) == 0 &&
+        node.capacity.get(name) >= needed) {
+      verdict.doubt("it offers no {} while it is down", name);
+      return;
+    }
     verdict.refuse("it has {} {} free, and the pod needs {}", Amount{name, std::max<std::int64_t>(free, 0)},
                    name.starts_with(api::reclaimed_prefix) ? name.substr(name.find('/') + 1) : name,
                    Amount{name, needed});

@@ -175,6 +175,7 @@ class TraceReader {
     Series series;
     std::vector<std::size_t> missing;
     std::vector<std::size_t> negative;
+    std::vector<std::size_t> impossible;
     for (std::size_t row = 0;
          row < cells.size() && (!diagnostics.has(Severity::error) || diagnostics.entries().size() < max_findings);
          ++row) {
@@ -190,6 +191,9 @@ class TraceReader {
       } else if (cells[row] == "-1" && !table_.is_computed) {
         refuse(diagnostics, row, column, quote(cells[row]) + " is below zero",
                "if it stands for a missing sample, leave the cell empty");
+      } else if (*value < -tolerated_share * full && table_.is_computed && impossible.size() < cells.size() / 10) {
+        // A rate of idle time can overshoot by far, as after a late scrape. Many such samples mean a wrong query.
+        impossible.push_back(row);
       } else if (*value < -tolerated_share * full) {
         refuse(
             diagnostics, row, column,
@@ -203,6 +207,9 @@ class TraceReader {
     if (!missing.empty())
       diagnostics.add(Severity::notice, place(missing.front(), column),
                       fmt::format("has no value here; {} without one left out", plural(missing.size(), "row")));
+    if (!impossible.empty())
+      diagnostics.add(Severity::warning, place(impossible.front(), column),
+                      fmt::format("is far below zero here; {} left out", plural(impossible.size(), "such sample")));
     if (!negative.empty())
       diagnostics.add(
           Severity::notice, place(negative.front(), column),

@@ -291,6 +291,7 @@ DEFAULT_ROUTES = {
     "a MAC address means the card, not its VLAN": together(
         [moved(hwaddr=CARD["mac"])], [link("data", mac=CARD["mac"], **VLAN), *UPLINK], NO, CUT_OFF
     ),
+    "host-device later in a chain": case(chain({"type": "bridge"}, moved(device="eth1")), UPLINK, NO, CUT_OFF),
     "sriov takes the uplink": together([{"type": "sriov", "deviceID": "0000:00:03.0"}], UPLINK, NO, CUT_OFF),
     "a VF of the uplink": case(plugin("sriov", VF, ipam={}), UPLINK, YES, "", WITH_VF, devices=VFS),
     "ovs on the bridge with the route": together(

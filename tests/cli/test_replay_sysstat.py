@@ -189,6 +189,16 @@ def test_a_sample_far_outside_the_scale_is_refused(save, usual, odd, flags, why)
     assert (result.returncode, why in result.stderr) == (1, True), result.stderr
 
 
+def test_a_few_prometheus_samples_far_below_zero_are_gaps_and_many_are_refused():
+    def with_negatives(count):
+        points = [[TIMES[0].timestamp() + 60 * step, "-300" if step < count else "30"] for step in range(20)]
+        return replay(json.dumps({"data": {"resultType": "matrix", "result": [{"metric": {}, "values": points}]}}))
+
+    few = with_negatives(2)
+    assert (few.returncode, "2 such samples left out" in few.stderr) == (0, True), few.stderr
+    assert with_negatives(3).returncode == 1
+
+
 def test_memory_on_another_scale_is_left_out_with_the_whole_cause():
     result = replay('time;cpu;mem\n0;10;40\n60;20;40\n120;30;"4;0"\n180;30;40\n')
     assert result.returncode == 0

@@ -91,15 +91,48 @@ TEST_F(NodesThatCount, AHotDedicatedPoolGetsItsOwnNodeBack) {
   EXPECT_EQ(actions(), "spare:uncordon");
 }
 
-TEST_F(NodesThatCount, ANodeSelectorSetsNodesApartForHeatButNotForTheFloor) {
+TEST_F(NodesThatCount, ANodeSelectorSetsNodesApartToo) {
   add_node("other", 35);
   add_node("ssd", 80).meta.labels.set("disk", "ssd");
   add_held("spare").meta.labels.set("disk", "ssd");
   add_pod("db", "ssd").node_selector = {{"disk", "ssd"}};
-  spec().min_schedulable = 2;
   EXPECT_EQ(reason("spare"), "Hot");
   usage["ssd"].millicores = 2000;
   EXPECT_EQ(actions(), "");
+  spec().min_schedulable = 2;
+  EXPECT_EQ(reason("spare"), "Floor");
+}
+
+TEST_F(NodesThatCount, APodThatToleratesAPoolDoesNotStandForTheNodesOutsideIt) {
+  add_node("hot", 80);
+  add_held("held");
+  dedicate(add_node("system", 0));
+  tolerate(add_pod("dns", "system"));
+  EXPECT_EQ(reason("held"), "Hot");
+}
+
+TEST_F(NodesThatCount, NoNodeIsReopenedForTheFloorThatNoPodCanUse) {
+  spec().min_schedulable = 2;
+  add_node("a", 35);
+  dedicate(add_held("x"));
+  EXPECT_EQ(actions(), "");
+}
+
+TEST_F(NodesThatCount, AReadyNodeThatIsOutOfServiceNeitherCountsNorIsCordoned) {
+  for (auto* node : {&add_node("broken"), &add_held("held")}) dedicate(*node);
+  node("broken").taints.push_back({"node.kubernetes.io/out-of-service", "", "NoExecute"});
+  EXPECT_EQ(actions(), "held:uncordon");
+  EXPECT_EQ(reason("broken"), "Excluded");
+}
+
+TEST_F(NodesThatCount, ADownNodeIsWantedForTheDevicesThatItHad) {
+  add_node("a", 35);
+  api::Node& down = add_held("down");
+  down.ready = false;
+  add_pod("train", "").requests.at("example.com/gpu") = 1;
+  EXPECT_EQ(reason("down"), "Cordoned");
+  down.capacity.at("example.com/gpu") = 4;
+  EXPECT_EQ(reason("down"), "Wanted");
 }
 
 TEST_F(NodesThatCount, NoCordonLeavesAWorkloadsOwnNodesNearlyHot) {
@@ -111,17 +144,16 @@ TEST_F(NodesThatCount, NoCordonLeavesAWorkloadsOwnNodesNearlyHot) {
   EXPECT_EQ(reason("a"), "WouldRunHot");
 }
 
-TEST_F(NodesThatCount, TheFloorCountsTaintedNodesOnlyIfThePodsTolerateThem) {
+TEST_F(NodesThatCount, TheFloorHoldsAmongUntaintedNodesAndInAPoolThatHasPods) {
   spec().min_schedulable = 2;
   add_nodes("a b");
-  dedicate(add_node("x", 35));
-  dedicate(add_node("y", 35));
+  dedicate(add_node("x"));
+  dedicate(add_node("y"));
   EXPECT_THAT(decision("a").message, HasSubstr("at least 2 nodes without taints must stay open"));
-  api::Pod& pod = add_pod("web", "a");
+  EXPECT_EQ(actions(), "x:cordon y:cordon");
+  api::Pod& pod = tolerate(add_pod("report", "x"));
   EXPECT_EQ(reason("b"), "Floor");
-  tolerate(pod);
-  EXPECT_EQ(actions(), "a:cordon b:cordon");
-  confine(pod).node = "x";
+  confine(pod);
   EXPECT_EQ(actions(), "");
 }
 

@@ -141,6 +141,8 @@ TEST_F(PodsThatCount, NoDrainStartsThatABudgetForbids) {
   EXPECT_EQ(reason("a"), "Idle") << "a cordon alone evicts nothing";
   spec().drain = true;
   EXPECT_EQ(decision("a").message, "it is idle, but PodDisruptionBudget web does not allow the eviction of pod ns/pod");
+  pod().priority = -100;
+  EXPECT_EQ(reason("a"), "ProtectedPod");
   pod().is_unready = true;
   EXPECT_EQ(reason("a"), "ProtectedPod");
   budget.always_evicts_unready = true;
@@ -184,6 +186,9 @@ TEST_F(PodsThatCount, NoDrainLeavesAVolumesDataBehind) {
   EXPECT_EQ(reason("a"), "Idle");
   volume->is_on_node = true;
   EXPECT_THAT(decision("a").message, HasSubstr("keeps data on the node, in its volume data"));
+  pod().priority = -100;
+  EXPECT_EQ(reason("a"), "ProtectedPod");
+  pod().priority = 0;
   annotate("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes", "data");
   EXPECT_EQ(reason("a"), "Idle");
   pod().volumes = {{"scratch", api::PodVolume::Type::ephemeral_claim, "pod-scratch"}};
@@ -204,6 +209,22 @@ TEST_F(PodsThatCount, ANominationHoldsOnlyWhileItsVictimsAreAboutToFreeEnoughRoo
   api::Pod& small = add_pod("small", "busy");
   small.meta.deleting = true;
   small.grace_ends_at = inputs.now;
+  EXPECT_EQ(reason("held"), "PendingPod");
+  victim.grace_ends_at = inputs.now + 10min;
+  EXPECT_EQ(reason("held"), "Cordoned");
+  victim.grace_ends_at = inputs.now + 11min;
+  EXPECT_EQ(reason("held"), "PendingPod");
+}
+
+TEST_F(PodsThatCount, ANewPodsNominationHoldsBeforeItsVictimsAreDeleted) {
+  node("a").allocatable.cpu = 1000;
+  add_held("held");
+  api::Pod& urgent = add_pod("urgent", "", 2000);
+  urgent.nominated_node = "busy";
+  urgent.priority = 1;
+  urgent.meta.created = inputs.now;
+  EXPECT_EQ(reason("held"), "Cordoned");
+  wait(31s);
   EXPECT_EQ(reason("held"), "PendingPod");
 }
 

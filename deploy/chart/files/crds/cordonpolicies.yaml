@@ -158,8 +158,8 @@ spec:
                   x-kubernetes-validations: *duration
                 minSchedulableNodes:
                   description: >-
-                    How many of the selected workers stay Ready and open. Where taints, operating systems or
-                    architectures differ, this many stay open among the nodes that each workload can use.
+                    How many of the selected workers stay Ready and open. This many stay open among the nodes without
+                    taints, and among those that each running workload can use.
                   type: integer
                   format: int32
                   default: 2
