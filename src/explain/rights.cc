@@ -43,7 +43,7 @@ std::set<std::string> switches_of(const api::DaemonPod& pod, const api::DaemonAc
 }  // namespace
 
 JobsByRight rights_of(const api::DaemonPod& pod, const api::DaemonAccount& account) {
-  if (!pod.runs("controller") && !(pod.runs("agent") && !pod.has_argument("--no-report"))) return {};
+  if (!pod.runs("controller") && (!pod.runs("agent") || pod.has_argument("--no-report"))) return {};
   const auto daemon = rights_file()[pod.arguments.front()];
   const auto switches = switches_of(pod, account);
   JobsByRight rights;

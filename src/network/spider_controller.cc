@@ -32,14 +32,12 @@ void SpiderController::warn(const SpiderClaimParameter& source, std::string reas
 void SpiderController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
   const auto source = sources_.find(key);
   const auto profile = profiles_.find(key);
-  if (!source || source->meta.deleting) {
+  if (!source || source->meta.deleting || !profiles_.fresh() || !sources_.fresh() || !profiles_.served()) {
     done(std::nullopt);
     return;
   }
   const auto& meta = source->meta;
-  if (!profiles_.fresh() || !sources_.fresh() || !profiles_.served()) {
-    done(std::nullopt);
-  } else if (profile && profile->owner.kind != SpiderClaimParameter::kind.name) {
+  if (profile && profile->owner.kind != SpiderClaimParameter::kind.name) {
     warn(*source, "ProfileConflict", "It is not served, because a ClaimProfile of this name exists");
     done(std::nullopt);
   } else if (!source->problem.empty()) {

@@ -26,6 +26,10 @@ std::set<std::size_t> label_hashes(const api::Selector& selector) {
   return hashes;
 }
 
+bool selects(const std::optional<api::NodeSelector>& selector, const api::Node& node) {
+  return !selector || matches(*selector, node);
+}
+
 }  // namespace
 
 Cluster::Cluster(const api::Snapshot& snapshot) : snapshot_(snapshot), slots_(snapshot.nodes.size()) {
@@ -135,9 +139,9 @@ bool Cluster::has_vendor_devices(NodeIndex index) const {
   for (const auto& slice : snapshot_.vendor_slices) {
     if (!slice->has_devices) continue;
     if (const auto own = find_node(slice->node)) has_vendor_devices_[*own] = true;
-    const auto& selector = slice->nodes;
-    for (NodeIndex other = 0; slice->node.empty() && other < size(); ++other) {
-      if (!has_vendor_devices_[other]) has_vendor_devices_[other] = !selector || matches(*selector, node(other));
+    if (!slice->node.empty()) continue;
+    for (NodeIndex other = 0; other < size(); ++other) {
+      if (!has_vendor_devices_[other]) has_vendor_devices_[other] = selects(slice->nodes, node(other));
     }
   }
   return has_vendor_devices_[index];

@@ -188,7 +188,8 @@ void VolumeRules::check_attach_limits(NodeIndex index, Verdict& verdict) const {
   const auto* csi_node = cluster_.find_csi_node(index);
   if (csi_node == nullptr) return;
   for (const auto& driver : csi_node->drivers) {
-    if (!driver.attach_limit) continue;
+    const auto limit = driver.attach_limit.value_or(-1);
+    if (limit < 0) continue;
     auto attached = attachments_of(cluster_, index, driver.name);
     const auto before = std::ssize(attached);
     for (const auto* volume : volumes_) {
@@ -196,8 +197,7 @@ void VolumeRules::check_attach_limits(NodeIndex index, Verdict& verdict) const {
     }
     const auto after =
         std::ssize(attached) + std::ranges::count(to_provision_, driver.name, &api::StorageClass::provisioner);
-    if (after > before && after > *driver.attach_limit)
-      verdict.refuse("it can attach only {} volumes of {}", *driver.attach_limit, driver.name);
+    if (after > before && after > limit) verdict.refuse("it can attach only {} volumes of {}", limit, driver.name);
   }
 }
 
