@@ -249,7 +249,8 @@ def test_cut_short_and_run_again_it_removes_all_that_is_ours_and_nothing_else(sc
     shutil.rmtree(scene.batch.parent.folder(""))
     result = cleanup_json(scene.plane, status=0)
     assert result["done"]
-    caches, agents, kubelets = result["warnings"]
+    caches, agents, autoscaler, kubelets = result["warnings"]
+    assert "Cluster Autoscaler" in autoscaler and "restart it" in autoscaler
     assert f"{scene.cache.namespace}/cache" in caches and agents.endswith(": silent") and NPU in kubelets
 
     assert scene.names(PODS) == BYSTANDERS
