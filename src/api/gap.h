@@ -6,7 +6,7 @@ namespace nodesteward::api {
 
 // Something that a command could not read from the cluster.
 struct Gap {
-  enum class Kind { forbidden, failed };
+  enum class Kind { forbidden, failed, unknown_leader };
 
   Kind kind = Kind::failed;
   std::string message{};  // "cannot list pods: ...".

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "api/worker_pods.h"
+
 namespace nodesteward::cleanup {
 namespace {
 
@@ -36,7 +38,7 @@ std::vector<Holder> find_holders(const api::Snapshot& snapshot) {
   for (const auto& pod : snapshot.pods) {
     if (pod->node.empty() || pod->finished || (pod->requests.others.empty() && pod->claims.empty())) continue;
     if (auto holds = holdings_of(snapshot, *pod); !holds.empty())
-      holders.push_back({pod->meta, pod->node, std::move(holds), pod->endpoint != nullptr});
+      holders.push_back({pod->meta, pod->node, std::move(holds), api::find_worker_set(snapshot, *pod) != nullptr});
   }
   return holders;
 }

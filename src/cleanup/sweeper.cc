@@ -27,6 +27,18 @@ auto each(const std::vector<T>& items, const Get& get) {
   return results;
 }
 
+// A tenant's Lease that cannot be read must not fail the whole list.
+struct ListedLease {
+  static ListedLease decode(const api::Value& object) {
+    try {
+      return {api::ControllerLease::decode(object)};
+    } catch (const api::DecodeError&) {
+      return {api::ControllerLease{api::decode_namespaced_meta(object["metadata"])}};
+    }
+  }
+  api::ControllerLease lease;
+};
+
 }  // namespace
 
 Sweeper::Sweeper(const kube::Access& access, Options options, Listener listener)
@@ -39,7 +51,7 @@ Sweeper::Sweeper(const kube::Access& access, Options options, Listener listener)
 
 Result<> Sweeper::run() {
   if (auto seen = look(); !seen) return seen;
-  const auto holders = find_holders(caches_.snapshot());
+  const auto holders = current_holders();
   listener_.on_holders(holders);
   if (const auto sets = caches_.all_of<api::CacheWorkerSet>(); !sets.empty())
     errand_.warn_once("caches run on, but no worker is drained or updated without the controller: " +
@@ -62,22 +74,54 @@ Result<> Sweeper::look() {
     if (const auto& problem = cache->problem(); problem && !cache->synced())
       return failure(fmt::format("cannot list {}: {}", cache->kind().plural, problem->message));
   }
-  if (auto found = find_leases(); !found) return found;
-  const auto& own = options_.lease_namespace;
-  if (!own) return {};
-  auto pods = caches_.all_of<api::Pod>();
-  reader_.drop_impostors(pods);
-  return refuse_other_installations(pods, *own);
+  // Not from a cache, since the hook may not watch them.
+  const auto bindings = kube::decode_reply<kube::ListOf<api::OurBinding>>(
+      call(reader_.client(), {.path = kube::list_query(api::OurBinding::kind, {})}));
+  api::OwnNamespaces own;
+  if (bindings) {
+    for (const auto& binding : bindings->items) own.add(binding);
+  }
+  if (auto found = find_leases(own); !found) return found;
+  const auto& given = options_.lease_namespace;
+  if (!given) return {};
+  const auto pods = caches_.all_of<api::Pod>();
+  auto own_pods = pods;
+  std::erase_if(own_pods, [&](const auto& pod) {
+    return pod->meta.in_namespace != *given && !own.contains(pod->meta.in_namespace);
+  });
+  if (auto alone = refuse_other_installations(own_pods, *given); !alone) return alone;
+  if (own.has_binding() || refuse_other_installations(pods, *given)) return {};
+  return failure(fmt::format(
+      "it is unknown whether the pods with our labels outside {} are ours or a tenant's, because {}. To stop every "
+      "controller, leave out -n",
+      *given,
+      bindings ? std::string("no ClusterRoleBinding has our labels")
+               : "clusterrolebindings could not be listed: " + bindings.error().message));
 }
 
-Result<> Sweeper::find_leases() {
+Result<> Sweeper::find_leases(const api::OwnNamespaces& own) {
   constexpr const auto& kind = api::ControllerLease::kind;
   const auto reply =
       call(reader_.client(),
            {.path = kube::list_query(kind, {options_.lease_namespace.value_or(""), std::string(kind.field_selector)})});
-  const auto list = kube::decode_reply<kube::ListOf<api::ControllerLease>>(reply);
+  const auto list = kube::decode_reply<kube::ListOf<ListedLease>>(reply);
   if (!list) return failure("cannot look for the controller's Lease: " + list.error().message);
-  leases_ = list->items;
+  std::vector<std::string> elsewhere;
+  for (const auto& [lease] : list->items) {
+    const bool is_ours = options_.lease_namespace.has_value() || own.contains(lease.meta.in_namespace);
+    if (!is_ours) elsewhere.push_back(lease.meta.in_namespace);
+    // A controller that was missed would put back what we undo, so a Lease in doubt is taken too.
+    if (is_ours || !own.has_controller()) leases_.push_back(lease);
+  }
+  if (elsewhere.empty()) return {};
+  errand_.warn_once(
+      own.has_controller()
+          ? fmt::format(
+                "the Lease in {} belongs to no release, and stays; if a controller of yours holds it, stop that",
+                name_some(elsewhere))
+          : fmt::format("it is unknown whether the Lease in {} is a controller's or a tenant's, so it goes too; -n "
+                        "names the right one",
+                        name_some(elsewhere)));
   return {};
 }
 
@@ -128,7 +172,7 @@ Result<> Sweeper::clear_of_holders() {
   for (;;) {
     auto open = orders_.tell(api::close_order, api::closed_answer);
     if (const auto& error = errand_.last_error(); error && error->status == 403) return failure(error->message);
-    auto holders = find_holders(caches_.snapshot());
+    auto holders = current_holders();
     if (auto allowed = refuse_for(holders, options_.evicts); !allowed) return allowed;
     std::ranges::move(orders_.nodes_still_offering(), std::back_inserter(open));
     // A list that is not followed could lack a pod.
@@ -216,6 +260,12 @@ Result<> Sweeper::outlast_kubelets(const std::set<std::string>& resources) {
       return paused;
   }
   return {};
+}
+
+std::vector<Holder> Sweeper::current_holders() {
+  auto snapshot = caches_.snapshot();
+  snapshot.worker_sets = caches_.all_of<api::CacheWorkerSet>();
+  return find_holders(snapshot);
 }
 
 std::vector<Trace> Sweeper::traces() {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "api/installation.h"
+#include "api/own_namespaces.h"
 #include "cleanup/orders.h"
 #include "cleanup/traces.h"
 
@@ -26,7 +26,7 @@ class Sweeper : Pinned {
 
  private:
   Result<> look();
-  Result<> find_leases();
+  Result<> find_leases(const api::OwnNamespaces& own);
   void describe(const std::vector<Holder>& holders);
   Result<> sweep();
   Result<> clear_of_holders();
@@ -34,6 +34,7 @@ class Sweeper : Pinned {
   Result<> remove_traces();
   Result<> outlast_kubelets(const std::set<std::string>& resources);
 
+  std::vector<Holder> current_holders();
   std::vector<Trace> traces();
   void say_steps(const std::vector<Trace>& traces);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/dump.h"
+#include "api/worker_pods.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
@@ -74,6 +75,9 @@ std::expected<ClusterView, Exit> ClusterFlags::load(kube::Scope scope) {
   if (!view) return view;
   view->snapshot.networks.shared_namespaces = parse_shared_namespaces(shared_namespaces_);
   placement::resolve_remaining_profiles(view->snapshot);
+  // Whoever saved a file may have left the sets out, and then the label is all that it tells.
+  if (scope == kube::Scope::everything && (view->is_live || !view->snapshot.worker_sets.empty()))
+    api::keep_only_listed_workers(view->snapshot);
   return view;
 }
 

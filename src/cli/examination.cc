@@ -154,9 +154,16 @@ Result<explain::Examination> examine(kube::ClusterReader& reader) {
                                .serves_dra = ask_if_dra_is_served(client),
                                .missing_crds = find_missing_crds(client),
                                .crd_version = read_crd_version(client),
-                               .daemons = daemons.all(),
                                .gaps = std::move(gaps)};
-  reader.drop_impostors(cluster.daemons);
+  const auto own = reader.own_namespaces();
+  const bool lacks_bindings = !own.has_binding() && !cluster.snapshot.could_not_read<api::OurBinding>();
+  for (const auto& pod : daemons.all()) {
+    if (own.contains(pod->meta.in_namespace)) {
+      cluster.daemons.push_back(pod);
+    } else if (lacks_bindings && !pod->meta.deleting && !explain::rights_of(*pod, {}).empty()) {
+      cluster.unbound_daemons.push_back(pod->meta.key());
+    }
+  }
   cluster.accounts = check_accounts(client, cluster.daemons);
   return cluster;
 }

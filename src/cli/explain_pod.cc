@@ -26,6 +26,7 @@ struct PodAnswer {
   std::vector<explain::Group> groups{};
   std::vector<std::string> advice{};
   std::optional<explain::Eviction> eviction{};
+  bool is_from_event = false;  // Whoever may edit the pod's namespace can write one in our name.
 };
 
 bool has_gone(const PodAnswer& answer) { return answer.pod == nullptr || answer.pod->finished; }
@@ -41,7 +42,8 @@ Json answer_json(const PodAnswer& answer) {
                  {"node", node.empty() ? Json() : Json(node)}}},
                {"groups", Json::array()},
                {"advice", answer.advice},
-               {"eviction", nullptr}};
+               {"eviction", nullptr},
+               {"evictionSource", nullptr}};
   for (const auto& group : answer.groups)
     json["groups"].push_back({{"cause", placement::cause_names.at(std::to_underlying(group.topic.cause))},
                               {"summary", group.summary},
@@ -51,6 +53,7 @@ Json answer_json(const PodAnswer& answer) {
                         {"node", eviction->node},
                         {"reason", eviction->reason},
                         {"message", eviction->message}};
+  if (answer.eviction) json["evictionSource"] = answer.is_from_event ? "Event" : "NodeReport";
   json.update(verdicts_json(answer.verdicts));
   return json;
 }
@@ -82,6 +85,8 @@ std::string answer_text(const PodAnswer& answer, bool is_wide) {
     text += wrap("", fmt::format("{} was evicted{} at {} ({}): {}.", is_earlier ? "An earlier pod of that name" : "It",
                                  eviction->node.empty() ? "" : " from " + eviction->node, format_time(eviction->at),
                                  eviction->reason, eviction->message));
+    if (answer.is_from_event)
+      text += wrap("", "Only an Event says so, and anyone who may edit that namespace could have written it.");
   }
   if (is_wide && !answer.verdicts.empty()) text += "\n" + verdicts_table(answer.verdicts);
   for (const auto& group : is_wide ? std::span<const explain::Group>() : std::span(answer.groups)) {
@@ -104,8 +109,10 @@ Exit explain_pod(const ClusterView& view, kube::ClusterReader* reader, const std
   PodAnswer answer{{.name = name, .in_namespace = view.in_namespace}};
   const auto* pod = answer.pod = find_by_key(view.snapshot.pods, answer.name.key());
   answer.eviction = explain::find_eviction(view.snapshot, answer.name.key());
-  if (!answer.eviction && reader != nullptr && (pod == nullptr || pod->meta.deleting || is_batch(*pod)))
+  if (!answer.eviction && reader != nullptr && (pod == nullptr || pod->meta.deleting || is_batch(*pod))) {
     answer.eviction = eviction_from_events(reader->client(), answer.name);
+    answer.is_from_event = true;
+  }
   if (pod == nullptr && !answer.eviction)
     return fail(fmt::format("there is no {}pod {} in namespace {}; see -n", view.is_live ? "unfinished " : "",
                             quote(name), view.in_namespace));

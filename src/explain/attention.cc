@@ -9,7 +9,7 @@
 #include "api/autoscaler.h"
 #include "api/cache_worker_set.h"
 #include "api/cleanup.h"
-#include "api/installation.h"
+#include "api/own_namespaces.h"
 #include "base/text.h"
 #include "cordon/marks.h"
 #include "cordon/node_roles.h"
@@ -149,11 +149,7 @@ void check_agents(const api::Snapshot& snapshot, WallTime now, Findings& finding
 void check_controller(const api::Snapshot& snapshot, WallTime now, Findings& findings) {
   const auto& leases = snapshot.leases;
   if (!leases) return;
-  // By our clock, which may not be the controller's.
-  const bool leads = std::ranges::any_of(*leases, [&](const auto& lease) {
-    return !lease->holder.empty() && lease->holder != api::cleanup_holder &&
-           now - lease->renewed_at < lease->duration + std::chrono::seconds(30);
-  });
+  const bool leads = std::ranges::any_of(*leases, [&](const auto& lease) { return api::has_leader(*lease, now); });
   const bool is_needed =
       !snapshot.policies.empty() || !snapshot.profiles.empty() || !snapshot.worker_sets.empty() ||
       std::ranges::any_of(snapshot.nodes, [](const auto& node) { return cordon::is_our_cordon(*node); });

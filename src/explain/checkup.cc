@@ -6,6 +6,7 @@
 #include <set>
 
 #include "api/cache_worker_set.h"
+#include "api/own_namespaces.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -191,7 +192,14 @@ void check_rights(const Examination& cluster, Findings& findings) {
           restore, name);
     if (account.gap) findings.could_not_check("rights", *account.gap, name);
   }
-  skip_if_unread<api::DaemonPod>("rights", cluster.snapshot, findings);
+  for (const auto& name : cluster.unbound_daemons)
+    findings.warning("rights",
+                     "Pods with our labels are not checked: they may be a tenant's, and no ClusterRoleBinding of ours "
+                     "names their namespace",
+                     "If they are yours, upgrade the chart, or give their ClusterRoleBinding the label "
+                     "app.kubernetes.io/name=nodesteward.",
+                     name);
+  skip_if_unread<api::DaemonPod, api::OurBinding>("rights", cluster.snapshot, findings);
   if (cluster.accounts.empty()) findings.otherwise_skipped("rights", "No pod of the chart's uses a service account");
   findings.otherwise_ok("rights", "The daemons have those that they need");
 }
@@ -200,6 +208,7 @@ void check_leader(const Examination& cluster, Findings& findings) {
   const auto& snapshot = cluster.snapshot;
   check_controller(snapshot, cluster.now, findings);
   skip_if_unread<api::ControllerLease>("controller", snapshot, findings);
+  if (!snapshot.leases) findings.otherwise_skipped("controller", "Not checked, because no Lease is known to be ours");
   if (const auto& leases = snapshot.leases; leases && !leases->empty()) {
     const auto newest = std::ranges::max(*leases, {}, [](const auto& lease) { return lease->renewed_at; });
     findings.otherwise_ok("controller", "The leader is " + newest->holder);
@@ -316,13 +325,15 @@ void check_nodes(const Examination& cluster, Findings& findings) {
     }
   }
   const auto reports = cluster.snapshot.reports.size();
-  if (reports == 0 && cluster.daemons.empty() && knows_reports && !cluster.snapshot.could_not_read<api::DaemonPod>())
+  const bool knows_daemons =
+      !cluster.snapshot.could_not_read<api::DaemonPod>() && !cluster.snapshot.could_not_read<api::OurBinding>();
+  if (reports == 0 && cluster.daemons.empty() && knows_reports && knows_daemons)
     findings.warning("agents", "No agent has reported",
                      "Install the chart, or start the packaged agent with a kubeconfig.");
   for (const auto* check : {"agents", "cgroups", "cdi", "kubelet-dir", "other-plugins"})
     skip_if_unread<api::NodeReport>(check, cluster.snapshot, findings);
   for (const auto* check : {"agents", "cdi", "kubelet-dir"})
-    skip_if_unread<api::DaemonPod>(check, cluster.snapshot, findings);
+    skip_if_unread<api::DaemonPod, api::OurBinding>(check, cluster.snapshot, findings);
   if (reports == 0) findings.otherwise_skipped("agents", "No agent has reported");
   findings.otherwise_ok(
       "agents", fmt::format("Reports come from {} of {}", reports, plural(cluster.snapshot.nodes.size(), "node")));

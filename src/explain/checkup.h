@@ -44,6 +44,8 @@ struct Examination {
   Checked<std::vector<std::string>> missing_crds{};
   Checked<std::string> crd_version{};  // The release that installed them, if they say.
   api::Objects<api::DaemonPod> daemons{};
+  // Pods that look like daemons of ours, in a cluster where no ClusterRoleBinding tells whose they are.
+  std::vector<std::string> unbound_daemons{};
   std::map<std::string, AccountRights> accounts{};  // Of the daemons, by "namespace/name".
   std::vector<api::Gap> gaps{};                     // In the snapshot.
 };

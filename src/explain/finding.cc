@@ -51,7 +51,13 @@ std::vector<Finding> Findings::take() {
 }
 
 Finding gap_finding(const api::Gap& gap) {
-  return {"rights", Finding::Level::warning, to_upper(gap.message.substr(0, 1)) + gap.message.substr(1),
+  auto message = to_upper(gap.message.substr(0, 1)) + gap.message.substr(1);
+  if (gap.kind == api::Gap::Kind::unknown_leader)
+    return {"controller", Finding::Level::warning, std::move(message),
+            "If you run the controller without the chart, give its ClusterRoleBinding the labels "
+            "app.kubernetes.io/name=nodesteward and app.kubernetes.io/component=controller, or keep its Lease in "
+            "kube-system."};
+  return {"rights", Finding::Level::warning, std::move(message),
           gap.kind == api::Gap::Kind::forbidden ? "Run this as someone who may." : "Try again."};
 }
 

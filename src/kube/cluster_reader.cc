@@ -7,7 +7,6 @@
 #include "api/cache_worker_set.h"
 #include "api/installation.h"
 #include "base/text.h"
-#include "kube/queries.h"
 
 namespace nodesteward::kube {
 
@@ -26,14 +25,40 @@ void ClusterReader::wait(Duration time) {
   for (end.start(time); end.running();) loop_.run();
 }
 
-std::set<std::string> ClusterReader::own_namespaces() {
-  const auto bindings =
-      decode_reply<ListOf<api::DaemonBinding>>(call(client_, {.path = list_query(api::DaemonBinding::kind, {})}));
-  std::set<std::string> names;
-  for (const auto& binding : bindings ? bindings->items : std::vector<api::DaemonBinding>())
-    names.insert(binding.in_namespace);
-  names.erase("");
-  return names;
+api::OwnNamespaces ClusterReader::own_namespaces() {
+  api::OwnNamespaces own;
+  for (const auto& binding : caches_.all_of<api::OurBinding>()) own.add(*binding);
+  return own;
+}
+
+// Nothing if it is unknown whether a controller leads.
+std::optional<api::Objects<api::ControllerLease>> ClusterReader::own_leases(std::vector<api::Gap>& gaps) {
+  const auto* cache = caches_.find<api::ControllerLease>();
+  if (cache == nullptr || !cache->live()) return std::nullopt;
+  const auto own = own_namespaces();
+  api::Objects<api::ControllerLease> leases;
+  bool ours_leads = false;
+  std::vector<std::string> held_elsewhere;
+  for (const auto& lease : cache->all()) {
+    const bool is_held = api::has_leader(*lease, wall_now());
+    if (own.contains(lease->meta.in_namespace)) {
+      leases.push_back(lease);
+      ours_leads = ours_leads || is_held;
+    } else if (is_held) {
+      held_elsewhere.push_back(lease->meta.in_namespace);
+    }
+  }
+  if (ours_leads || own.has_controller() || held_elsewhere.empty()) return leases;
+  const auto doubt = fmt::format("it is unknown whether a controller leads: the Lease in {} may be a tenant's, and ",
+                                 name_some(held_elsewhere));
+  // It comes first, since `status` shows only a few.
+  if (const auto& problem = caches_.of<api::OurBinding>().problem()) {
+    gaps.insert(gaps.begin(), api::Gap{gap_of("", *problem).kind, doubt + "clusterrolebindings could not be listed"});
+  } else {
+    gaps.insert(gaps.begin(),
+                api::Gap{api::Gap::Kind::unknown_leader, doubt + "no ClusterRoleBinding of ours names that namespace"});
+  }
+  return std::nullopt;
 }
 
 void ClusterReader::await_lists() {
@@ -93,6 +118,7 @@ Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<api::Gap>& ga
   if (scope == Scope::everything) {
     caches_.of<api::CacheWorkerSet>();
     caches_.of<api::ControllerLease>();
+    caches_.of<api::OurBinding>();
   }
   auto& webhooks = caches_.of<api::WebhookConfig>();
   await_lists();
@@ -107,8 +133,7 @@ Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<api::Gap>& ga
   snapshot.spider_claims = caches_.all_of<api::SpiderClaimParameter>();
   snapshot.worker_sets = caches_.all_of<api::CacheWorkerSet>();
   snapshot.webhooks = webhooks.all();
-  if (const auto* leases = caches_.find<api::ControllerLease>(); leases != nullptr && leases->live())
-    snapshot.leases = leases->all();
+  snapshot.leases = own_leases(gaps);
   const Reply& reply = *metrics_;
   std::string skipped;
   auto decoded = reply ? decode_node_metrics(*reply, skipped) : failure(reply.error().message);

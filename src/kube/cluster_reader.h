@@ -2,11 +2,11 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "api/gap.h"
+#include "api/own_namespaces.h"
 #include "base/progress.h"
 #include "kube/caches.h"
 
@@ -34,15 +34,11 @@ class ClusterReader : Pinned {
   // Until each cache that was started has been listed, or has failed.
   void await_lists();
   void wait(Duration time);
-  // Takes out the pods that are in no namespace where the chart is installed, if we may see where it is.
-  template <class T>
-  void drop_impostors(api::Objects<T>& pods) {
-    const auto own = own_namespaces();
-    std::erase_if(pods, [&](const auto& pod) { return !own.empty() && !own.contains(pod->meta.in_namespace); });
-  }
+  // By the bindings that `read` has seen with Scope::everything.
+  api::OwnNamespaces own_namespaces();
 
  private:
-  std::set<std::string> own_namespaces();
+  std::optional<api::Objects<api::ControllerLease>> own_leases(std::vector<api::Gap>& gaps);
   Result<> note_gaps(Scope scope, std::vector<api::Gap>& gaps);
 
   EventLoop loop_;

@@ -177,13 +177,19 @@ def test_a_cache_worker_is_never_evicted(scene):
     worker = pod("worker", limits={NPU: "1"}, **AT_ONCE)
     worker["metadata"]["labels"][SET_LABEL] = "models"
     scene.lender.run_pod(worker)
+    models = StagedSet(scene.plane, "default", "models", replicas=0)
     before = scene.state()
     try:
+        # The label alone, which any tenant can set, makes no worker.
+        result = cleanup_json(scene.plane, "--evict", "--dry-run", status=0)
+        assert [each["cacheWorker"] for each in result["pods"] if each["name"] == "worker"] == [False]
+        models.create()
         for flags in (["--evict"], ["--evict", "--dry-run"]):
             result = cleanup_json(scene.plane, *flags, status=1)
             assert [each["name"] for each in result["pods"] if each["cacheWorker"]] == ["worker"]
         assert scene.state() == before
     finally:
+        scene.api.delete(models.path)
         scene.api.delete(f"{PODS}/worker")
 
 

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 import yaml
 from api_front import refuse
+from cache_scene import StagedSet
+from cache_tools import SET_LABEL
 from claim_tools import as_list, offered
 from fronted import front_of
 from harness import BINARY, ROOT, wait_for
@@ -438,6 +440,112 @@ def test_a_user_who_may_list_only_nodes_and_pods_is_told_what_is_unknown(scene, 
     assert scene.checks("warning", viewer) == {"rights", "crds"}
 
 
+@pytest.fixture
+def lookalikes(scene, undo):
+    """In `default`, as a tenant could make them: a held Lease that names a blocked job, and pods with our labels."""
+    metadata = {"name": "nodesteward-controller", "annotations": {"nodesteward.dev/blocked": "made up"}}
+    spec = {"holderIdentity": "tenant", "renewTime": "9999-01-01T00:00:00.000000Z", "leaseDurationSeconds": 3600}
+    undo.callback(scene.api.delete, LEASES.format("default"))
+    scene.api.create(LEASES.format("default"), {"metadata": metadata, "spec": spec})
+    undo.callback(scene.api.delete, PODS)
+    for component in ("agent", "controller"):
+        lookalike = pod(component, nodeName="n1")
+        labels = {"name": "nodesteward", "component": component, "instance": "other"}
+        lookalike["metadata"]["labels"] = {f"app.kubernetes.io/{key}": value for key, value in labels.items()}
+        lookalike["spec"]["containers"][0]["args"] = [component]
+        scene.api.create(PODS, lookalike)
+
+
+def test_a_tenants_lease_and_pods_change_nothing_that_is_said_of_a_release(scene, lookalikes):
+    assert scene.json("status")["attention"] == []
+    assert scene.complaints() == []
+    assert [f["message"] for f in scene.findings() if f["check"] == "controller"] == ["The leader is one"]
+    with scene.changed(LEASE, {"spec": {"renewTime": timestamp(7200, micro=True)}}):
+        scene.expect("problem controller", "No controller leads")
+        assert ["No controller leads" in f["message"] for f in scene.json("status")["attention"]] == [True]
+    assert scene.json("cleanup", "--dry-run", "-n", RELEASE_NAMESPACE)["warnings"] == []
+    (warning,) = scene.json("cleanup", "--dry-run")["warnings"]
+    assert "the Lease in default belongs to no release, and stays" in warning
+
+
+@pytest.mark.parametrize("cause", ["could not be listed", "no ClusterRoleBinding"])
+def test_without_our_bindings_no_lease_and_no_pod_is_believed(scene, lookalikes, cause):
+    nothing = {"metadata": {"resourceVersion": "1"}, "items": []}
+    answer = refuse(403, "Forbidden") if "listed" in cause else lambda asked: asked.reply(200, nothing)
+    with front_of(scene.plane) as front:
+        front.when(lambda request: request.lists("clusterrolebindings"), answer)
+        findings = scene.findings(front.kubeconfig)
+        for said in (scene.json("status", kubeconfig=front.kubeconfig)["attention"], findings):
+            (unknown,) = [f["message"] for f in said if "unknown whether a controller leads" in f["message"]]
+            assert "default, steward" in unknown and cause in unknown
+            assert "problem" not in {f["severity"] for f in said}
+        assert not {"controller", "rights"} & {f["check"] for f in findings if f["severity"] == "ok"}
+        assert not any("subjectaccessreviews" in request.path for request in front.requests)
+
+        refused = scene.run("cleanup", "--dry-run", "-n", RELEASE_NAMESPACE, kubeconfig=front.kubeconfig)
+        assert refused.returncode == 1
+        assert "ours or a tenant's" in refused.stderr and cause in refused.stderr
+        everywhere = scene.json("cleanup", "--dry-run", kubeconfig=front.kubeconfig)
+        assert "Have the controller stand down" in everywhere["steps"]
+        assert "a controller's or a tenant's, so it goes too" in everywhere["warnings"][0]
+
+
+def test_a_controller_without_the_chart_is_believed_once_an_admin_has_vouched_for_it(scene, lookalikes, undo):
+    def said():
+        return [f["message"] for f in scene.json("status")["attention"] if f["check"] == "controller"]
+
+    blocked = ["A job of the controller is blocked: made up"]
+    # The chart runs only the agents.
+    undo.enter_context(scene.changed(LEASE, {"spec": {"holderIdentity": ""}}))
+    undo.enter_context(scene.changed(f"{RBAC}/clusterrolebindings/nodesteward-controller", {"subjects": None}))
+    (unknown,) = said()
+    assert "unknown whether a controller leads: the Lease in default" in unknown
+    # Whoever's it is, a Lease that has run out shows that nobody leads.
+    with scene.changed(
+        f"{LEASES.format('default')}/nodesteward-controller", {"spec": {"renewTime": timestamp(7200, True)}}
+    ):
+        assert [message.startswith("No controller leads") for message in said()] == [True]
+
+    lease = scene.api.get(LEASES.format("default"))["items"][0]
+    metadata = {key: lease["metadata"][key] for key in ("name", "annotations")}
+    scene.api.create(LEASES.format("kube-system"), {"metadata": metadata, "spec": lease["spec"]})
+    try:
+        assert said() == blocked
+    finally:
+        scene.api.delete(f"{LEASES.format('kube-system')}/nodesteward-controller")
+
+    labels = {"app.kubernetes.io/name": "nodesteward", "app.kubernetes.io/component": "controller"}
+    binding = {
+        "metadata": {"name": "by-hand", "labels": labels},
+        "roleRef": {"kind": "ClusterRole", "name": "nodesteward-controller"},
+        "subjects": [{"kind": "ServiceAccount", "name": "by-hand", "namespace": "default"}],
+    }
+    scene.api.create(f"{RBAC}/clusterrolebindings", binding)
+    undo.callback(scene.api.delete, f"{RBAC}/clusterrolebindings/by-hand")
+    assert said() == blocked
+
+
+def test_only_a_pod_that_its_set_lists_counts_as_a_cache_worker(scene, undo, tmp_path):
+    def counted(*source):
+        shown = scene.json("status", *source)
+        return shown["totals"]["cacheSets"], shown["nodes"][0]["cacheWorkers"]
+
+    undo.callback(scene.api.delete, PODS)
+    for name, label in (("listed", "cache"), ("unlisted", "cache"), ("setless", "absent")):
+        labelled = pod(name, nodeName="n1")
+        labelled["metadata"]["labels"] = {SET_LABEL: label}
+        scene.api.create(PODS, labelled)
+    assert counted() == (0, [])
+
+    cache = StagedSet(scene.plane, "default", replicas=1).create()
+    undo.callback(scene.api.delete, cache.path)
+    workers = [{"name": "cache-0", "pod": "listed", "state": "Ready"}]
+    scene.api.patch(f"{cache.path}/status", {"status": {"workers": workers}})
+    dump = tmp_path / "cluster.json"
+    dump.write_text(scene.plane.kubectl("get", "nodes,pods,cacheworkersets", "--all-namespaces", "--output", "json"))
+    assert counted() == counted("-f", dump) == (1, ["default/listed"])
+
+
 def test_a_real_agent_tells_of_its_host_and_its_eviction_outlives_its_report(scene, undo):
     for path in (f"{OURS}/nodereports/lender", "/api/v1/nodes/lender", PODS):
         undo.callback(scene.api.delete, path)
@@ -464,7 +572,10 @@ def test_a_real_agent_tells_of_its_host_and_its_eviction_outlives_its_report(sce
     node.wait_for_event(node.pod("job"), "Evicted")
     node.wait_for("the report to list it", node.evictions)
     assert scene.run("explain", "pod", "job").stdout.startswith("default/job is leaving lender.\nIt was evicted")
-    from_report = scene.json("explain", "pod", "job")["eviction"]
+    assert "Event" not in scene.run("explain", "pod", "job").stdout
+    answer = scene.json("explain", "pod", "job")
+    assert answer["evictionSource"] == "NodeReport"
+    from_report = answer["eviction"]
     assert (from_report["node"], from_report["reason"]) == ("lender", "Starvation")
 
     node.agent.kill()
@@ -473,4 +584,6 @@ def test_a_real_agent_tells_of_its_host_and_its_eviction_outlives_its_report(sce
     answer = scene.json("explain", "pod", "job")
     assert answer["pod"]["state"] == "gone"
     assert answer["eviction"] | {"at": None} == from_report | {"at": None}
+    assert answer["evictionSource"] == "Event"
+    assert "Only an Event says so" in scene.run("explain", "pod", "job").stdout
     assert scene.run("explain", "pod", "never").returncode == 1
