@@ -84,7 +84,6 @@ cleanup:
   # It acts on the whole cluster, so turn it off in a release that is not the only one.
   enabled: true
   # Evicts the pods that hold our devices, claims or reclaimed resources, where it would otherwise refuse.
-  # Set it beforehand: once an uninstall has been refused, Helm upgrades the release only after a rollback.
   evict: false
   # `helm template` leaves the hook out, since kubectl would run it at once. Turn this on for a tool that renders so
   # and knows pre-delete hooks.

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "base/subprocess.h"
 #include "base/text.h"
+#include "cleanup/helm_release.h"
 #include "cleanup/sweeper.h"
 #include "cli/cluster_flags.h"
 #include "cli/command.h"
@@ -45,6 +47,12 @@ cleanup::Listener collect_into(Json& result) {
           [&](const std::string& warning) { result["warnings"].push_back(warning); }};
 }
 
+Result<> restore_status_if_hook(const kube::Access& access, const cleanup::Options& options) {
+  const auto secrets = environment_variable(cleanup::helm_secrets_variable);
+  if (secrets.empty() || options.is_dry_run) return {};
+  return cleanup::restore_helm_status(access, options.lease_namespace.value_or(access.default_namespace), secrets);
+}
+
 Exit run_cleanup(const CleanupFlags& flags) {
   const auto timeout = parse_interval("--timeout", flags.timeout.value_or("4m"));
   if (!timeout) return timeout.error();
@@ -58,10 +66,12 @@ Exit run_cleanup(const CleanupFlags& flags) {
   const auto print_step = [&](const std::string& step) {
     print_now(printable(step) + (options.is_dry_run ? " (dry run)\n" : "\n"));
   };
-  const auto swept =
-      cleanup::Sweeper(*access, options,
-                       as_json ? collect_into(result) : cleanup::Listener{print_holders, print_step, warn})
-          .run();
+  const auto listener = as_json ? collect_into(result) : cleanup::Listener{print_holders, print_step, warn};
+  const auto restored = restore_status_if_hook(*access, options);
+  const auto swept = cleanup::Sweeper(*access, options, listener).run();
+  if (!swept && !restored)
+    listener.on_warning(restored.error().message +
+                        "; if Helm now shows the release as uninstalling, `helm rollback` to its revision to keep it");
   const bool is_done = swept && !options.is_dry_run;
   result["done"] = is_done;
   print_now(as_json   ? format_json(result)

@@ -149,7 +149,8 @@ def test_the_hooks_account_has_no_rights_until_it_runs_and_then_only_these(insta
     installed.kubectl("create", "--filename", "-", stdin=roles)
     try:
         lease = each("list patch delete", "leases.coordination.k8s.io nodesteward-controller")
-        wait_for("the hook's rights", lambda: held(NAMESPACE) == CLEANUP_RIGHTS | lease)
+        revisions = each("get patch", *(f"secrets sh.helm.release.v1.nodesteward.v{n}" for n in range(1, 52)))
+        wait_for("the hook's rights", lambda: held(NAMESPACE) == CLEANUP_RIGHTS | lease | revisions)
         assert held("default") == CLEANUP_RIGHTS
     finally:
         installed.kubectl("delete", "--filename", "-", stdin=roles)

@@ -364,17 +364,18 @@ def test_an_upgrade_and_a_rollback_restart_none_of_the_users_pods(site, containe
 
 
 def test_an_uninstall_is_refused_and_names_the_pods_that_depend_on_us(site, containers):
+    listed = json.loads(site.helm("list", "--output", "json"))
+    assert [release["status"] for release in listed] == ["deployed"]
     with pytest.raises(CommandError) as refusal:
         site.helm("uninstall", "nodesteward")
+    assert json.loads(site.helm("list", "--output", "json")) == listed
     assert set(re.findall(rf"{WORK}/([\w-]+) +{BUSY}", str(refusal.value))) == HOLDERS
     assert_all_five_jobs_work(site)
     assert site.containers() == containers
 
 
 def test_an_uninstall_that_may_evict_leaves_the_cache_running_and_the_nodes_as_they_were(site, before, containers):
-    # Helm upgrades no release that it has begun to uninstall.
-    (release,) = json.loads(site.helm("list", "--output", "json"))
-    site.helm("rollback", "nodesteward", release["revision"])
+    # The refusal before has left the release so that Helm upgrades it.
     site.helm("upgrade", "nodesteward", "deploy/chart", "--reuse-values", "--set", "cleanup.evict=true")
     site.helm("uninstall", "nodesteward")
     wait_for("our pods to go", lambda: not site.items("pods"))

@@ -39,7 +39,8 @@ def granted_rights(role):
         suffix = f".{group}" if group in NAMED_GROUPS else ""
         for resource in rule["resources"]:
             for name in rule.get("resourceNames", [""]):
-                yield from ((verb, resource + suffix, name) for verb in rule["verbs"])
+                listed = re.sub(r"^(sh\.helm\.release\.v1)\.nodesteward\.v\d+$", r"\1.RELEASE.vN", name)
+                yield from ((verb, resource + suffix, listed) for verb in rule["verbs"])
 
 
 def test_the_page_lists_just_the_rights_that_the_chart_grants():

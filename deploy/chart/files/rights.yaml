@@ -6,6 +6,7 @@
 #
 # A rule is granted while at least one of its `jobs` is on. It holds in the whole cluster unless it has a `namespace`.
 # $release stands for the release's namespace, and $webhook for the name of the MutatingWebhookConfiguration.
+# $revisions and $newestRevisions stand for Helm's Secrets of this release, which templates/cleanup/_cleanup.tpl names.
 
 agent:
   jobs:
@@ -192,6 +193,7 @@ controller:
 cleanup:
   jobs:
     cleanup: {does: cleaning up at an uninstall}
+    helm-status: {does: keeping the release upgradable after a refused uninstall}
     evictions: {does: evicting the pods that depend on nodesteward, when: [cleanupEvict]}
   rules:
     # To find the pods that depend on us, and what we have made.
@@ -219,3 +221,6 @@ cleanup:
       verbs: [list, patch, delete]
       namespace: $release
       jobs: [cleanup]
+    # Helm marks the release as uninstalling before the hook runs, and would leave it so after a refusal.
+    - {group: "", resources: [secrets], name: $revisions, verbs: [get], namespace: $release, jobs: [helm-status]}
+    - {group: "", resources: [secrets], name: $newestRevisions, verbs: [patch], namespace: $release, jobs: [helm-status]}

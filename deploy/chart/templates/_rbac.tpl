@@ -54,7 +54,9 @@ metadata:
 {{- define "nodesteward.rules" -}}
 {{- $rights := get (.root.Files.Get "files/rights.yaml" | fromYaml) .component -}}
 {{- $switches := include "nodesteward.rights.switches" .root | fromJson -}}
-{{- $names := dict "$webhook" (include "nodesteward.webhook" .root | fromJson).name -}}
+{{- $secrets := include "nodesteward.cleanup.helmSecrets" .root | fromJson -}}
+{{- $webhook := (include "nodesteward.webhook" .root | fromJson).name -}}
+{{- $names := dict "$webhook" (list $webhook) "$revisions" $secrets.all "$newestRevisions" $secrets.newest -}}
 rules:
 {{- range $rule := $rights.rules }}
   {{- $isNeeded := false }}
@@ -70,7 +72,7 @@ rules:
   - apiGroups: [{{ quote $rule.group }}]
     resources: [{{ join ", " $rule.resources }}]
     {{- with $rule.name }}
-    resourceNames: [{{ get $names . | default . | quote }}]
+    resourceNames: {{ get $names . | default (list .) | toJson }}
     {{- end }}
     verbs: [{{ join ", " $rule.verbs }}]
   {{- end }}

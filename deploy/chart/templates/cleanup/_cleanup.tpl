@@ -12,3 +12,19 @@
       "helm.sh/hook-weight" (toString .weight)
       "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" | toJson -}}
 {{- end -}}
+
+{{/* The names of the Secrets in which Helm may keep this release when the hook runs, the newest first, as JSON.
+     A rollback makes a new revision with the hooks of an old one, so the one that is uninstalled may be any of `newest`.
+     `all` has those before them too, which tell whether its upgrade had failed. */}}
+{{- define "nodesteward.cleanup.helmSecrets" -}}
+{{- $reach := 50 -}}
+{{- $own := int .Release.Revision -}}
+{{- $all := list -}}
+{{- $newest := list -}}
+{{- range untilStep (int (add $own $reach)) (int (max 0 (sub $own $reach))) -1 -}}
+  {{- $name := printf "sh.helm.release.v1.%s.v%d" $.Release.Name . -}}
+  {{- $all = append $all $name -}}
+  {{- if ge . $own }}{{ $newest = append $newest $name }}{{ end -}}
+{{- end -}}
+{{- dict "all" $all "newest" $newest | toJson -}}
+{{- end -}}

@@ -36,5 +36,9 @@ spec:
             {{- if $values.evict }}
             - --evict
             {{- end }}
+          env:
+            {{- /* Not a flag, which an older image would refuse. */}}
+            - name: NODESTEWARD_HELM_SECRETS
+              value: {{ (include "nodesteward.cleanup.helmSecrets" . | fromJson).all | join "," | quote }}
           {{- include "nodesteward.unprivilegedContainer" . | nindent 10 }}
 {{- end }}
