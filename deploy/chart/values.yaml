@@ -116,7 +116,8 @@ monitoring:
     annotations: {}
 
 agent:
-  # Runs an agent on each node. Turn it off where they run under systemd, or to cordon and run caches only.
+  # Runs an agent on each node. Turn it off to cordon and run caches only. Agents under systemd need its account and
+  # policies: leave it on, and keep its pods off their nodes with nodeSelector.
   enabled: true
 
   # The config of every node that is in no pool: a map, or the text of a config file

@@ -1,13 +1,14 @@
 """What the chart's admission policies let an agent's token write. It is bound to a pod on the node `own`."""
 
+import re
 import types
 
 import pytest
 from cache_tools import create_namespace
 from chart_accounts import add_account, client_of, install_chart, refusal
 from claim_tools import DRIVER
-from harness import wait_for
-from plane import OURS, timestamp
+from harness import ROOT, wait_for
+from plane import OURS, Api, timestamp
 from reclaim_tools import CPU, LENT_AT, MEMORY, batch_pod, pod
 from staged_node import KCNR, staged_nodes
 from webhook_scene import RELEASE_NAMESPACE, pods_of
@@ -231,6 +232,19 @@ def test_only_the_policy_refuses_an_agent_the_rest(clients, reason, write):
     refused = refusal(getattr(clients, client), *request)
     assert "HTTP 403" in refused
     assert reason in refused
+
+
+def test_the_manuals_token_for_an_agent_under_systemd_is_held_to_its_node(clients, control_plane):
+    (command,) = re.findall(r"^kubectl (create token .*)$", (ROOT / "docs/releases.md").read_text(), re.M)
+    here = {"nodesteward": RELEASE_NAMESPACE, "node1": "own"}
+    token = control_plane.kubectl(*(here.get(word, word) for word in command.split())).strip()
+    api = control_plane.api
+    agent = Api(api.port, api.server_name, api.ca, token)
+    allowed = {name: request for name, (client, *request) in ALLOWED.items() if client == "agent"}
+    assert {name: refusal(agent, *request) for name, request in allowed.items()} == dict.fromkeys(allowed, "")
+    assert "may evict only" in refusal(agent, *eviction("elsewhere"))
+    assert "belongs to that node" in refusal(agent, "DELETE", f"{PODS}/elsewhere")
+    assert "belongs to that node" in refusal(agent, *node_status("other", **OFFER))
 
 
 @pytest.mark.parametrize("namespace", ["work", "kube-public"], ids=["among others", "in an empty namespace"])
