@@ -46,17 +46,6 @@ struct WebhookConfig {
   std::vector<Hook> hooks{};
 };
 
-// Any tenant can give a pod our labels, but only an admin can make one of these.
-struct DaemonBinding {
-  static constexpr Kind kind{.name = "ClusterRoleBinding",
-                             .prefix = "/apis/rbac.authorization.k8s.io/v1",
-                             .plural = "clusterrolebindings",
-                             .label_selector = our_objects};
-  static DaemonBinding decode(const Value& object) { return {object["subjects"]["namespace"].text()}; }
-
-  std::string in_namespace{};  // Of the account that it binds.
-};
-
 // A ServiceAccount of the chart's.
 struct DaemonAccount {
   static constexpr Kind kind{.name = "ServiceAccount", .prefix = "/api/v1", .plural = "serviceaccounts"};
