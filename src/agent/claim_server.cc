@@ -47,15 +47,40 @@ ClaimServer::ClaimServer(EventLoop& loop, kube::Client* client, const std::strin
 
 std::shared_ptr<void> ClaimServer::prepare(const std::vector<kubelet::ClaimRef>& claims,
                                            const std::function<void(const kubelet::PrepareResults&)>& done) {
+  auto fetch = std::make_shared<std::optional<ClaimFetch>>();
+  const std::weak_ptr<void> call = fetch;
   if (claims.empty() || client_ == nullptr) {
-    done(answer(claims, {}));
-    return nullptr;
+    answer_when_on_disk(claims, {}, call, done);
+    return fetch;
   }
   const bool has_records =
       std::ranges::all_of(claims, [&](const auto& claim) { return store_.claims().contains(claim.uid); });
-  return std::make_shared<ClaimFetch>(
-      *client_, claims, ClaimFetch::Pods::too, has_records ? timeout_with_record : request_timeout,
-      [this, claims, done](const auto& fetched) { done(answer(claims, prepare_new(fetched))); });
+  fetch->emplace(*client_, claims, ClaimFetch::Pods::too, has_records ? timeout_with_record : request_timeout,
+                 [this, claims, call, done](const auto& fetched) {
+                   answer_when_on_disk(claims, prepare_new(fetched), call, done);
+                 });
+  return fetch;
+}
+
+// The pod starts on this answer, and after a power cut only the record says what it holds.
+void ClaimServer::answer_when_on_disk(const std::vector<kubelet::ClaimRef>& claims, const Refusals& refusals,
+                                      const std::weak_ptr<void>& call,
+                                      const std::function<void(const kubelet::PrepareResults&)>& done) {
+  store_.flush([this, claims, call, done, planned = answer(claims, refusals)] {
+    if (call.expired()) return;
+    auto results = planned;
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+      const auto on_disk = store_.check_on_disk(claims[i].uid);
+      if (results[i] && !on_disk) results[i] = refuse(claims[i], on_disk.error());
+    }
+    done(results);
+  });
+}
+
+std::unexpected<Error> ClaimServer::refuse(const kubelet::ClaimRef& claim, const Error& error) {
+  ++errors_;
+  log::warn("claim {} is not prepared: {}", claim.key(), error.message);
+  return std::unexpected(error);
 }
 
 Result<ClaimPlan> ClaimServer::prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod) {
@@ -119,11 +144,9 @@ kubelet::PrepareResults ClaimServer::answer(const std::vector<kubelet::ClaimRef>
     }
     if (ready) {
       results.emplace_back(stored->second.answer());
-      continue;
+    } else {
+      results.emplace_back(refuse(claim, ready.error()));
     }
-    ++errors_;
-    log::warn("claim {} is not prepared: {}", claim.key(), ready.error().message);
-    results.emplace_back(std::unexpected(ready.error()));
   }
   return results;
 }

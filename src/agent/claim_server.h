@@ -39,6 +39,10 @@ class ClaimServer : Pinned {
  private:
   using Refusals = std::map<std::string, std::string>;  // By UID.
 
+  void answer_when_on_disk(const std::vector<kubelet::ClaimRef>& claims, const Refusals& refusals,
+                           const std::weak_ptr<void>& call,
+                           const std::function<void(const kubelet::PrepareResults&)>& done);
+  std::unexpected<Error> refuse(const kubelet::ClaimRef& claim, const Error& error);
   PreparedClaim refreshed(PreparedClaim claim, const NodeStock& stock);
   void forget_in_time(const kubelet::ClaimRef& claim);
   Refusals prepare_new(const std::vector<FetchedClaim>& claims);

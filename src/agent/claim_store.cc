@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/dra.h"
+#include "base/durable_files.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/paths.h"
@@ -24,13 +25,28 @@ constexpr std::chrono::seconds retry_delay{2};
 // It becomes part of file names.
 bool is_uid(std::string_view uid) { return is_word(uid, "-") && uid.size() <= 128; }
 
+// The folders above may be as new as the record, and a power cut would take it along with them.
+Result<> write_claim_record(const std::string& path, const std::string& text) {
+  const auto claims = parent_path(path);
+  const auto driver = parent_path(claims);
+  const auto plugins = parent_path(driver);
+  auto result = make_directories(claims);
+  if (result) result = replace_file_durably(path, text, 0600);
+  for (const auto& folder : {driver, plugins}) {
+    if (result) result = sync_directory(folder);
+  }
+  return result;
+}
+
 }  // namespace
 
 ClaimStore::ClaimStore(EventLoop& loop, const std::string& kubelet_directory, std::string cdi_directory)
-    : directory_(fmt::format("{}/plugins/{}/claims", kubelet_directory, api::dra_driver)),
+    : loop_(loop),
+      directory_(fmt::format("{}/plugins/{}/claims", kubelet_directory, api::dra_driver)),
       cdi_directory_(std::move(cdi_directory)),
       retry_(loop, [this] { restore_cdi_files(); }),
-      watcher_(loop, [this] { restore_cdi_files(); }) {
+      watcher_(loop, [this] { restore_cdi_files(); }),
+      write_soon_(loop, [this] { write_records(); }) {
   load();
 }
 
@@ -102,23 +118,77 @@ void ClaimStore::watch_cdi_files() {
 Result<> ClaimStore::save(const PreparedClaim& claim) {
   const auto& uid = claim.claim.uid;
   if (!is_uid(uid)) return failure(quote(uid) + " is not a UID");
-  auto written = ensure_file(record_path(uid), encode_record(claim), 0600);
-  // What refresh() has found can be found again, and a full disk must not leave another device in the CDI file.
-  if (written || claims_.contains(uid)) {
-    claims_[uid] = claim;
-    watch_cdi_files();
-    written = write_cdi_file(claim);
-    if (!written) retry_.start(retry_delay);
+  // Only the writer replaces a record: after a plain write, a power cut could leave neither the old nor the new one.
+  if (!claims_.contains(uid)) {
+    const auto made = ensure_file(record_path(uid), encode_record(claim), 0600);
+    if (!made) return failure("cannot " + made.error().message);
+    never_written_[uid] = "its record is not on disk yet";
   }
+  claims_[uid] = claim;
+  to_write_.insert(uid);
+  write_soon_.start({});
+  watch_cdi_files();
+  const auto written = write_cdi_file(claim);
+  if (!written) retry_.start(retry_delay);
   return written ? written : failure("cannot " + written.error().message);
+}
+
+void ClaimStore::flush(Callback done) {
+  waiting_.push_back(std::move(done));
+  write_soon_.start({});
+}
+
+Result<> ClaimStore::check_on_disk(const std::string& uid) const {
+  if (!claims_.contains(uid)) return failure("it was unprepared in the meantime");
+  const auto found = never_written_.find(uid);
+  return found == never_written_.end() ? Result<>() : failure(found->second);
+}
+
+void ClaimStore::write_records() {
+  if (!writer_) writer_.emplace(loop_);
+  if (writer_->busy() || (to_write_.empty() && waiting_.empty())) return;
+  std::map<std::string, std::pair<std::string, std::string>> files;  // The path and the text, by UID.
+  for (const auto& uid : to_write_) {
+    if (claims_.contains(uid)) files[uid] = {record_path(uid), encode_record(claims_.at(uid))};
+  }
+  being_written_ = std::exchange(to_write_, {});
+  // The callbacks go to the other thread only to come back.
+  auto task = [this, files = std::move(files), waiting = std::exchange(waiting_, {})]() -> Callback {
+    std::map<std::string, Result<>> results;
+    for (const auto& [uid, file] : files) results[uid] = write_claim_record(file.first, file.second);
+    return [this, results = std::move(results), waiting] {
+      write_soon_.start({});
+      for (const auto& [uid, written] : results) on_written(uid, written);
+      for (const auto& done : waiting) done();
+    };
+  };
+  writer_->run(std::move(task), [this] { write_soon_.start({}); });
+}
+
+void ClaimStore::on_written(const std::string& uid, const Result<>& written) {
+  if (being_written_.erase(uid) == 0) {
+    // It was removed while it was written, so its file may be back.
+    const auto removed = claims_.contains(uid) ? Result<>() : remove_file(record_path(uid));
+    if (!removed) log::warn("cannot {}", removed.error().message);
+  } else if (written) {
+    never_written_.erase(uid);
+  } else if (never_written_.contains(uid)) {
+    never_written_[uid] = "cannot " + written.error().message;
+  } else {
+    // What refresh() has found can be found again, so a full disk does not stop a claim that has a record.
+    log::warn("a claim keeps its earlier record: cannot {}", written.error().message);
+  }
 }
 
 Result<> ClaimStore::remove(const std::string& uid) {
   if (!is_uid(uid)) return {};
-  for (const auto& path : {cdi_path(uid), record_path(uid)}) {
+  for (const auto& path : {cdi_path(uid), record_path(uid) + ".new", record_path(uid)}) {
     if (const auto removed = remove_file(path); !removed) return failure("cannot " + removed.error().message);
   }
   claims_.erase(uid);
+  to_write_.erase(uid);
+  being_written_.erase(uid);
+  never_written_.erase(uid);
   return {};
 }
 

@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "base/durable_files.h"
 #include "base/paths.h"
 #include "base/unique_fd.h"
 
@@ -31,10 +32,22 @@ Result<> write_all(const UniqueFd& file, const std::string& path, std::string_vi
   return {};
 }
 
-Result<> write_new_file(const std::string& path, std::string_view content, mode_t mode) {
+enum class Durability { cached, on_disk };
+
+Result<> write_new_file(const std::string& path, std::string_view content, mode_t mode, Durability durability) {
   const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode));
   if (!file || ::fchmod(file.get(), mode) != 0) return system_failure("create", path);
-  return write_all(file, path, content);
+  if (auto written = write_all(file, path, content); !written) return written;
+  if (durability == Durability::on_disk && ::fsync(file.get()) != 0) return system_failure("sync", path);
+  return {};
+}
+
+Result<> write_and_rename(const std::string& temporary, const std::string& path, std::string_view content, mode_t mode,
+                          Durability durability) {
+  auto result = write_new_file(temporary, content, mode, durability);
+  if (result && ::rename(temporary.c_str(), path.c_str()) != 0) result = system_failure("replace", path);
+  if (!result) ::unlink(temporary.c_str());
+  return result;
 }
 
 }  // namespace
@@ -82,11 +95,19 @@ std::string_view FilePieces::next(std::size_t size) {
 }
 
 Result<> replace_file(const std::string& path, std::string_view content, mode_t mode) {
-  const std::string temporary = path + ".tmp";
-  auto result = write_new_file(temporary, content, mode);
-  if (result && ::rename(temporary.c_str(), path.c_str()) != 0) result = system_failure("replace", path);
-  if (!result) ::unlink(temporary.c_str());
-  return result;
+  return write_and_rename(path + ".tmp", path, content, mode, Durability::cached);
+}
+
+Result<> replace_file_durably(const std::string& path, std::string_view content, mode_t mode) {
+  const auto replaced = write_and_rename(path + ".new", path, content, mode, Durability::on_disk);
+  return replaced ? sync_directory(parent_path(path)) : replaced;
+}
+
+Result<> sync_directory(const std::string& path) {
+  const UniqueFd directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // EINVAL comes from a file system that has no way to do it, such as a container's read-only one.
+  if (!directory || (::fsync(directory.get()) != 0 && errno != EINVAL)) return system_failure("sync", path);
+  return {};
 }
 
 Result<> ensure_file(const std::string& path, std::string_view content, mode_t mode) {
