@@ -29,21 +29,6 @@ std::string find_kubelet_directory(const Options& options) {
       options.kubelet_directory.value_or(host::HostView(options.host_root).locate(host::usual_kubelet_directory)));
 }
 
-devices::Directories find_directories(const Options& options, const Config& config) {
-  host::HostView host(options.host_root);
-  std::string plugins = host.locate("/var/lib/kubelet/device-plugins");
-  if (config.plugin_directory) plugins = *config.plugin_directory;
-  // Of the two flags the more exact one wins, and either beats a file or a variable.
-  const auto& given = options.overrides.plugin_directory;
-  if (options.kubelet_directory && !(given && given->source.starts_with("--")))
-    plugins = join_path(*options.kubelet_directory, "device-plugins");
-  return {.host_root = options.host_root,
-          .plugins = absolute_path(plugins),
-          .cdi = absolute_path(options.cdi_directory.value_or(host.locate(kubelet::default_cdi_directory))),
-          .device_info = absolute_path(
-              options.device_info_directory.value_or(host.locate(devices::default_device_info_directory)))};
-}
-
 // Whatever is wrong with the way to the API server, the device plugins are served.
 std::unique_ptr<kube::Client> find_client(EventLoop& loop, const Options& options) {
   if (!options.access) return nullptr;
@@ -225,6 +210,22 @@ class Agent : Pinned {
 };
 
 }  // namespace
+
+devices::Directories find_directories(const Options& options, const Config& config) {
+  host::HostView host(options.host_root);
+  std::string plugins = host.locate("/var/lib/kubelet/device-plugins");
+  if (config.plugin_directory) plugins = *config.plugin_directory;
+  // Of the two flags the more exact one wins, and either beats a file or a variable.
+  const auto& given = options.overrides.plugin_directory;
+  if (options.kubelet_directory && !(given && given->source.starts_with("--")))
+    plugins = join_path(*options.kubelet_directory, "device-plugins");
+  return {.host_root = options.host_root,
+          .plugins = absolute_path(plugins),
+          .cdi = absolute_path(options.cdi_directory.value_or(host.locate(kubelet::default_cdi_directory))),
+          .device_info = absolute_path(
+              options.device_info_directory.value_or(host.locate(devices::default_device_info_directory))),
+          .kubelet = find_kubelet_directory(options)};
+}
 
 bool run(const Options& options) {
   prepare_daemon();

@@ -7,6 +7,7 @@
 
 #include "agent/config.h"
 #include "base/clock.h"
+#include "devices/directories.h"
 #include "kube/access.h"
 
 namespace nodesteward::agent {
@@ -27,6 +28,8 @@ struct Options {
   bool serves_claims = true;
   bool offers_devices = true;
 };
+
+devices::Directories find_directories(const Options& options, const Config& config);
 
 // Runs until SIGINT or SIGTERM. False if the config is refused at the start.
 bool run(const Options& options);

@@ -91,6 +91,20 @@ std::map<std::string, devices::Held> ClaimStore::held_devices() const {
   return held;
 }
 
+std::map<std::string, devices::Holdings> ClaimStore::holdings() const {
+  std::map<std::string, devices::Holdings> by_resource;
+  for (const auto& [uid, prepared] : claims_) {
+    for (const auto& grant : prepared.grants) {
+      if (grant.is_for_admin || grant.ids.empty()) continue;
+      devices::Holding holding{.ids = grant.ids, .holder = "claim " + prepared.claim.key()};
+      holding.add_paths(grant.unresolved_nodes.empty() ? grant.edits.nodes : grant.unresolved_nodes,
+                        grant.edits.mounts);
+      by_resource[grant.resource].push_back(std::move(holding));
+    }
+  }
+  return by_resource;
+}
+
 Result<> ClaimStore::write_cdi_file(const PreparedClaim& claim) const {
   const auto entries = claim.cdi_devices();
   if (entries.empty()) return {};

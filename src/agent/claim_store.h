@@ -15,6 +15,7 @@
 #include "agent/claim_record.h"
 #include "base/log.h"
 #include "base/worker.h"
+#include "devices/history.h"
 #include "host/path_watcher.h"
 
 namespace nodesteward::agent {
@@ -31,6 +32,7 @@ class ClaimStore : Pinned {
 
   const std::map<std::string, PreparedClaim>& claims() const { return claims_; }  // By UID.
   std::map<std::string, devices::Held> held_devices() const;
+  std::map<std::string, devices::Holdings> holdings() const;
 
   Result<> save(const PreparedClaim& claim);
   Result<> remove(const std::string& uid);

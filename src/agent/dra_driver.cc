@@ -40,14 +40,14 @@ DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob&
                    found->second->note_allocation(grant.ids);
                },
                [this] {
-                 devices_.set_claimed(store_.held_devices());
+                 devices_.set_claimed(store_.holdings());
                  update_soon();
                }}),
       handover_(loop, options_.kubelet_directory, devices, [this] {
         devices_changed_ = true;
         update_soon();
       }) {
-  devices_.set_claimed(store_.held_devices());
+  devices_.set_claimed(store_.holdings());
   if (options_.client == nullptr) return;
   history_.emplace(*options_.client, [this] { update_soon(); });
   profiles_.emplace(*options_.client, kube::Follow::changes, [this] { update_soon(); })
@@ -71,7 +71,7 @@ void DraDriver::on_network_scanned() {
 void DraDriver::on_serving() {
   store_.take_over();
   server_.refresh();
-  devices_.set_claimed(store_.held_devices());
+  devices_.set_claimed(store_.holdings());
 }
 
 void DraDriver::on_registration() {

@@ -2,10 +2,13 @@
 
 #include <memory>
 
+#include "agent/agent.h"
+#include "agent/claim_store.h"
 #include "cli/command.h"
 #include "cli/devices_report.h"
 #include "cli/host_flags.h"
 #include "cli/output.h"
+#include "devices/history_files.h"
 
 namespace nodesteward::cli {
 namespace {
@@ -13,18 +16,42 @@ namespace {
 struct DevicesFlags {
   HostFlags host;
   std::optional<std::string> output;
+  std::optional<std::string> kubelet_directory;
+  std::optional<std::string> plugin_directory;
+  std::optional<std::string> cdi_directory;
 };
 
+// What an agent on this host knows of its devices' IDs and of the pods that hold them.
+devices::Histories read_device_histories(const DevicesFlags& flags, const HostInputs& inputs,
+                                         const agent::Config& config) {
+  agent::Options options{};
+  options.overrides = inputs.overrides;
+  options.host_root = inputs.host_root;
+  options.kubelet_directory = flags.kubelet_directory;
+  options.cdi_directory = flags.cdi_directory;
+  const auto directories = agent::find_directories(options, config);
+
+  devices::Histories histories;
+  EventLoop loop;
+  const agent::ClaimStore claims(loop, directories.kubelet, directories.cdi);
+  for (auto& [resource, holdings] : claims.holdings()) histories[resource].holdings = std::move(holdings);
+  for (const auto& warning : devices::read_histories(config.resources, directories.plugins, directories.cdi, histories))
+    warn(warning);
+  return histories;
+}
+
 Exit run_devices(const DevicesFlags& flags) {
-  const auto inputs = flags.host.resolve();
+  auto inputs = flags.host.resolve();
   if (!inputs) return inputs.error();
+  inputs->overrides.plugin_directory =
+      flag_or_variable("--plugin-directory", flags.plugin_directory, "PLUGIN_DIRECTORY");
   Diagnostics diagnostics;
   const auto config = agent::parse_config(inputs->files, inputs->overrides, diagnostics);
   print_diagnostics(diagnostics);
   if (!config) return Exit::failed;
 
   host::HostView host(inputs->host_root);
-  const auto results = devices::discover(host, config->resources);
+  const auto results = devices::discover(host, config->resources, read_device_histories(flags, *inputs, *config));
   for (const auto& problem : host.problems()) warn("cannot " + problem);
   if (flags.output == "json") {
     fmt::print("{}", devices_json(config->resources, results));
@@ -41,8 +68,14 @@ Exit run_devices(const DevicesFlags& flags) {
 Command devices_command() {
   const auto flags = std::make_shared<DevicesFlags>();
   auto described = flags->host.describe();
-  described.push_back(
-      {"-o,--output", "FORMAT", "table, wide (with IDs) or json", &flags->output, {"table", "wide", "json"}});
+  described.insert(
+      described.end(),
+      {
+          {"--kubelet-dir", "DIR", "The agent's, if it is given one", &flags->kubelet_directory},
+          {"--plugin-directory", "DIR", "The agent's, if it is given one", &flags->plugin_directory},
+          {"--cdi-dir", "DIR", "The agent's, if it is given one", &flags->cdi_directory},
+          {"-o,--output", "FORMAT", "table, wide (with IDs) or json", &flags->output, {"table", "wide", "json"}},
+      });
   return {.name = "devices",
           .summary = "Show what this host would offer; needs no cluster",
           .examples = R"(  nodesteward devices --config config.yaml

@@ -33,6 +33,13 @@ struct Hardware {
   bool has_vanished = false;
 
   bool healthy() const { return problem.empty(); }
+  // The host's paths of its nodes and mounts, with no link followed.
+  std::vector<std::string> configured_paths() const {
+    std::vector<std::string> paths;
+    for (const auto& node : unresolved_nodes.empty() ? edits.nodes : unresolved_nodes) paths.push_back(node.host_path);
+    for (const auto& mount : edits.mounts) paths.push_back(mount.host_path);
+    return paths;
+  }
 };
 
 // What the kubelet hands to one container. Hardware with a `count` has that many.

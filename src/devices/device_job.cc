@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "base/paths.h"
+#include "devices/history_files.h"
 #include "kubelet/resource_names.h"
 
 namespace nodesteward::devices {
 namespace {
 
 constexpr std::chrono::seconds scan_stuck_after{30};
+constexpr Duration checkpoint_write_time{200};
 
 bool has_checks(const Config& config) {
   return std::ranges::any_of(config, [](const auto& resource) { return !resource.health.empty(); });
@@ -25,6 +27,26 @@ bool has_link_checks(const Config& config) {
 
 }  // namespace
 
+struct DeviceJob::Scan {
+  Time started = Clock::now();
+  std::shared_ptr<const Histories> known{};
+  bool has_all_holdings = true;
+  std::vector<Discovery> results{};
+  std::vector<std::string> warnings{};
+
+  // An ID is on disk before the kubelet hears of it. If that fails, the kubelet's checkpoint stands in for the record.
+  void run(host::HostView& view, const Config& config, const Directories& directories, host::FunctionMemory& memory) {
+    Histories histories = *known;
+    warnings = read_histories(config, directories.plugins, directories.cdi, histories);
+    has_all_holdings = std::ranges::all_of(histories, [](const auto& entry) { return entry.second.has_all_holdings; });
+    results = discover(view, config, histories, memory);
+    for (std::size_t i = 0; i < config.size(); ++i) {
+      if (const auto saved = save_id_record(directories.plugins, config[i].name, results[i].record); !saved)
+        warnings.push_back(fmt::format("{}: its IDs are not saved: cannot {}", config[i].name, saved.error().message));
+    }
+  }
+};
+
 DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directories, ScanIntervals intervals,
                      Callback on_scan)
     : loop_(loop),
@@ -32,8 +54,16 @@ DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directo
       directories_(std::move(directories)),
       intervals_(intervals),
       on_scan_(std::move(on_scan)),
+      pod_resources_(loop, directories_.kubelet),
+      ask_(loop, [this] { ask_for_ended_pods(); }),
+      scan_after_asking_(loop, [this] { refresh(); }),
       scanner_(loop, directories_.host_root),
-      plugin_directory_(loop, [this] { reconcile_plugins(); }),
+      plugin_directory_(loop,
+                        [this] {
+                          reconcile_plugins();
+                          // The folder may be new, or emptied.
+                          if (histories_->has_records()) refresh();
+                        }),
       cdi_directory_(loop, [this] { refresh(); }) {}
 
 void DeviceJob::configure(Config config) {
@@ -42,11 +72,11 @@ void DeviceJob::configure(Config config) {
   if (has_link_checks(config)) events.push_back(host::KernelEvents::links);
   const Duration interval = has_checks(config) ? std::min(intervals_.health, intervals_.rescan) : intervals_.rescan;
   scanner_.set_pass(
-      [this, memory = memory_,
+      [this, memory = memory_, histories = histories_, directories = directories_,
        shared = std::make_shared<const Config>(std::move(config))](host::HostView& view) -> Callback {
-        return [this, shared, results = std::make_shared<std::vector<Discovery>>(discover(view, *shared, *memory))] {
-          apply(*shared, std::move(*results));
-        };
+        const auto scan = std::make_shared<Scan>(Scan{.known = histories->current()});
+        scan->run(view, *shared, directories, *memory);
+        return [this, shared, scan] { finish(*shared, *scan); };
       },
       events, interval);
 }
@@ -59,8 +89,14 @@ std::vector<OfferedResource*> DeviceJob::dra_resources() const {
   return list;
 }
 
-void DeviceJob::set_claimed(std::map<std::string, Held> claimed) {
-  claimed_ = std::move(claimed);
+void DeviceJob::set_claimed(const std::map<std::string, Holdings>& claims) {
+  claimed_.clear();
+  for (const auto& [resource, holdings] : claims) {
+    for (const auto& holding : holdings) {
+      for (const auto& id : holding.ids) claimed_[resource][id] = holding.holder;
+    }
+  }
+  if (histories_->set_claims(claims) && !waiting_for_pods_.empty()) refresh();
   for (const auto& [name, resource] : resources_) {
     if (!resource->is_dra()) resource->withhold(claimed_[name]);
   }
@@ -79,6 +115,55 @@ void DeviceJob::remove_all() {
 
 void DeviceJob::refresh() { scanner_.request_scan(); }
 
+bool DeviceJob::gives_other_ids(const Config& config, const Scan& scan) const {
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    const auto running = resources_.find(config[i].name);
+    if (running == resources_.end()) continue;
+    if (running->second->config() != config[i] || histories_->record_of(config[i].name) != scan.results[i].record)
+      return true;
+  }
+  return false;
+}
+
+void DeviceJob::finish(const Config& config, Scan& scan) {
+  // A pod got a device during the scan, which may have given that device's files to another.
+  if (scan.known != histories_->current() && gives_other_ids(config, scan)) {
+    refresh();
+    return;
+  }
+  for (const auto& warning : scan.warnings) {
+    if (!warnings_.contains(warning)) log::warn("{}", warning);
+  }
+  warnings_ = {scan.warnings.begin(), scan.warnings.end()};
+
+  std::map<std::string, IdRecord> records;
+  waiting_for_pods_.clear();
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    auto& result = scan.results[i];
+    if (result.waits_for_pods || !scan.has_all_holdings) waiting_for_pods_.insert(config[i].name);
+    if (!result.record.empty()) records[config[i].name] = std::move(result.record);
+  }
+  histories_->note_scan(std::move(records), scan.started);
+  if (waiting_for_pods_.empty()) {
+    asking_.reset();
+    ask_.cancel();
+  } else if (!ask_.running()) {
+    ask_.start(asking_.next());
+  }
+  apply(config, std::move(scan.results));
+}
+
+// The kubelet tells nobody when a pod ends. It forgets such pods when it is asked for its pods' resources, and writes
+// its checkpoint anew for each list of devices.
+void DeviceJob::ask_for_ended_pods() {
+  pod_resources_.list([this](const Result<kubelet::PluginHoldings>& /*holdings*/) {
+    for (const auto& [name, resource] : resources_) {
+      if (waiting_for_pods_.contains(name) && resource->plugin() != nullptr) resource->plugin()->repeat_list();
+    }
+    scan_after_asking_.start(checkpoint_write_time);
+  });
+}
+
 void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
   std::erase_if(resources_, [&](const auto& entry) {
     const bool stays = std::ranges::any_of(config, [&](const ResourceConfig& resource) {
@@ -91,7 +176,12 @@ void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
   const Time now = Clock::now();
   for (std::size_t i = 0; i < config.size(); ++i) {
     auto& resource = resources_[config[i].name];
-    if (!resource) resource = std::make_unique<OfferedResource>(loop_, hub_, directories_, config[i]);
+    const auto on_allocated = [this, name = config[i].name](const Devices& given) {
+      histories_->note_allocation(name, given, Clock::now());
+      // The kubelet had not heard yet, and its other files may be another device's by now.
+      if (std::ranges::any_of(given, [](const Device& device) { return device.hardware->has_vanished; })) refresh();
+    };
+    if (!resource) resource = std::make_unique<OfferedResource>(loop_, hub_, directories_, config[i], on_allocated);
     if (!resource->is_dra()) resource->withhold(claimed_[config[i].name]);
     resource->set_closed(is_closed_);
     resource->update(config[i], std::move(results[i]), now);

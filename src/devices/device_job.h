@@ -3,12 +3,15 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/metrics.h"
+#include "devices/history_keeper.h"
 #include "devices/offered_resource.h"
 #include "host/scanner.h"
+#include "kubelet/pod_resources.h"
 
 namespace nodesteward::devices {
 
@@ -34,7 +37,7 @@ class DeviceJob : Pinned {
   std::vector<OfferedResource*> dra_resources() const;
   const Directories& directories() const { return directories_; }
   // What claims hold, by resource. A device plugin does not offer those devices.
-  void set_claimed(std::map<std::string, Held> claimed);
+  void set_claimed(const std::map<std::string, Holdings>& claims);
 
   // Call after a resource of DRA was told what to withhold.
   void reconcile_plugins();
@@ -45,7 +48,12 @@ class DeviceJob : Pinned {
   void write_metrics(Metrics& metrics) const;
 
  private:
+  struct Scan;
+
+  void finish(const Config& config, Scan& scan);
+  bool gives_other_ids(const Config& config, const Scan& scan) const;
   void apply(const Config& config, std::vector<Discovery> results);
+  void ask_for_ended_pods();
   void watch_cdi_files();
 
   EventLoop& loop_;
@@ -58,6 +66,13 @@ class DeviceJob : Pinned {
   std::map<std::string, std::unique_ptr<OfferedResource>> resources_;
   // Only the scanner's thread uses it.
   std::shared_ptr<host::FunctionMemory> memory_ = std::make_shared<host::FunctionMemory>();
+  std::shared_ptr<HistoryKeeper> histories_ = std::make_shared<HistoryKeeper>();
+  std::set<std::string> warnings_;
+  std::set<std::string> waiting_for_pods_;  // Resources.
+  kubelet::PodResources pod_resources_;
+  Backoff asking_{std::chrono::milliseconds(300), std::chrono::seconds(10)};
+  Timer ask_;
+  Timer scan_after_asking_;
   host::Scanner scanner_;
   host::PathWatcher plugin_directory_;
   host::PathWatcher cdi_directory_;

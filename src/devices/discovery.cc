@@ -6,10 +6,10 @@
 #include <unordered_map>
 
 #include "base/paths.h"
-#include "base/sha1.h"
 #include "base/text.h"
 #include "devices/inspection.h"
 #include "devices/selection.h"
+#include "devices/withholding.h"
 #include "kubelet/device_plugin_wire.h"
 
 namespace nodesteward::devices {
@@ -18,10 +18,8 @@ namespace {
 // The kubelet knows which devices are taken by these IDs alone, so how they are made must never change.
 std::string share_id(const Selected& selected, IdStyle style, std::uint32_t share) {
   if (selected.numbers_shares) return std::to_string(share);
-  if (selected.natural_id.empty() && style == IdStyle::hash)
-    return sha1_hex(std::to_string(share) + selected.hash_input);
-  const auto& id = selected.natural_id.empty() ? selected.name : selected.natural_id;
-  return share == 0 ? id : fmt::format("{}::{}", id, share);
+  if (!selected.natural_id.empty()) return make_id(IdStyle::name, selected.natural_id, "", share);
+  return make_id(style, selected.name, selected.hash_input, share);
 }
 
 // One string that is not UTF-8 would make the kubelet refuse the whole message.
@@ -69,7 +67,13 @@ class Collector {
   std::unordered_map<std::string, std::size_t> positions_;
 };
 
-Discovery discover_resource(host::HostView& host, Selector& selector, const ResourceConfig& resource) {
+Discovery discover_resource(host::HostView& host, Selector& selector, const ResourceConfig& resource,
+                            const History& history) {
+  const ResolvePath resolve = [&host](const std::string& path) {
+    const auto file = host.find(path);
+    return file ? file->path : path;
+  };
+  IdKeeper ids(resource, history, resolve);
   Discovery result;
   Collector collector(host, resource, result);
   for (std::uint32_t unit = 0; unit < resource.units; ++unit) {
@@ -77,7 +81,7 @@ Discovery discover_resource(host::HostView& host, Selector& selector, const Reso
     collector.add({.name = base_name(id), .natural_id = id}, 1, std::nullopt);
   }
   for (const auto& group : resource.groups) {
-    for (const auto& selected : selector.select(resource.name, group, result.notes))
+    for (const auto& selected : selector.select(resource.name, group, ids, result.notes))
       collector.add(selected, group.count, group.numa_node);
   }
   std::ranges::stable_sort(result.devices, [](const Device& a, const Device& b) {
@@ -92,20 +96,28 @@ Discovery discover_resource(host::HostView& host, Selector& selector, const Reso
     result.notes.push_back(
         fmt::format("only the first {} devices are offered: the kubelet takes no longer list", result.devices.size()));
   }
+  result.record = ids.take_record();
+  result.waits_for_pods = ids.waits_for_pods();
+  withhold_files_in_use(resource, history.holdings, resolve, result);
   return result;
 }
 
 }  // namespace
 
-std::vector<Discovery> discover(host::HostView& host, const Config& config) {
+std::vector<Discovery> discover(host::HostView& host, const Config& config, const Histories& histories) {
   host::FunctionMemory memory;
-  return discover(host, config, memory);
+  return discover(host, config, histories, memory);
 }
 
-std::vector<Discovery> discover(host::HostView& host, const Config& config, host::FunctionMemory& memory) {
+std::vector<Discovery> discover(host::HostView& host, const Config& config, const Histories& histories,
+                                host::FunctionMemory& memory) {
+  const History none;
   Selector selector(host, memory);
   std::vector<Discovery> results;
-  for (const auto& resource : config) results.push_back(discover_resource(host, selector, resource));
+  for (const auto& resource : config) {
+    const auto history = histories.find(resource.name);
+    results.push_back(discover_resource(host, selector, resource, history == histories.end() ? none : history->second));
+  }
   return results;
 }
 

@@ -6,6 +6,7 @@
 
 #include "devices/config.h"
 #include "devices/device.h"
+#include "devices/history.h"
 #include "host/host_view.h"
 #include "host/network_functions.h"
 
@@ -14,12 +15,15 @@ namespace nodesteward::devices {
 struct Discovery {
   Devices devices;
   std::vector<std::string> notes;  // Why something is not offered.
+  IdRecord record{};               // For the next pass.
+  bool waits_for_pods = false;     // The devices could change if a pod ended.
 };
 
 // One result for each resource, in the same order. It only reads.
-std::vector<Discovery> discover(host::HostView& host, const Config& config);
+std::vector<Discovery> discover(host::HostView& host, const Config& config, const Histories& histories = {});
 // For one pass after another.
-std::vector<Discovery> discover(host::HostView& host, const Config& config, host::FunctionMemory& memory);
+std::vector<Discovery> discover(host::HostView& host, const Config& config, const Histories& histories,
+                                host::FunctionMemory& memory);
 
 // Cuts the list to what the kubelet can take, from the end. Returns how many devices went.
 std::size_t cut_to_list_limit(Devices& devices);

@@ -16,18 +16,6 @@ std::map<std::string_view, const Hardware*> hardware_by_id(const Devices& device
   return hardware;
 }
 
-// generic-device-plugin's IDs hash all of a device's paths, so they change when an optional or paired path does.
-const Hardware* former_identity(const Hardware& hardware, const Devices& listed) {
-  // Vanished devices are at the end of the list.
-  for (auto other = listed.rbegin(); other != listed.rend() && other->hardware->has_vanished; ++other) {
-    const auto& nodes = other->hardware->edits.nodes;
-    if (other->hardware->name == hardware.name && !nodes.empty() &&
-        std::ranges::count(hardware.edits.nodes, nodes.front()) > 0)
-      return other->hardware.get();
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Inventory next_inventory(const Inventory& before, Devices present, Time now) {
@@ -66,11 +54,7 @@ std::vector<Change> describe_changes(const Devices& before, const Devices& after
   for (const auto& [id, hardware] : hardware_by_id(after)) {
     const auto old = previous.extract(id);
     if (old && old.mapped()->healthy() == hardware->healthy()) continue;
-    if (const auto* former = old ? nullptr : former_identity(*hardware, after)) {
-      changes.push_back({true, fmt::format("{} has a new ID, and shares a node with the vanished ID {}. A pod that "
-                                           "holds the old ID should be restarted, or the node may be given twice",
-                                           hardware->name, former->id)});
-    } else if (!hardware->healthy()) {
+    if (!hardware->healthy()) {
       changes.push_back({true, fmt::format("{} is unhealthy: {}", hardware->name, hardware->problem)});
     } else {
       changes.push_back({false, hardware->name + (old ? " is healthy again" : " is now offered")});

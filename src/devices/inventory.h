@@ -11,7 +11,7 @@
 namespace nodesteward::devices {
 
 // A device that vanishes stays listed as unhealthy, so that the node shows the loss. It is forgotten in the end,
-// because some IDs never return: a USB device gets a new one at every plug.
+// because some IDs never return: a device file may have a new name at every plug.
 inline constexpr std::chrono::hours forget_vanished_after{24};
 inline constexpr std::size_t max_vanished_hardware = 256;
 

@@ -46,11 +46,12 @@ void log_changes(const std::string& resource, const Devices& before, const Devic
 }  // namespace
 
 OfferedResource::OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const Directories& directories,
-                                 ResourceConfig config)
+                                 ResourceConfig config, std::function<void(const Devices&)> on_allocated)
     : loop_(loop),
       hub_(hub),
       plugin_directory_(directories.plugins),
       config_(std::move(config)),
+      on_allocated_(std::move(on_allocated)),
       cdi_file_(directories.cdi, config_.name),
       cdi_retry_(loop, [this] { publish(); }),
       device_info_(directories.device_info, config_.name) {
@@ -137,6 +138,11 @@ Result<kubelet::ContainerEdits> OfferedResource::allocate(const kubelet::DeviceI
   auto edits = is_dra() ? failure("it is offered through DRA now") : devices::allocate(config_, listed_, ids);
   if (edits) {
     note_allocation(ids);
+    const std::set<std::string_view> wanted(ids.begin(), ids.end());
+    Devices given;
+    std::ranges::copy_if(listed_, std::back_inserter(given),
+                         [&](const Device& device) { return wanted.contains(device.id); });
+    on_allocated_(given);
     if (!edits->env.contains(id_variables(config_.name).front()))
       log::warn("{}: that many IDs do not fit in a variable, so the container gets none", config_.name);
   } else {

@@ -2,6 +2,7 @@
 // the list, which the driver publishes.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +11,7 @@
 #include "base/metrics.h"
 #include "devices/config.h"
 #include "devices/device_info.h"
+#include "devices/directories.h"
 #include "devices/discovery.h"
 #include "devices/inventory.h"
 #include "kubelet/cdi_file.h"
@@ -17,17 +19,11 @@
 
 namespace nodesteward::devices {
 
-// As this process sees them.
-struct Directories {
-  std::string host_root;
-  std::string plugins;
-  std::string cdi;
-  std::string device_info;
-};
-
 class OfferedResource final : public kubelet::DeviceBackend {
  public:
-  OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const Directories& directories, ResourceConfig config);
+  // `on_allocated` hears of the devices that the device plugin gives to each container.
+  OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const Directories& directories, ResourceConfig config,
+                  std::function<void(const Devices&)> on_allocated);
 
   // REQUIRES: the same name, socket and API as before.
   void update(const ResourceConfig& config, Discovery discovery, Time now);
@@ -67,6 +63,7 @@ class OfferedResource final : public kubelet::DeviceBackend {
   kubelet::GrpcHub& hub_;
   std::string plugin_directory_;
   ResourceConfig config_;
+  std::function<void(const Devices&)> on_allocated_;
   Inventory inventory_;
   Devices listed_;
   std::set<std::string> notes_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
 
 #include "base/paths.h"
@@ -31,9 +30,7 @@ void add_match(Selected& selected, const PathSelector& selector, const std::stri
   } else {
     selected.edits.nodes.push_back({match, container_path, selector.permissions});
   }
-  if (selected.required_paths.empty()) selected.name = base_name(match);
   selected.required_paths.push_back(match);
-  selected.hash_input += match;
 }
 
 // Vendors' tools define each device under several names, and one more for all of them together.
@@ -64,14 +61,14 @@ const std::vector<host::PciFunction>& Selector::pci_functions() {
   return *pci_;
 }
 
-std::vector<Selected> Selector::select(const std::string& resource, const Group& group,
+std::vector<Selected> Selector::select(const std::string& resource, const Group& group, IdKeeper& ids,
                                        std::vector<std::string>& notes) {
   if (group.sriov) return select_sriov(resource, *group.sriov, notes);
   if (group.shared_rdma) return select_shared_rdma(*group.shared_rdma, notes);
-  if (!group.usb.empty()) return select_usb(group, notes);
+  if (!group.usb.empty()) return select_usb(group, ids, notes);
   if (!group.pci.empty()) return select_pci(resource, group, notes);
   if (!group.cdi_devices.empty()) return select_cdi(resource, group, notes);
-  return select_paths(group, notes);
+  return select_paths(group, ids, notes);
 }
 
 bool Selector::take(const std::string& thing, const std::string& resource, std::vector<std::string>& notes) {
@@ -80,52 +77,51 @@ bool Selector::take(const std::string& thing, const std::string& resource, std::
   return is_first;
 }
 
-std::vector<Selected> Selector::select_paths(const Group& group, std::vector<std::string>& notes) {
-  std::vector<std::vector<std::string>> matches;
-  std::size_t most_matches = 0;
-  std::size_t fewest_uses = std::numeric_limits<std::size_t>::max();
+std::vector<Selected> Selector::select_paths(const Group& group, IdKeeper& ids, std::vector<std::string>& notes) {
+  Matches matches;
   for (const auto& selector : group.paths) {
-    const auto& found = matches.emplace_back(host_.glob(selector.pattern));
-    if (found.empty() && selector.optional) continue;
-    if (found.empty()) notes.push_back("nothing matches " + selector.pattern);
-    most_matches = std::max(most_matches, found.size());
-    fewest_uses = std::min(fewest_uses, found.size() * selector.limit);
+    if (matches.emplace_back(host_.glob(selector.pattern)).empty() && !selector.optional)
+      notes.push_back("nothing matches " + selector.pattern);
   }
-  if (fewest_uses > 0 && fewest_uses < most_matches) {
-    notes.push_back(fmt::format("only {} of {} matches have a partner in each other path of their group; see limit",
-                                fewest_uses, most_matches));
-  }
-  std::vector<Selected> selection(std::min(most_matches, fewest_uses));
-  for (std::size_t i = 0; i < selection.size(); ++i) {
-    for (std::size_t path = 0; path < matches.size(); ++path) {
-      if (!matches[path].empty()) add_match(selection[i], group.paths[path], matches[path][i % matches[path].size()]);
+  std::vector<Selected> selection;
+  for (const auto& [device, is_contested] : ids.pair(group, matches)) {
+    Selected selected{.name = device.name, .hash_input = device.hash_input};
+    for (std::size_t path = 0; path < device.paths.size(); ++path) {
+      if (!device.paths[path].empty()) add_match(selected, group.paths[path], device.paths[path]);
     }
+    if (is_contested) selected.problem = "a pod still holds one of its paths under another ID";
+    selection.push_back(std::move(selected));
+  }
+  if (!selection.empty() && selection.size() < most_matches(matches)) {
+    notes.push_back(fmt::format("only {} of {} matches have a partner in each other path of their group; see limit",
+                                selection.size(), most_matches(matches)));
   }
   return selection;
 }
 
-std::vector<Selected> Selector::select_usb(const Group& group, std::vector<std::string>& notes) {
+std::vector<Selected> Selector::select_usb(const Group& group, IdKeeper& ids, std::vector<std::string>& notes) {
   if (!usb_) usb_ = host::list_usb_devices(host_);
   // As in generic-device-plugin, all matches of a group make one device.
   Selected selected;
+  std::vector<std::string> names;
   for (const auto& selector : group.usb) {
     const auto nodes_before = selected.edits.nodes.size();
     for (const auto& device : *usb_) {
       if (device.vendor != selector.vendor || device.product != selector.product) continue;
       if (!selector.serial.empty() && device.serial != trim(selector.serial)) continue;
-      if (selected.name.empty()) {
-        selected.name = "usb-" + device.port;
-        selected.sysfs_directory = device.directory;
-      }
+      if (names.empty()) selected.sysfs_directory = device.directory;
+      names.push_back("usb-" + device.port);
       selected.add_node(device.node);
-      selected.hash_input += device.node;
     }
     if (selected.edits.nodes.size() == nodes_before) {
       notes.push_back(fmt::format("no USB device is {:04x}:{:04x}{}", selector.vendor, selector.product,
                                   selector.serial.empty() ? "" : " with serial " + selector.serial));
     }
   }
-  if (selected.name.empty()) return {};
+  const auto known = ids.identify_usb(group, selected.required_paths, names);
+  if (!known) return {};
+  selected.name = known->name;
+  selected.hash_input = known->hash_input;
   return {std::move(selected)};
 }
 

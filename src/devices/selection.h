@@ -8,6 +8,7 @@
 
 #include "devices/config.h"
 #include "devices/device.h"
+#include "devices/id_keeper.h"
 #include "host/host_view.h"
 #include "host/network_functions.h"
 #include "host/pci.h"
@@ -20,7 +21,7 @@ namespace nodesteward::devices {
 struct Selected {
   std::string name{};
   std::string natural_id{};  // For hardware that has one, such as a PCI address. Otherwise `ids` decides.
-  std::string hash_input{};  // The matched paths, joined, as generic-device-plugin hashes them.
+  std::string hash_input{};  // Its paths when it was first seen, joined, as generic-device-plugin hashes them.
   kubelet::ContainerEdits edits{};
   std::vector<std::string> required_paths{};  // The first one is $(path).
   std::optional<std::string> sysfs_directory{};
@@ -39,11 +40,12 @@ class Selector {
   Selector(host::HostView& host, host::FunctionMemory& memory) : host_(host), memory_(memory) {}
 
   // Adds to `notes` why something that a user might expect was not selected.
-  std::vector<Selected> select(const std::string& resource, const Group& group, std::vector<std::string>& notes);
+  std::vector<Selected> select(const std::string& resource, const Group& group, IdKeeper& ids,
+                               std::vector<std::string>& notes);
 
  private:
-  std::vector<Selected> select_paths(const Group& group, std::vector<std::string>& notes);
-  std::vector<Selected> select_usb(const Group& group, std::vector<std::string>& notes);
+  std::vector<Selected> select_paths(const Group& group, IdKeeper& ids, std::vector<std::string>& notes);
+  std::vector<Selected> select_usb(const Group& group, IdKeeper& ids, std::vector<std::string>& notes);
   std::vector<Selected> select_pci(const std::string& resource, const Group& group, std::vector<std::string>& notes);
   std::vector<Selected> select_cdi(const std::string& resource, const Group& group, std::vector<std::string>& notes);
   std::vector<Selected> select_sriov(const std::string& resource, const SriovGroup& group,

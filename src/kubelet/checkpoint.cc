@@ -6,13 +6,24 @@
 #include "base/files.h"
 #include "base/json_tree.h"
 #include "base/paths.h"
+#include "base/web_text.h"
 
 namespace nodesteward::kubelet {
+namespace {
 
-Result<PluginHoldings> decode_checkpoint(std::string_view text) {
+// The kubelet keeps the ContainerAllocateResponse as it came.
+void add_response(const std::string& response, Allocation& allocation) {
+  for (api::Fields field{api::Value(response)}; field.next();) {
+    if (field.is(2, "mounts") || field.is(3, "devices"))
+      allocation.host_paths.push_back(field.at(2, "host_path").text());
+    if (field.is(5, "cdi_devices")) allocation.cdi_devices.push_back(field.at(1, "name").text());
+  }
+}
+
+Result<std::vector<Allocation>> decode_allocations(std::string_view text) {
   const auto tree = parse_served_json(text);
   if (!tree) return failure("the file is not valid JSON");
-  PluginHoldings holdings;
+  std::vector<Allocation> allocations;
   try {
     const auto data = api::Value(tree)["Data"];
     // It is null while no pod holds a device.
@@ -20,26 +31,48 @@ Result<PluginHoldings> decode_checkpoint(std::string_view text) {
     for (const auto& entry : data.list("PodDeviceEntries")) {
       if (!entry["ResourceName"] || !entry.whole("DeviceIDs"))
         return failure("an entry lacks its ResourceName or DeviceIDs");
+      Allocation allocation{entry["ResourceName"].text(), "the pod with the UID " + entry["PodUID"].text()};
       // By NUMA node.
       for (const auto& by_node : entry.list("DeviceIDs")) {
-        for (api::Fields id(by_node); id.next();)
-          holdings[entry["ResourceName"].text()][id.text()] = "the pod with the UID " + entry["PodUID"].text();
+        for (api::Fields id(by_node); id.next();) allocation.ids.push_back(id.text());
       }
+      const auto response = base64_decode(entry["AllocResp"].view());
+      if (!response) return failure("an entry's AllocResp is not base64");
+      add_response(*response, allocation);
+      allocations.push_back(std::move(allocation));
     }
   } catch (const api::DecodeError& error) {
     return failure((error.key.empty() ? "the file" : error.key) + " " + error.what());
   }
+  return allocations;
+}
+
+Result<PluginHoldings> holders_by_id(const Result<std::vector<Allocation>>& allocations) {
+  if (!allocations) return std::unexpected(allocations.error());
+  PluginHoldings holdings;
+  for (const auto& allocation : *allocations) {
+    for (const auto& id : allocation.ids) holdings[allocation.resource][id] = allocation.holder;
+  }
   return holdings;
 }
 
+}  // namespace
+
+Result<PluginHoldings> decode_checkpoint(std::string_view text) { return holders_by_id(decode_allocations(text)); }
+
 Result<PluginHoldings> read_checkpoint(const std::string& plugin_directory) {
+  return holders_by_id(read_allocations(plugin_directory));
+}
+
+Result<std::vector<Allocation>> read_allocations(const std::string& plugin_directory) {
   constexpr std::size_t max_checkpoint_bytes = std::size_t{64} * 1024 * 1024;
   const auto path = join_path(plugin_directory, "kubelet_internal_checkpoint");
   const auto text = read_file(path, max_checkpoint_bytes);
-  if (!text) return text.error().system_code == ENOENT ? Result<PluginHoldings>() : std::unexpected(text.error());
-  auto holdings = decode_checkpoint(*text);
-  if (!holdings) return failure("read " + path + ": " + holdings.error().message);
-  return holdings;
+  if (!text && text.error().system_code == ENOENT) return std::vector<Allocation>();
+  if (!text) return std::unexpected(text.error());
+  auto allocations = decode_allocations(*text);
+  if (!allocations) return failure("read " + path + ": " + allocations.error().message);
+  return allocations;
 }
 
 }  // namespace nodesteward::kubelet

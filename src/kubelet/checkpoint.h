@@ -1,6 +1,9 @@
 // The file in which the kubelet keeps who holds which device of a device plugin. It is no API, so it only adds to one.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "kubelet/pod_resources.h"
 
 namespace nodesteward::kubelet {
@@ -9,5 +12,15 @@ namespace nodesteward::kubelet {
 Result<PluginHoldings> decode_checkpoint(std::string_view text);
 // There is none before the first device plugin has registered.
 Result<PluginHoldings> read_checkpoint(const std::string& plugin_directory);
+
+// What a device plugin answered for one container.
+struct Allocation {
+  std::string resource{};
+  std::string holder{};
+  std::vector<std::string> ids{};
+  std::vector<std::string> host_paths{};
+  std::vector<std::string> cdi_devices{};
+};
+Result<std::vector<Allocation>> read_allocations(const std::string& plugin_directory);
 
 }  // namespace nodesteward::kubelet

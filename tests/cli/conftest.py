@@ -1,8 +1,11 @@
-"""Stand-in API servers and the kubeconfigs that lead to them, as fixtures."""
+"""Stand-in API servers and the kubeconfigs that lead to them, and a staged node, as fixtures."""
 
 import contextlib
+import tempfile
+from pathlib import Path
 
 import pytest
+from agent_scene import Scene
 from api_front import Front, OneNode
 from certificates import LOOPBACK_NAMES, Authority
 from kubeconfigs import Plan, write_simple
@@ -42,3 +45,10 @@ def bench(tmp_path):
 @pytest.fixture
 def server(bench):
     return bench.server()
+
+
+@pytest.fixture
+def scene():
+    # pytest's own folders have paths too long for the fake kubelet's socket.
+    with tempfile.TemporaryDirectory() as root, contextlib.ExitStack() as cleanup:
+        yield Scene(Path(root), cleanup)

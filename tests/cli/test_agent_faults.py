@@ -1,26 +1,16 @@
 """Faults that a real kubelet cannot be made to show, and the HTTP port. The agent runs under a scratch host root."""
 
-import contextlib
 import re
 import resource
 import socket
-import tempfile
 from pathlib import Path
 
 import grpc
 import pytest
-from agent_scene import Scene
 from fake_kubelet import field, fields
 from harness import BINARY
 
 SERVICE = "/v1beta1.DevicePlugin/"
-
-
-@pytest.fixture
-def scene():
-    # pytest's own folders have paths too long for the fake kubelet's socket.
-    with tempfile.TemporaryDirectory() as root, contextlib.ExitStack() as cleanup:
-        yield Scene(Path(root), cleanup)
 
 
 def watch(channel):

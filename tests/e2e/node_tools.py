@@ -170,4 +170,5 @@ class Node:
             if agent.process.poll() is None:
                 agent.stop()
             print(agent.log())
-        self.shell(f"rm -rf {self.SCRATCH} /mock /dev/test /dev/bus /dev/vfio /etc/cdi/* /var/run/cdi/*")
+        agents_files = f"/var/run/cdi/* {PLUGINS}/*.ids.json"
+        self.shell(f"rm -rf {self.SCRATCH} /mock /dev/test /dev/bus /dev/vfio /etc/cdi/* {agents_files}")

@@ -8,6 +8,7 @@
 #include "cli/devices_report.h"
 #include "devices/allocation.h"
 #include "devices/discovery.h"
+#include "devices/history_files.h"
 #include "reclaim/batch_record.h"
 #include "target.h"
 
@@ -81,6 +82,11 @@ void fuzz_claim_record(std::string_view input) {
   claim->answer();
 }
 
+void fuzz_id_record(std::string_view input) {
+  const auto record = devices::decode_id_record(std::string(input));
+  if (record) require(devices::decode_id_record(devices::encode_id_record(*record)) == *record);
+}
+
 void fuzz_batch_record(std::string_view input) {
   scratch().write("/plugins/reclaim.nodesteward.dev/batch-pods.json", std::string(input));
   reclaim::BatchRecord record(scratch().root());
@@ -101,6 +107,7 @@ Targets file_targets() {
           {"trace", bytes, fuzz_trace},
           {"prometheus", tree, fuzz_trace},
           {"claim_record", tree, fuzz_claim_record},
+          {"id_record", tree, fuzz_id_record},
           {"batch_record", tree, fuzz_batch_record}};
 }
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/run_until.h"
 #include "support/scratch_host.h"
 
 namespace nodesteward::agent {
@@ -86,6 +87,35 @@ TEST(ClaimStore, BringsTheCdiFileUpToDateThoughTheRecordCannotBeWritten) {
   moved.grants.at(0).edits.nodes.at(0).host_path = "/dev/moved";
   EXPECT_TRUE(store.save(moved));
   EXPECT_THAT(node.read("/cdi/nodesteward-claim_u-1.json"), HasSubstr("/dev/moved"));
+}
+
+bool flush(EventLoop& loop, ClaimStore& store) {
+  const auto is_done = std::make_shared<bool>(false);
+  store.flush([is_done] { *is_done = true; });
+  return run_until(loop, [&] { return *is_done; });
+}
+
+TEST(ClaimStore, ANewClaimCountsOnlyOnceItIsOnDiskAndAnOldOneOutlastsAFailedWrite) {
+  const ScratchHost node;
+  EventLoop loop;
+  ClaimStore store(loop, node.at("/kubelet"), node.at("/cdi"));
+  const std::string record = "/kubelet/plugins/nodesteward.dev/claims/u-1.json";
+  ASSERT_TRUE(store.save(prepared()));
+  node.make_folder(record + ".new");
+  ASSERT_TRUE(flush(loop, store));
+  EXPECT_FALSE(store.check_on_disk("u-1"));
+
+  node.remove(record + ".new");
+  auto moved = prepared();
+  moved.grants.at(0).edits.nodes.at(0).host_path = "/dev/moved";
+  ASSERT_TRUE(store.save(moved) && flush(loop, store));
+  EXPECT_TRUE(store.check_on_disk("u-1"));
+  EXPECT_THAT(node.read(record), HasSubstr("/dev/moved"));
+
+  node.make_folder(record + ".new");
+  ASSERT_TRUE(store.save(prepared()) && flush(loop, store));
+  EXPECT_TRUE(store.check_on_disk("u-1"));
+  EXPECT_THAT(node.read(record), HasSubstr("/dev/moved"));
 }
 
 TEST(ClaimStore, RemovesAClaimWithoutFilesWhateverIsWrongWithTheFolders) {

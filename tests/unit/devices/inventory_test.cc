@@ -47,16 +47,6 @@ TEST(Inventory, AVanishedLinkNoLongerLeadsToItsOldTarget) {
   EXPECT_EQ(lost.devices.at(0).hardware->edits.nodes.at(0).host_path, "/dev/by-id/A");
 }
 
-TEST(Inventory, WarnsWhenANodeComesBackUnderAnotherId) {
-  const auto with_id = [](const std::string& id) {
-    return Device{
-        id, std::make_shared<Hardware>(Hardware{.id = id, .name = "tty", .edits = {.nodes = {{"/t", "/t", "rw"}}}})};
-  };
-  const auto before = next_inventory({}, {with_id("old")}, Time());
-  const auto changes = describe_changes(before.devices, next_inventory(before, {with_id("new")}, Time()).devices);
-  EXPECT_THAT(changes.at(0).text, testing::HasSubstr("shares a node with the vanished ID old"));
-}
-
 TEST(Inventory, DescribesOnlyWhatChanged) {
   EXPECT_THAT(describe_changes({device("a"), device("b", "hot"), device("c"), device("d")},
                                {device("a", "hot"), device("b"), device("c"), device("e")}),
