@@ -57,6 +57,23 @@ Matches candidates_in(const Holding& holding, const Group& group, const Matches&
   return candidates;
 }
 
+// The holder's devices, if pairing by position still gives them all, as it most often does.
+std::vector<Paths> unchanged_pairs(const Group& group, std::vector<Paths> pairs, const Matches& candidates) {
+  std::erase_if(pairs, [&](const Paths& paths) {
+    return !std::ranges::equal(paths, candidates, [](const std::string& match, const Paths& list) {
+      return std::ranges::count(list, match) > 0;
+    });
+  });
+  for (std::size_t path = 0; path < candidates.size(); ++path) {
+    if (!is_glob(group.paths[path].pattern)) continue;
+    for (const auto& match : candidates[path]) {
+      if (!match.empty() && std::ranges::none_of(pairs, [&](const Paths& paths) { return paths[path] == match; }))
+        return {};
+    }
+  }
+  return pairs;
+}
+
 // Counts through all ways to take one candidate for each path. Nothing after the last.
 std::optional<Paths> combination(const Matches& candidates, std::size_t number) {
   Paths paths(candidates.size());
@@ -137,12 +154,7 @@ KnownDevices IdKeeper::trace_paths(const Group& group, const Matches& matches) {
       wanted = untraced_in(holding);
       traced.push_back(std::move(device));
     };
-    // Most often nothing has changed since.
-    for (const auto& paths : by_position) {
-      if (std::ranges::equal(paths, candidates,
-                             [](const auto& path, const Paths& list) { return std::ranges::count(list, path) > 0; }))
-        try_paths(paths);
-    }
+    for (const auto& paths : unchanged_pairs(group, by_position, candidates)) try_paths(paths);
     for (std::size_t number = 0; !wanted.empty() && number * group.count < max_ids_tried; ++number) {
       const auto paths = combination(candidates, number);
       if (!paths) break;
