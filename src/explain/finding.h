@@ -1,6 +1,8 @@
 // What `status` and `doctor` have to say about a cluster.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <array>
 #include <map>
 #include <optional>
@@ -9,6 +11,7 @@
 
 #include "api/gap.h"
 #include "api/snapshot.h"
+#include "base/text.h"
 
 namespace nodesteward::explain {
 
@@ -44,6 +47,15 @@ class Findings {
   std::vector<Finding> list_;
   std::map<std::string, std::size_t> places_;
 };
+
+// Keeps the check from passing if one of these kinds could not be listed. The gap's own warning says why.
+template <class... T>
+void skip_if_unread(const char* check, const api::Snapshot& snapshot, Findings& findings) {
+  std::vector<std::string_view> unread;
+  ((snapshot.could_not_read<T>() ? unread.push_back(T::kind.plural) : void()), ...);
+  if (!unread.empty())
+    findings.otherwise_skipped(check, fmt::format("Not checked, because {} could not be listed", join(unread, ", ")));
+}
 
 // What could not be read must not pass for healthy.
 Finding gap_finding(const api::Gap& gap);
