@@ -16,6 +16,8 @@ WorkerSetStatus decode_status(const Value& value) {
                          .updated = value["updatedReplicas"].count(),
                          .selector = value["selector"].text(),
                          .retired = value.texts("retired"),
+                         .retiring = value.texts("retiring"),
+                         .unretired = value.texts("unretired"),
                          .conditions = decode_conditions(value)};
   const auto& states = WorkerStatus::state_names;
   for (const auto& worker : value.list("workers")) {
@@ -69,6 +71,8 @@ std::string encode_status(const WorkerSetStatus& status) {
                {"selector", status.selector},
                {"conditions", encode_conditions(status.conditions, status.observed_generation)}};
   put(json, "retired", status.retired);
+  put(json, "retiring", status.retiring);
+  put(json, "unretired", status.unretired);
   for (const auto& worker : status.workers) {
     Json entry = {{"name", worker.name}, {"state", WorkerStatus::state_names.at(std::to_underlying(worker.state))}};
     put(entry, "pod", worker.pod);

@@ -38,6 +38,8 @@ struct WorkerSetStatus {
   std::string selector{};
   std::vector<WorkerStatus> workers{};
   std::vector<std::string> retired{};
+  std::vector<std::string> retiring{};
+  std::vector<std::string> unretired{};
   std::vector<Condition> conditions{};
 
   const WorkerStatus* find(const std::string& name) const;

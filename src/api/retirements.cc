@@ -3,82 +3,72 @@
 #include <algorithm>
 
 #include "api/encoding.h"
-#include "base/json_tree.h"
 
 namespace nodesteward::api {
 namespace {
 
 constexpr std::string_view commanded_annotation = "nodesteward.dev/retired-by-command";
 constexpr std::string_view kept_annotation = "nodesteward.dev/kept-retired";
+constexpr std::string_view undone_annotation = "nodesteward.dev/unretired-by-command";
 
-Names decode_names(const Value& spec, std::string_view key) {
-  const auto texts = spec.texts(key);
+Names decode_names(const Value& parent, std::string_view key) {
+  const auto texts = parent.texts(key);
   return {texts.begin(), texts.end()};
 }
 
-bool applies_the_list(const Value& entry) {
-  const auto manager = entry["manager"].view();
-  return entry["fieldsV1"]["f:spec"]["f:retire"] &&
-         (entry["operation"].view() == "Apply" || manager == "kubectl-client-side-apply" || manager == "helm" ||
-          manager.starts_with("argocd") || manager.starts_with("helm-"));
-}
-
-Names last_applied_list(const Value& metadata) {
-  const auto manifest =
-      parse_served_json(find_annotation(metadata, "kubectl.kubernetes.io/last-applied-configuration"));
-  try {
-    return manifest ? decode_names(Value(manifest)["spec"], "retire") : Names();
-  } catch (const DecodeError&) {
-    return {};
-  }
+// In a merge patch, null takes the key away.
+template <class List>
+Json list_or_null(const List& names) {
+  return names.empty() ? Json() : Json(names);
 }
 
 }  // namespace
 
+std::int64_t RetirementRecord::turn_of(const std::string& worker) const {
+  const auto found = std::ranges::find(unretired, worker);
+  return found == unretired.end() ? 0 : found - unretired.begin() + 1;
+}
+
 Retirements Retirements::decode(const Value& object, std::int64_t default_replicas) {
   const Value metadata = object["metadata"];
   const Value spec = object["spec"];
-  return {.replicas = spec["replicas"] ? spec["replicas"].integer() : default_replicas,
-          .listed = decode_names(spec, "retire"),
-          .skip_drain = decode_names(spec, "skipDrain"),
-          .commanded = split_names(find_annotation(metadata, commanded_annotation)),
-          .kept = split_names(find_annotation(metadata, kept_annotation)),
-          .in_manifest = last_applied_list(metadata),
-          .list_is_applied = std::ranges::any_of(metadata.list("managedFields"), applies_the_list)};
-}
-
-Names Retirements::effective() const {
-  Names names = tidied().kept;
-  names.insert(listed.begin(), listed.end());
-  return names;
-}
-
-Retirements Retirements::tidied() const {
-  Retirements tidy = *this;
-  tidy.commanded = tidy.kept = {};
-  for (const auto* names : {&commanded, &kept}) {
-    for (const auto& name : *names) {
-      if (!listed.contains(name)) {
-        if (list_is_applied || names == &kept) tidy.kept.insert(name);
-      } else if (!list_is_applied && !in_manifest.contains(name)) {
-        tidy.commanded.insert(name);
-      }
-    }
-  }
-  return tidy;
+  const Value status = object["status"];
+  Retirements stored{.replicas = spec["replicas"] ? spec["replicas"].integer() : default_replicas,
+                     .listed = decode_names(spec, "retire"),
+                     .unretire = decode_names(spec, "unretire"),
+                     .skip_drain = decode_names(spec, "skipDrain"),
+                     .commanded = split_names(find_annotation(metadata, commanded_annotation)),
+                     .kept = split_names(find_annotation(metadata, kept_annotation)),
+                     .undone = split_names(find_annotation(metadata, undone_annotation)),
+                     .record = {decode_names(status, "retiring"), status.texts("unretired")},
+                     .gone = decode_names(status, "retired")};
+  stored.record.retired.insert(stored.gone.begin(), stored.gone.end());
+  return stored;
 }
 
 std::string encode_retirements_patch(const Meta& meta, const Retirements& before, const Retirements& after) {
   Json patch = merge_patch_for(meta);
   if (after.replicas != before.replicas) patch["spec"]["replicas"] = after.replicas;
   for (const auto& [key, list] : {std::pair("retire", &Retirements::listed), {"skipDrain", &Retirements::skip_drain}}) {
-    if (after.*list != before.*list) patch["spec"][key] = (after.*list).empty() ? Json() : Json(after.*list);
+    if (after.*list != before.*list) patch["spec"][key] = list_or_null(after.*list);
   }
-  for (const auto& [key, list] :
-       {std::pair(commanded_annotation, &Retirements::commanded), {kept_annotation, &Retirements::kept}}) {
+  for (const auto& [key, list] : {std::pair(commanded_annotation, &Retirements::commanded),
+                                  {kept_annotation, &Retirements::kept},
+                                  {undone_annotation, &Retirements::undone}}) {
     if (after.*list != before.*list)
       patch["metadata"]["annotations"][key] = (after.*list).empty() ? Json() : Json(join_names(after.*list));
   }
+  return json_text(patch);
+}
+
+std::string encode_record_patch(const Meta& meta, const RetirementRecord& record, const Names& gone) {
+  Names retired;
+  Names retiring;
+  for (const auto& name : record.retired) (gone.contains(name) ? retired : retiring).insert(name);
+  Json patch = merge_patch_for(meta);
+  patch["status"]["retired"] = list_or_null(retired);
+  patch["status"]["retiring"] = list_or_null(retiring);
+  patch["status"]["unretired"] = list_or_null(record.unretired);
   return json_text(patch);
 }
 

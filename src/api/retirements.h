@@ -1,33 +1,47 @@
 // Which workers stay gone. A CacheWorkerSet and an AlluxioRuntime store this alike.
 //
-// `cache retire` adds to spec.retire, which re-applying a manifest that has a list of its own would overwrite. So what
-// was retired by command is also noted in annotations, and such a name leaves only when a person takes it off the list.
+// The spec and the annotations only give orders, since a manifest may overwrite either. What has come of the orders is
+// recorded in the status, which outlasts even `kubectl replace`. cache/retirement.h has the rules.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "api/dependents.h"
 
 namespace nodesteward::api {
 
+struct RetirementRecord {
+  Names retired{};                       // Whether or not they have gone yet.
+  std::vector<std::string> unretired{};  // Those that were brought back, in the order in which they were.
+
+  // The place of a worker in `unretired`, counted from 1. Zero if it is not there.
+  std::int64_t turn_of(const std::string& worker) const;
+  bool operator==(const RetirementRecord&) const = default;
+};
+
 struct Retirements {
   static Retirements decode(const Value& object, std::int64_t default_replicas);
 
   std::int64_t replicas = 0;
+  // In the spec.
   Names listed{};
+  Names unretire{};
   Names skip_drain{};
-  Names commanded{};  // In the list, and in no manifest.
-  Names kept{};       // Commanded, and then wiped from the list by a manifest.
-  Names in_manifest{};
-  bool list_is_applied = false;  // A tool that applies manifests wrote the list last.
+  // In annotations.
+  Names commanded{};  // Put on the list by the command or the label, so we may take them off it too.
+  Names kept{};       // Where 0.1.0 moved those of them that a manifest wiped from the list.
+  Names undone{};     // Named by --undo, until that is recorded.
+  // In the status.
+  RetirementRecord record{};
+  Names gone{};  // The retired workers that have gone.
 
-  Names effective() const;
-  // With the annotations in step with the list.
-  Retirements tidied() const;
   bool operator==(const Retirements&) const = default;
 };
 
-// A merge patch of what differs, for the version of the object that `meta` has.
+// Merge patches for the version of the object that `meta` has. The first has what differs in the spec and the
+// annotations, and the second is for the status.
 std::string encode_retirements_patch(const Meta& meta, const Retirements& before, const Retirements& after);
+std::string encode_record_patch(const Meta& meta, const RetirementRecord& record, const Names& gone);
 
 }  // namespace nodesteward::api

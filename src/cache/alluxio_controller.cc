@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "cache/retirement_record.h"
 #include "kube/queries.h"
 
 namespace nodesteward::cache {
@@ -93,13 +94,17 @@ void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done 
     done(std::nullopt);
     return;
   }
-  if (const auto tidy = alluxio->retirements.tidied(); tidy != alluxio->retirements) {
-    write(kube::merge_patch(AlluxioRuntime::kind.path_of(alluxio->meta),
-                            encode_retirements_patch(alluxio->meta, alluxio->retirements, tidy)),
-          std::move(done));
-    return;
+  const auto lacking = await(*alluxio);
+  const auto view = observe(*alluxio);
+  // Before its set exists a runtime has no worker to keep away, and the set's first record is taken in later.
+  if (const auto* set = view.workers) {
+    if (auto request = next_record_write(*set, AlluxioRuntime::kind.path_of(alluxio->meta), alluxio->meta,
+                                         alluxio->retirements, runtime_record(*set, alluxio->retirements))) {
+      write(std::move(*request), std::move(done));
+      return;
+    }
   }
-  if (const auto lacking = await(*alluxio)) {
+  if (lacking) {
     if (*lacking) {
       write_status(alluxio, {.problem = *lacking}, {.is_behind = true}, std::move(done));
     } else {
@@ -107,7 +112,6 @@ void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done 
     }
     return;
   }
-  const auto view = observe(*alluxio);
   if (view.master != nullptr || view.dataset != nullptr || alluxio->has_mounts || !datasets().served()) {
     apply(alluxio, std::move(done));
     return;

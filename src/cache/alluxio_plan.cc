@@ -7,6 +7,7 @@
 #include "base/sha1.h"
 #include "cache/alluxio_parts.h"
 #include "cache/rendering.h"
+#include "cache/retirement_record.h"
 
 namespace nodesteward::cache::alluxio {
 namespace {
@@ -75,17 +76,33 @@ void add_master(const View& view, Json pod, Plan& plan) {
   plan.changes.manifests.push_back(workload_manifest(api::StatefulSet::kind, name, workload));
 }
 
-Manifest render_worker_set(const Spec& spec, const api::Retirements& retirements, const Json& pod) {
+// The set keeps a record of its own, so a worker that was brought back is named to it until that record has let go.
+void pass_on_retirements(const View& view, api::WorkerType type, Json& set) {
+  const auto& stored = view.runtime.retirements;
+  auto record = ordered_record(WorkloadKind::of(type), view.runtime.meta.name + "-worker", stored);
+  Names unretire = stored.unretire;
+  for (const auto& name : record.unretired) {
+    if (view.workers != nullptr && view.workers->retirements.record.retired.contains(name)) unretire.insert(name);
+  }
+  // With the list's mistakes, which the set reports.
+  record.retired.insert(stored.listed.begin(), stored.listed.end());
+  api::put(set, "retire", record.retired);
+  api::put(set, "unretire", unretire);
+  api::put(set, "skipDrain", stored.skip_drain);
+}
+
+Manifest render_worker_set(const View& view, const Spec& spec, const Json& pod) {
+  const auto& retirements = view.runtime.retirements;
   const auto type = spec.own["workerType"].choice(
       {"per_worker", "statefulset", "STS", "advanced_statefulset", "ASTS", "daemonset", "DaemonSet"});
   // `retirements` holds these. A DaemonSet has no count.
   spec.own["retire"].take();
+  spec.own["unretire"].take();
   spec.own["skipDrain"].take();
   if (api::parse_worker_type(type) != api::WorkerType::daemon_set || retirements.replicas == 0)
     spec.own["replicas"].integer(5000);
   Json set = {{"workerType", type}, {"replicas", retirements.replicas}, {"template", pod}};
-  api::put(set, "retire", retirements.effective());
-  api::put(set, "skipDrain", retirements.skip_drain);
+  pass_on_retirements(view, api::parse_worker_type(type).value_or(api::WorkerType::per_worker), set);
   api::put(set, "drain", spec.own["drain"].take());
   return {&api::CacheWorkerSet::kind,
           spec.meta.name + "-worker",
@@ -107,8 +124,7 @@ Plan render(const View& view, const Spec& spec) {
   for (const auto* key : {"tolerations", "nodeAffinity", "placement", "sharedOptions", "sharedEncryptOptions"}) {
     if (!spec.own[key] && spec.dataset[key]) plan.from_dataset.emplace_back(key);
   }
-  plan.changes.manifests.push_back(
-      render_worker_set(spec, view.runtime.retirements, render_worker_pod(spec, settings, storage)));
+  plan.changes.manifests.push_back(render_worker_set(view, spec, render_worker_pod(spec, settings, storage)));
   spec.own.name_ignored(plan.ignored_fields);
   spec.dataset.name_ignored(plan.ignored_fields);
   return plan;

@@ -5,6 +5,7 @@
 
 #include "api/encoding.h"
 #include "cache/alluxio_plan.h"
+#include "cache/retirement_record.h"
 #include "cache/set_status.h"
 
 namespace nodesteward::cache::alluxio {
@@ -60,8 +61,18 @@ Condition master_condition(const api::Meta& runtime, const Plan& plan) {
 
 // Whether the set's status speaks of the workers that the runtime asks for now.
 bool is_current(const api::CacheWorkerSet& set, const api::Retirements& wanted) {
+  const auto& kind = WorkloadKind::of(set.type);
   return set.status.observed_generation == set.meta.generation && set.retirements.replicas == wanted.replicas &&
-         set.retirements.listed == wanted.effective();
+         ordered_record(kind, set.meta.name, set.retirements).retired ==
+             ordered_record(kind, set.meta.name, wanted).retired;
+}
+
+// The record is written ahead of this status, which only carries it along and tells who has gone.
+void add_record(const View& view, Json& status) {
+  const auto& stored = view.runtime.retirements;
+  const auto& gone = view.workers != nullptr ? view.workers->retirements.gone : stored.gone;
+  for (const auto& name : stored.record.retired) status[gone.contains(name) ? "retired" : "retiring"].push_back(name);
+  api::put(status, "unretired", stored.record.unretired);
 }
 
 }  // namespace
@@ -84,6 +95,7 @@ Status report(const View& view, const Plan& plan, const Problem& problem, WallTi
                  {"selector", fmt::format("app=alluxio,release={},role=alluxio-worker", runtime.meta.name)},
                  {"workerNumberAvailable", workers.ready},
                  {"workerNumberUnavailable", std::max<std::int64_t>(workers.desired - workers.ready, 0)}};
+  add_record(view, status);
   Problem first = plan.problem ? plan.problem : problem;
   if (const auto* theirs = of_set("Reconciled"); !first && theirs != nullptr && !theirs->holds)
     first = {theirs->reason, theirs->message};
@@ -97,6 +109,9 @@ Status report(const View& view, const Plan& plan, const Problem& problem, WallTi
                                               : "PodsNotReady",
                                      summary},
                                     reconciled_condition(first)};
+  // The set's message may tell of a worker that waits for room.
+  if (const auto* theirs = of_set("Reconciled"); !first && theirs != nullptr)
+    conditions.back().message = theirs->message;
   add_count(masters, "Master", "Master", status, conditions);
   add_count(workers, "Worker", "Workers", status, conditions);
   if (const auto* draining = of_set("Draining")) conditions.push_back(*draining);

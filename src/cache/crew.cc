@@ -1,12 +1,14 @@
 #include "cache/crew.h"
 
+#include "cache/retirement_record.h"
+
 namespace nodesteward::cache {
 
 Crew::Crew(const SetView& view)
     : kind(WorkloadKind::of(view.set.type)),
-      retired(kind.workers_named(view.set.meta.name, view.set.retirements.effective())),
-      members(kind.members(view, retired)),
-      wish(kind.wish(view.set.meta.name, view.set.retirements.replicas, retired, members)) {
+      ordered(ordered_record(kind, view.set.meta.name, view.set.retirements)),
+      members(kind.members(view, ordered.retired)),
+      wish(kind.wish_for(view.set.meta.name, view.set.retirements.replicas, ordered, members)) {
   for (const auto* pod : view.pods) {
     const auto*& known = pods[kind.worker_of(*pod)];
     if (known == nullptr || known->meta.deleting) known = pod;

@@ -16,7 +16,7 @@ struct Crew {
   const api::Pod* pod_of(const std::string& worker) const;
 
   const WorkloadKind& kind;
-  Names retired;
+  api::RetirementRecord ordered;
   Names members;
   Wish wish;
   std::map<std::string, const api::Pod*, api::NaturalOrder> pods;  // By worker.

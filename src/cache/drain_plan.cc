@@ -32,7 +32,7 @@ class DrainPlanner {
       const auto* pod = crew_.pod_of(name);
       const auto* job = job_for(pod);
       const bool needs_none =
-          set_.drain.empty() || !worker.has_started || (crew_.retired.contains(name) && skipped.contains(name));
+          set_.drain.empty() || !worker.has_started || (crew_.ordered.retired.contains(name) && skipped.contains(name));
       if (needs_none || (job != nullptr && job->end && job->end->type == "Complete")) {
         worker.state = State::stopping;
         continue;

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "api/alluxio_runtime.h"
+#include "cache/retirement_record.h"
 
 namespace nodesteward::cache {
 
@@ -28,22 +31,27 @@ Result<api::Retirements> carry_out(const Order& order, const api::CacheWorkerSet
   const auto& kind = WorkloadKind::of(set.type);
   const auto& name = set.meta.name;
   const auto wish_of = [&](const api::Retirements& retirements) {
-    return kind.wish(name, retirements.replicas, kind.workers_named(name, retirements.effective()), members);
+    return kind.wish_for(name, retirements.replicas, ordered_record(kind, name, retirements), members);
   };
   const auto is_the_worker = [&](const std::string& entry) { return kind.worker_named(name, entry) == order.worker; };
-  const bool was_retired = kind.workers_named(name, stored.effective()).contains(order.worker);
+  const bool was_retired = ordered_record(kind, name, stored).retired.contains(order.worker);
   const bool changes_count = kind.counts_replicas() && !order.keeps_count;
   const Wish before = wish_of(stored);
 
-  auto after = stored.tidied();
+  auto after = stored;
   if (order.undoes) {
     if (!was_retired) return failure(fmt::format("{} is not retired from {}", quote(order.worker), name));
     for (auto* names : {&after.listed, &after.commanded, &after.kept, &after.skip_drain})
       std::erase_if(*names, is_the_worker);
+    after.undone.insert(order.worker);
     after.replicas += changes_count ? 1 : 0;
   } else if (!was_retired) {
     if (!before.workers.contains(order.worker) && !members.contains(order.worker))
       return failure(fmt::format("{} has no worker {}", name, quote(order.worker)));
+    if (std::ranges::any_of(stored.unretire, is_the_worker))
+      return failure(
+          fmt::format("{} cannot be retired while spec.unretire names it; take it off that list first", order.worker));
+    after.undone.erase(order.worker);
     after.listed.insert(order.worker);
     after.commanded.insert(order.worker);
     std::erase_if(after.skip_drain, is_the_worker);

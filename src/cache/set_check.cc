@@ -43,9 +43,9 @@ void check_set_manifest(const Field& manifest) {
   manifest.expect_mapping({"apiVersion", "kind", "metadata", "spec", "status"});
   check_name(manifest, longest_name);
   const Field spec = manifest.require("spec");
-  if (!spec ||
-      !spec.expect_mapping({"workerType", "replicas", "template", "volumeClaimTemplates",
-                            "persistentVolumeClaimRetentionPolicy", "updateStrategy", "retire", "skipDrain", "drain"}))
+  if (!spec || !spec.expect_mapping({"workerType", "replicas", "template", "volumeClaimTemplates",
+                                     "persistentVolumeClaimRetentionPolicy", "updateStrategy", "retire", "unretire",
+                                     "skipDrain", "drain"}))
     return;
   check_pod_template(spec.require("template"));
   if (const Field drain = spec["drain"]; !drain.entries().empty())

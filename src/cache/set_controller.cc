@@ -9,6 +9,7 @@
 #include "cache/present.h"
 #include "cache/rendering.h"
 #include "cache/retirement.h"
+#include "cache/retirement_record.h"
 #include "cache/set_status.h"
 
 namespace nodesteward::cache {
@@ -71,12 +72,6 @@ void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done
     done(std::nullopt);
     return;
   }
-  if (const auto tidy = set->retirements.tidied(); tidy != set->retirements) {
-    write(kube::merge_patch(CacheWorkerSet::kind.path_of(set->meta),
-                            encode_retirements_patch(set->meta, set->retirements, tidy)),
-          std::move(done));
-    return;
-  }
   auto lacking = holdings_.await({&WorkloadKind::of(set->type).api_kind(), &api::Job::kind, &api::Service::kind});
   if (!lacking) lacking = await_cache(pods_);
   if (lacking && !*lacking) {
@@ -84,7 +79,10 @@ void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done
     return;
   }
   auto plan = std::make_shared<SetPlan>(plan_set(observe(*set)));
-  if (lacking) {
+  if (auto request =
+          next_record_write(*set, CacheWorkerSet::kind.path_of(set->meta), set->meta, set->retirements, plan->record)) {
+    write(std::move(*request), std::move(done));
+  } else if (lacking) {
     plan->is_settled = false;
     // Workloads that cannot be seen must not make us forget which workers have started.
     if (lacking->reason == "CannotList") plan->status.workers = set->status.workers;

@@ -8,6 +8,7 @@
 #include "cache/drain_plan.h"
 #include "cache/rendering.h"
 #include "cache/retirement.h"
+#include "cache/retirement_record.h"
 
 namespace nodesteward::cache {
 namespace {
@@ -23,17 +24,20 @@ class Planner {
         crew_(view),
         wanted_(crew_.wish.workers),
         template_hash_(template_hash(set_)),
-        plan_{.problem = crew_.wish.problem, .members = crew_.members} {}
+        plan_{.problem = crew_.wish.problem,
+              .members = crew_.members,
+              .record = accepted_record(set_, crew_.members, set_.retirements)} {}
 
   SetPlan plan() && {
     describe_workers();
     read_labels();
     check_spec();
+    remark_on_absent_workers();
     try {
       const auto drains = plan_drains(view_, crew_, workers_, plan_.changes);
       const auto next = crew_.kind.next_members(name_, wanted_, plan_.members, drains.must_stay);
       plan_.changes.manifests.push_back(render_service(set_));
-      crew_.kind.render(view_, next, crew_.retired, plan_.changes);
+      crew_.kind.render(view_, next, crew_.ordered.retired, plan_.changes);
       if (!drains.is_draining) roll();
       plan_.is_irreversible = is_irreversible(next);
     } catch (const Json::exception& error) {
@@ -89,14 +93,15 @@ class Planner {
       status.ready += wanted_.contains(name) && is_ready(pod) ? 1 : 0;
       status.updated += wanted_.contains(name) && !pod->meta.deleting && !is_outdated(*pod) ? 1 : 0;
     }
-    std::ranges::copy_if(crew_.retired, std::back_inserter(status.retired),
-                         [&](const auto& name) { return !workers_.contains(name); });
+    for (const auto& name : plan_.record.retired)
+      (workers_.contains(name) ? status.retiring : status.retired).push_back(name);
+    status.unretired = plan_.record.unretired;
   }
 
   void read_labels() {
     for (const auto& [name, pod] : crew_.pods) {
       if (!pod->meta.labels.has(retire_label)) continue;
-      if (crew_.retired.contains(name)) {
+      if (crew_.ordered.retired.contains(name)) {
         plan_.to_unlabel.push_back(pod->meta);
       } else if (const auto done = carry_out({name}, set_, plan_.members, set_.retirements); !done) {
         if (!pod->meta.deleting) complain(std::string(Wish::refused), done.error().message);
@@ -106,20 +111,46 @@ class Planner {
     }
   }
 
+  void complain_of_name(const std::string& entry, std::string_view list) {
+    complain("UnknownWorker",
+             fmt::format("{} in spec.{} is no worker's name; write {}", quote(entry), list,
+                         crew_.kind.counts_replicas() ? "one like " + worker_name(name_, 1) : "its node's"));
+  }
+
   void check_spec() {
-    for (const auto& entry : set_.retirements.listed) {
+    const auto& stored = set_.retirements;
+    const auto named_back = crew_.kind.workers_named(name_, stored.unretire);
+    for (const auto& entry : stored.listed) {
+      const auto worker = crew_.kind.worker_named(name_, entry);
       const bool is_pod = std::ranges::any_of(view_.pods, [&](const auto* pod) { return pod->meta.name == entry; });
-      if (!crew_.kind.worker_named(name_, entry) || (is_pod && !crew_.kind.counts_replicas())) {
-        complain("UnknownWorker",
-                 fmt::format("{} in spec.retire is no worker's name; write {}", quote(entry),
-                             crew_.kind.counts_replicas() ? "one like " + worker_name(name_, 1) : "its node's"));
+      if (!worker || (is_pod && !crew_.kind.counts_replicas())) {
+        complain_of_name(entry, "retire");
+      } else if (named_back.contains(*worker)) {
+        complain(
+            "ListedTwice",
+            fmt::format("{} is in both spec.retire and spec.unretire, and so is not retired; take it off one of them",
+                        *worker));
       }
+    }
+    for (const auto& entry : stored.unretire) {
+      if (!crew_.kind.worker_named(name_, entry)) complain_of_name(entry, "unretire");
     }
     if (has_other_claims()) {
       complain("ClaimsChanged",
                "volumeClaimTemplates differs from what the running workers were made with, and a "
                "StatefulSet cannot change it; no pod is updated until it is as it was");
     }
+  }
+
+  void remark_on_absent_workers() {
+    Names unlisted = plan_.record.retired;
+    for (const auto& name : crew_.kind.workers_named(name_, set_.retirements.listed)) unlisted.erase(name);
+    Names waiting = crew_.kind.workers_named(name_, set_.retirements.unretire);
+    std::erase_if(waiting, [&](const std::string& name) { return wanted_.contains(name); });
+    if (!waiting.empty() && crew_.kind.counts_replicas())
+      plan_.remark += ". Not retired, but left out until replicas is raised: " + api::join_names(waiting, ", ");
+    if (!unlisted.empty())
+      plan_.remark += ". Still retired, until spec.unretire names them: " + api::join_names(unlisted, ", ");
   }
 
   bool has_other_claims() const {
@@ -134,7 +165,7 @@ class Planner {
     const auto& changes = plan_.changes;
     // A DaemonSet also leaves out a node on which we have not seen its pod yet.
     const bool leaves_out = !crew_.kind.counts_replicas() && !view_.workloads.empty() &&
-                            std::ranges::any_of(crew_.retired, [&](const auto& node) {
+                            std::ranges::any_of(crew_.ordered.retired, [&](const auto& node) {
                               return !next.contains(node) && !view_.workloads.front()->left_out.contains(node);
                             });
     return leaves_out || plan_.to_retire || !std::ranges::includes(next, plan_.members, api::NaturalOrder()) ||

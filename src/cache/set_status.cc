@@ -32,15 +32,16 @@ Condition draining_condition(const api::WorkerSetStatus& status) {
 
 }  // namespace
 
-Condition reconciled_condition(const Problem& problem) {
+Condition reconciled_condition(const Problem& problem, const std::string& remark) {
   if (problem) return {"Reconciled", false, problem.reason, api::shortened(problem.message)};
-  return {"Reconciled", true, "AsSpecified", "All that the spec asks for has been written"};
+  return {"Reconciled", true, "AsSpecified", api::shortened("All that the spec asks for has been written" + remark)};
 }
 
 api::WorkerSetStatus finish_status(const api::CacheWorkerSet& set, const SetPlan& plan, const Problem& problem,
                                    WallTime now) {
   auto status = plan.status;
-  status.conditions = {ready_condition(plan, problem), reconciled_condition(problem), draining_condition(status)};
+  status.conditions = {ready_condition(plan, problem), reconciled_condition(problem, plan.remark),
+                       draining_condition(status)};
   date_conditions(status.conditions, set.status.conditions, std::chrono::floor<std::chrono::seconds>(now));
   return status;
 }

@@ -16,6 +16,6 @@ api::WorkerSetStatus finish_status(const api::CacheWorkerSet& set, const SetPlan
 std::vector<kube::Event> news_between(const api::WorkerSetStatus& before, const api::WorkerSetStatus& after);
 
 // The condition that says whether the objects are as the spec asks.
-api::Condition reconciled_condition(const Problem& problem);
+api::Condition reconciled_condition(const Problem& problem, const std::string& remark = "");
 
 }  // namespace nodesteward::cache

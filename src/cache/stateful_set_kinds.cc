@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <iterator>
 
 #include "cache/rendering.h"
 
@@ -55,6 +57,31 @@ class Plain final : public OneStatefulSet {
                     "`nodesteward cache retire {} {} --undo --replace`",
                     gap, workers.size(), plural(static_cast<std::size_t>(replicas), "worker"), others, set, gap)};
     return wish;
+  }
+
+  // Only those at the low end: the range shrinks from the top by itself, and cannot lose one in its middle.
+  Names without_room(std::int64_t replicas, const api::RetirementRecord& record, const Names& members) const override {
+    Names waiting;
+    if (members.empty()) return waiting;
+    std::deque<std::string> staying;
+    std::ranges::set_difference(members, record.retired, std::back_inserter(staying), api::NaturalOrder());
+    const auto first = ordinal_of(staying.empty() ? *members.begin() : staying.front());
+    while (!staying.empty() && std::ssize(staying) > replicas) {
+      if (record.turn_of(staying.front()) > record.turn_of(staying.back())) {
+        waiting.insert(staying.front());
+        staying.pop_front();
+      } else {
+        staying.pop_back();
+      }
+    }
+    Names below;
+    for (const auto& name : record.unretired) {
+      if (ordinal_of(name) < first) below.insert(name);
+    }
+    for (auto room = replicas - std::ssize(staying); room > 0 && !below.empty(); --room)
+      below.erase(std::prev(below.end()));
+    waiting.merge(below);
+    return waiting;
   }
 
   Names next_members(const std::string& set, const Names& wanted, const Names& members,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace nodesteward::cache {
@@ -47,6 +48,34 @@ Wish WorkloadKind::wish(const std::string& set, std::int64_t replicas, const Nam
     if (auto name = worker_name(set, ordinal); !retired.contains(name)) wish.workers.insert(std::move(name));
   }
   return wish;
+}
+
+Names WorkloadKind::without_room(std::int64_t replicas, const api::RetirementRecord& record,
+                                 const Names& members) const {
+  Names passed_over = record.retired;
+  passed_over.insert(record.unretired.begin(), record.unretired.end());
+  std::int64_t last = -1;
+  for (const auto& name : members) last = passed_over.contains(name) ? last : ordinal_of(name);
+  // All other ordinals up to that one keep their places, also one whose workload is being made again.
+  const auto others =
+      last + 1 - std::ranges::count_if(passed_over, [&](const auto& name) { return ordinal_of(name) <= last; });
+  auto room = replicas - others;
+  Names waiting;
+  for (const bool is_member : {true, false}) {
+    for (const auto& name : record.unretired) {
+      if (members.contains(name) != is_member) continue;
+      if (room <= 0) waiting.insert(name);
+      --room;
+    }
+  }
+  return waiting;
+}
+
+Wish WorkloadKind::wish_for(const std::string& set, std::int64_t replicas, const api::RetirementRecord& record,
+                            const Names& members) const {
+  Names passed_over = record.retired;
+  if (counts_replicas()) passed_over.merge(without_room(replicas, record, members));
+  return wish(set, replicas, passed_over, members);
 }
 
 Names WorkloadKind::next_members(const std::string& /*set*/, const Names& wanted, const Names& /*members*/,

@@ -46,6 +46,8 @@ class WorkloadKind {
   virtual Names members(const SetView& view, const Names& retired) const = 0;
   // The workers that there should be. By default, the first `replicas` ordinals that are not retired.
   virtual Wish wish(const std::string& set, std::int64_t replicas, const Names& retired, const Names& members) const;
+  // The workers that were brought back, and for which `replicas` leaves no room: they never take another's place.
+  virtual Names without_room(std::int64_t replicas, const api::RetirementRecord& record, const Names& members) const;
   // The members after the next write. It holds all of `must_stay`, and as much of `wanted` as the kind can.
   virtual Names next_members(const std::string& set, const Names& wanted, const Names& members,
                              const Names& must_stay) const;
@@ -54,6 +56,9 @@ class WorkloadKind {
   // Throws nlohmann's exceptions for a template of the wrong shape.
   virtual void render(const SetView& view, const Names& members, const Names& retired, Changes& changes) const = 0;
 
+  // As `wish`, which also passes over those without room.
+  Wish wish_for(const std::string& set, std::int64_t replicas, const api::RetirementRecord& record,
+                const Names& members) const;
   // Each of `names` as a worker's name. Those that cannot be one are left out.
   Names workers_named(const std::string& set, const Names& names) const;
 };

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "cache/retirement.h"
+#include "cache/retirement_record.h"
 #include "cli/cluster_flags.h"
 #include "cli/command.h"
 #include "kube/cache.h"
@@ -39,14 +41,6 @@ Result<CacheWorkerSet> fetch_set(kube::Client& client, const std::string& name, 
   return failure(fmt::format("there is no CacheWorkerSet {} in namespace {}; see -n", quote(name), in_namespace));
 }
 
-api::Names members_of(const CacheWorkerSet& set) {
-  api::Names members;
-  for (const auto& worker : set.status.workers) {
-    if (worker.state != State::stopping) members.insert(worker.name);
-  }
-  return members;
-}
-
 std::string worker_meant(const CacheWorkerSet& set, const std::string& name) {
   const auto by_pod = std::ranges::find(set.status.workers, name, &api::WorkerStatus::pod);
   if (by_pod != set.status.workers.end()) return by_pod->name;
@@ -68,12 +62,38 @@ std::string describe_change(const CacheWorkerSet& set, const cache::Order& order
   return fmt::format("{} {}{}", order.worker, what, count);
 }
 
+struct GivenOrder {
+  std::string description;
+  bool waits_for_room = false;
+};
+
+GivenOrder describe_order(const CacheWorkerSet& set, const cache::Order& order, const api::Retirements& before,
+                          const api::Retirements& after, bool dry_run) {
+  const auto& kind = cache::WorkloadKind::of(set.type);
+  const auto record = cache::ordered_record(kind, set.meta.name, after);
+  const auto wish = kind.wish_for(set.meta.name, after.replicas, record, cache::reported_members(set));
+  const bool waits_for_room = order.undoes && kind.counts_replicas() && !wish.workers.contains(order.worker);
+  return {describe_change(set, order, before, after, dry_run) +
+              (waits_for_room ? "; it takes no other worker's place, and so is left out until replicas is raised" : ""),
+          waits_for_room};
+}
+
+// So that the order outlasts a `kubectl replace` while the controller is down. It may fail, as it does for a user with
+// no right to the status: the controller writes the same.
+void record_order(kube::Client& client, const CacheWorkerSet& set, const kube::Reply& ordered) {
+  const auto holder = kube::decode_reply<cache::Holder>(ordered);
+  if (!holder) return;
+  const auto& stored = holder->retirements;
+  if (const auto record = cache::accepted_record(set, cache::reported_members(set), stored); record != stored.record)
+    std::ignore = call(client, cache::record_write(cache::Holder::path_for(set), holder->meta, stored, record));
+}
+
 // One write, made anew if another came between it and the read.
-Result<std::string> give_order(kube::Client& client, const CacheWorkerSet& set, const cache::Order& order,
-                               bool dry_run) {
+Result<GivenOrder> give_order(kube::Client& client, const CacheWorkerSet& set, const cache::Order& order,
+                              bool dry_run) {
   constexpr int most_tries = 10;
   const auto path = cache::Holder::path_for(set);
-  const auto members = members_of(set);
+  const auto members = cache::reported_members(set);
   for (int tries = 1;; ++tries) {
     const auto holder = kube::decode_reply<cache::Holder>(call(client, {.path = path}));
     if (!holder) return failure(holder.error().message);
@@ -82,9 +102,12 @@ Result<std::string> give_order(kube::Client& client, const CacheWorkerSet& set, 
     if (!after && !order.undoes && !members.empty() && !members.contains(order.worker))
       return failure(fmt::format("{}; it has {}", after.error().message, api::shortened(join_names(members, ", "))));
     if (!after) return std::unexpected(after.error());
-    if (*after == before || dry_run) return describe_change(set, order, before, *after, dry_run);
+    if (*after == before || dry_run) return describe_order(set, order, before, *after, dry_run);
     const auto reply = call(client, kube::merge_patch(path, encode_retirements_patch(holder->meta, before, *after)));
-    if (reply) return describe_change(set, order, before, *after, dry_run);
+    if (reply) {
+      record_order(client, set, reply);
+      return describe_order(set, order, before, *after, dry_run);
+    }
     if (reply.error().status != 409 || tries == most_tries) return failure(reply.error().message);
   }
 }
@@ -107,8 +130,8 @@ Exit wait_for(kube::Client& client, const CacheWorkerSet& before, const cache::O
     const auto set = sets.find(meta.key());
     if (!set && sets.synced()) return fail("the set has been deleted");
     if (!set || set->status.observed_generation != set->meta.generation) continue;
-    const auto retired = cache::WorkloadKind::of(set->type).workers_named(meta.name, set->retirements.effective());
-    if (retired.contains(order.worker) == order.undoes) continue;
+    const auto record = cache::ordered_record(cache::WorkloadKind::of(set->type), meta.name, set->retirements);
+    if (record.retired.contains(order.worker) == order.undoes) continue;
     const auto* reconciled = find_condition(set->status.conditions, "Reconciled");
     if (reconciled != nullptr && reconciled->reason == "WriteRefused") return fail(reconciled->message);
     const auto* worker = set->status.find(order.worker);
@@ -148,9 +171,9 @@ Exit run_cache(const CacheFlags& flags) {
   const cache::Order order{worker_meant(*set, *flags.worker), flags.undo, flags.replace, flags.skip_drain};
   const auto done = give_order(client, *set, order, flags.dry_run);
   if (!done) return fail(done.error().message);
-  fmt::print("{}{}\n", printable(*done), flags.dry_run ? " (dry run)" : "");
+  fmt::print("{}{}\n", printable(done->description), flags.dry_run ? " (dry run)" : "");
   std::fflush(stdout);
-  return flags.wait && !flags.dry_run ? wait_for(client, *set, order, *timeout) : Exit::done;
+  return flags.wait && !flags.dry_run && !done->waits_for_room ? wait_for(client, *set, order, *timeout) : Exit::done;
 }
 
 }  // namespace

@@ -1,12 +1,15 @@
 """Sets in a namespace of their own. No scheduler takes their pods, and the test plays the kubelet."""
 
+import contextlib
 import itertools
+import json
 
 from cache_tools import WorkerSet, create_namespace
 from harness import wait_for
 from plane import OURS, timestamp
 
 SERIAL = itertools.count()
+NODES = ["node-a", "node-b", "node-c"]
 DRAIN = {
     "backoffLimit": 0,
     "template": {"spec": {"schedulerName": "none", "containers": [{"name": "d", "image": "none"}]}},
@@ -23,8 +26,21 @@ def named(*ordinals):
 
 
 def delete_all_sets(api):
-    for namespace in {each["metadata"]["namespace"] for each in api.get(f"{OURS}/cacheworkersets")["items"]}:
-        api.delete(f"{OURS}/namespaces/{namespace}/cacheworkersets")
+    for plural in ("alluxioruntimes", "cacheworkersets"):
+        for namespace in {each["metadata"]["namespace"] for each in api.get(f"{OURS}/{plural}")["items"]}:
+            api.delete(f"{OURS}/namespaces/{namespace}/{plural}")
+
+
+@contextlib.contextmanager
+def three_nodes(plane):
+    """For a DaemonSet's workers."""
+    try:
+        for name in NODES:
+            plane.create_node(name)
+        yield
+    finally:
+        plane.beating.clear()
+        plane.api.delete("/api/v1/nodes")
 
 
 class StagedSet(WorkerSet):
@@ -34,6 +50,14 @@ class StagedSet(WorkerSet):
 
     def beside(self, name, **spec):
         return StagedSet(self.plane, self.namespace, name, **spec)
+
+    def replace(self, **changes):
+        # kubectl gives up if the status is written between its read and its write.
+        manifest = json.dumps(self.manifest(**changes))
+        wait_for("kubectl replace", lambda: self.plane.kubectl("replace", "--filename", "-", stdin=manifest), 10)
+
+    def first_workers(self):
+        return NODES if self.type == "daemonset" else [f"{self.name}-{ordinal}" for ordinal in range(3)]
 
     def pod_of(self, worker):
         return f"{worker}-0" if self.type == "per_worker" else worker
@@ -85,4 +109,34 @@ class StagedSet(WorkerSet):
         """Returns once the controller has planned with all that has happened to the set so far."""
         # A name that no worker has changes the spec, and nothing else.
         self.patch(skipDrain=[f"{self.name}-{1000 + next(SERIAL)}"])
+        return self.status()
+
+
+class StagedRuntime(StagedSet):
+    """The set of an AlluxioRuntime whose pods fit no node. Edits go to the runtime."""
+
+    def __init__(self, plane, **spec):
+        super().__init__(plane, name="lake-worker")
+        nowhere = {"nodeSelector": {"no-such": "node"}}
+        self.spec = {"replicas": 3, "mounts": [], "master": nowhere, "worker": nowhere, **spec}
+        self.runtime_path = f"{OURS}/namespaces/{self.namespace}/alluxioruntimes/lake"
+
+    def manifest(self, **changes):
+        metadata = {"name": "lake", "namespace": self.namespace}
+        return super().manifest(**changes) | {"kind": "AlluxioRuntime", "metadata": metadata}
+
+    def create(self):
+        self.apply()
+        return self
+
+    def get(self):
+        return wait_for("the runtime's set", lambda: self.api.get(self.path_of("sets"))["items"])[0]
+
+    def patch(self, **spec):
+        self.api.patch(self.runtime_path, {"spec": spec})
+
+    def wait_for_a_pass(self):
+        mark = [f"{self.name}-{1000 + next(SERIAL)}"]
+        self.patch(skipDrain=mark)
+        wait_for("the runtime's spec to reach its set", lambda: self.get()["spec"].get("skipDrain") == mark)
         return self.status()

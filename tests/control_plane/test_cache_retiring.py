@@ -41,20 +41,6 @@ def test_applying_the_manifest_again_brings_no_worker_back(plane, flags, own_lis
     cache.wait_for_workers(named(0, 1, 3, 4))
 
 
-@pytest.mark.parametrize("way", ["command", "label"])
-@pytest.mark.parametrize("edited", ["[]", "null"])
-def test_taking_a_name_off_the_list_brings_the_worker_back(plane, way, edited):
-    cache = StagedSet(plane, retire=[])
-    cache.apply()
-    cache.wait_for_workers(named(0, 1, 2))
-    retire_by(way, cache, "cache-1")
-    cache.wait_for_workers(named(0, 2))
-    cache.kubectl("patch", "--type=merge", "--patch", f'{{"spec": {{"retire": {edited}, "replicas": 3}}}}')
-    cache.wait_for_workers(named(0, 1, 2))
-    cache.apply()
-    assert "retired" not in cache.wait_for_a_pass()
-
-
 def test_a_plain_statefulset_refuses_a_middle_worker_in_all_three_ways(plane):
     cache = StagedSet(plane, workerType="STS", drain=DRAIN).start()
     pods, spec = uids(cache.owned("pods")), cache.get()["spec"]
@@ -78,6 +64,10 @@ def test_a_plain_statefulset_refuses_a_middle_worker_in_all_three_ways(plane):
     for replicas in (3, 2):
         cache.patch(retire=["cache-1"], replicas=replicas)
         assert_refused(cache.wait_for_condition("Reconciled", "RetireRefused"))
+    # An order that was refused is not recorded, and so ends when it is taken off the list.
+    cache.patch(retire=None, replicas=3)
+    cache.wait_for_condition("Reconciled", "AsSpecified")
+    assert uids(cache.owned("pods")) == pods
 
 
 def test_a_plain_statefulset_does_not_grow_over_a_retired_worker(plane):

@@ -10,6 +10,7 @@
 #include "base/web_text.h"
 #include "cache/alluxio_plan.h"
 #include "cache/retirement.h"
+#include "cache/retirement_record.h"
 #include "cache/set_plan.h"
 #include "cache/set_status.h"
 #include "cleanup/traces.h"
@@ -135,11 +136,12 @@ void fuzz_worker_set(std::string_view input) {
   auto pods = decode_all<api::Pod>(objects);
   std::erase_if(pods, [](const api::Pod& pod) { return !pod.endpoint; });
   for (const auto& set : decode_all<api::CacheWorkerSet>(objects)) {
-    api::encode_retirements_patch(set.meta, set.retirements, set.retirements.tidied());
+    api::encode_retirements_patch(set.meta, set.retirements, cache::without_spent_orders(set, set.retirements));
     if (!has_few_workers(set.retirements)) continue;
     const auto plan = cache::plan_set(
         {set, pointers_to<api::Workload>(workloads), pointers_to<api::Pod>(pods), pointers_to<api::Job>(jobs)});
     require_json(plan.changes);
+    api::encode_record_patch(set.meta, plan.record, set.retirements.gone);
     const auto status = cache::finish_status(set, plan, plan.problem, noon);
     cache::news_between(set.status, status);
     api::encode_status_patch(set.meta, api::encode_status(status));

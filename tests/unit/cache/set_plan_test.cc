@@ -6,6 +6,7 @@
 
 #include "base/json_tree.h"
 #include "cache/retirement.h"
+#include "cache/retirement_record.h"
 #include "cache/set_status.h"
 #include "support/property.h"
 
@@ -34,6 +35,8 @@ class World {
   }
 
   void step() {
+    set.retirements.record = plan_set(view()).record;
+    set.retirements = without_spent_orders(set, set.retirements);
     plan = plan_set(view());
     for (const auto& [kind, object] : plan.changes.removals) {
       if (kind == &api::Job::kind) jobs.erase(object.name);
@@ -220,40 +223,91 @@ TEST(Planning, NoWorkerGoesUndrainedAndNoRetiredOneStarts) {
     auto& retirements = world.set.retirements;
     for (int change = 0; change < 6; ++change) {
       const auto name = worker_name("c", *rc::gen::inRange(0, 4));
-      const int what = *rc::gen::resize(100, rc::gen::inRange(0, 5));
+      const int what = *rc::gen::resize(100, rc::gen::inRange(0, 7));
       if (what == 0) retirements.replicas = *rc::gen::resize(100, rc::gen::inRange(0, 5));
       if (what == 1) retirements.listed.insert(name);
       if (what == 2) std::ignore = world.order({name, *rc::gen::arbitrary<bool>(), *rc::gen::arbitrary<bool>()});
       if (what == 3) retirements.listed.erase(name);
       if (what == 4) world.drains_end = *rc::gen::element("Complete", "Failed");
+      if (what == 5) retirements.unretire = {name};
+      if (what == 6) retirements = {.replicas = retirements.replicas, .record = retirements.record};
       for (int steps = *rc::gen::resize(100, rc::gen::inRange(1, 4)); steps > 0; --steps) {
         const auto before = world.pods;
         world.step();
-        for (const auto& retired : retirements.effective())
-          RC_ASSERT(before.contains(retired) || !world.pods.contains(retired));
+        const auto record = ordered_record(WorkloadKind::of(world.set.type), "c", retirements);
+        for (const auto& retired : record.retired) RC_ASSERT(before.contains(retired) || !world.pods.contains(retired));
       }
     }
     RC_ASSERT(world.gone_undrained.empty());
   });
 }
 
-TEST(Retirements, OutlastAManifestButNotAnEdit) {
-  const auto after = [](const std::string& list, const std::string& manager,
-                        const std::string& annotation = "retired-by-command") {
-    const auto tree = parse_served_json(
-        R"({"spec":{"retire":)" + list + R"(},"metadata":{"annotations":{"nodesteward.dev/)" + annotation +
-        R"(":"c-1"},"managedFields":[{"manager":")" + manager + R"(","fieldsV1":{"f:spec":{"f:retire":{}}}}]}})");
-    const auto retirements = api::Retirements::decode(api::Value(tree), 1);
-    const auto tidy = retirements.tidied();
-    EXPECT_EQ(tidy.tidied(), tidy);
-    return join_names(retirements.effective()) + "|" + join_names(tidy.commanded) + "|" + join_names(tidy.kept);
+TEST(Retirements, EndOnlyWhenTheWorkerIsNamed) {
+  const auto retired = [](const std::string& spec, const std::string& annotation, const std::string& status) {
+    const auto tree = parse_served_json(R"({"spec":{)" + spec + R"(},"metadata":{"annotations":{"nodesteward.dev/)" +
+                                        annotation + R"(":"c-1"}},"status":{)" + status + "}}");
+    return join_names(ordered_record(per_worker_kind(), "c", api::Retirements::decode(api::Value(tree), 1)).retired);
   };
-  EXPECT_EQ(after(R"(["c-1"])", "nodesteward"), "c-1|c-1|");
-  EXPECT_EQ(after("[]", "kubectl-client-side-apply"), "c-1||c-1");
-  EXPECT_EQ(after(R"(["c-5"])", "kubectl-edit", "kept-retired"), "c-1,c-5||c-1");
-  EXPECT_EQ(after("[]", "kubectl-edit"), "||");
-  // From here on the manifest decides.
-  EXPECT_EQ(after(R"(["c-1"])", "helm"), "c-1||");
+  EXPECT_EQ(retired("", "retired-by-command", ""), "c-1");
+  EXPECT_EQ(retired(R"("retire":["c-5-0"])", "kept-retired", ""), "c-1,c-5");
+  EXPECT_EQ(retired(R"("retire":[])", "other", R"("retired":["c-1"],"retiring":["c-2"])"), "c-1,c-2");
+  EXPECT_EQ(retired(R"("unretire":["c-1-0"])", "kept-retired", R"("retired":["c-1","c-2"])"), "c-2");
+  EXPECT_EQ(retired("", "unretired-by-command", R"("retired":["c-1","c-2"])"), "c-2");
+  EXPECT_EQ(retired(R"("retire":["c-1"])", "unretired-by-command", R"("retired":["c-1"])"), "c-1");
+}
+
+TEST(Unretiring, TheWorkerThatCameBackLastIsTheFirstToGo) {
+  World world(WorkerType::per_worker);
+  world.set.retirements.listed = {"c-0", "c-1"};
+  world.settle();
+  for (const auto* name : {"c-1", "c-0"}) {
+    ASSERT_TRUE(world.order({.worker = name, .undoes = true}));
+    world.settle();
+  }
+  world.drained.clear();
+  for (const int replicas : {4, 3, 2}) {
+    world.set.retirements.replicas = replicas;
+    world.settle();
+  }
+  EXPECT_EQ(world.drained, "c-0 c-1 c-4 ");
+}
+
+TEST(Unretiring, AWorkloadThatIsMadeAgainKeepsItsPlace) {
+  World world(WorkerType::per_worker);
+  world.set.retirements.listed = {"c-1"};
+  world.settle();
+  ASSERT_TRUE(world.order({.worker = "c-1", .undoes = true, .keeps_count = true}));
+  world.settle();
+  world.workloads.erase("c-2");
+  world.pods.erase("c-2");
+  world.settle();
+  EXPECT_EQ(world.running(), "c-0#0 c-2#4 c-3#3");
+}
+
+TEST(Unretiring, NeverCostsAnotherWorkerItsPlace) {
+  check_property([] {
+    World world(*rc::gen::element(WorkerType::per_worker, WorkerType::stateful_set, WorkerType::advanced_stateful_set,
+                                  WorkerType::daemon_set));
+    const auto any_below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
+    auto& retirements = world.set.retirements;
+    for (int change = 0; change < 8; ++change) {
+      // A failed drain keeps a retired worker there, beside the one that replaces it.
+      world.drains_end = any_below(3) == 0 ? "Failed" : "Complete";
+      if (any_below(4) == 0) retirements.replicas = any_below(5);
+      std::ignore = world.order({.worker = worker_name("c", any_below(4)), .keeps_count = any_below(2) == 0});
+      for (int round = 0; round < 6; ++round) world.step();
+      const auto before = world.set.status.workers;
+      retirements.unretire = {worker_name("c", any_below(4))};
+      const bool was_refused = world.plan.problem.reason == Wish::refused;
+      world.step();
+      retirements.unretire = {};
+      for (const auto& worker : before) {
+        if (was_refused || worker.state != State::ready) continue;
+        const auto* now = world.set.status.find(worker.name);
+        RC_ASSERT((now != nullptr && now->state == State::ready));
+      }
+    }
+  });
 }
 
 TEST(SetPlan, EveryPlanThatLetsAWorkerGoAsksForAFreshView) {

@@ -83,6 +83,9 @@ spec:
                     maxItems: 5000
                     x-kubernetes-list-type: atomic
                     items: {type: string, minLength: 1, maxLength: 253}
+                unretire:
+                  description: Workers that are no longer retired. Each comes back once replicas leaves room for it.
+                  <<: *workerNames
                 skipDrain:
                   description: Retired workers that go without a drain.
                   <<: *workerNames
@@ -233,6 +236,9 @@ spec:
                 mountsFromDataset: {description: Fluid's Dataset of the same name gave the mounts., type: boolean}
                 fromDataset: {description: The other keys of the spec that it gave., type: array, items: {type: string}}
                 selector: {description: A label selector for the workers' pods., type: string}
+                retired: {description: The retired workers that have gone., type: array, items: {type: string}}
+                retiring: {description: The retired workers that have yet to go., type: array, items: {type: string}}
+                unretired: {description: The workers that were brought back., type: array, items: {type: string}}
                 masterPhase: &phase
                   description: Ready when all are, PartialReady when some are, or NotReady. Absent until they are made.
                   type: string

@@ -75,7 +75,8 @@ spec:
                       message: cannot be changed, since every worker would lose its data; make a new set
                 replicas:
                   description: >-
-                    How many workers there are: the first ordinals that are not retired. A daemonset ignores it.
+                    How many workers there are: the first ordinals that are not retired, of which those that were
+                    brought back count last. A daemonset ignores it.
                   type: integer
                   format: int32
                   default: 1
@@ -132,7 +133,8 @@ spec:
                 retire:
                   description: >-
                     Workers that are drained and then stay gone, by their own or their pods' names, or for a daemonset
-                    by their nodes'. Unless replicas is lowered too, a new ordinal replaces each.
+                    by their nodes'. Unless replicas is lowered too, a new ordinal replaces each. Taking a name off
+                    this list does not bring the worker back; unretire does.
                   type: array
                   maxItems: 5000
                   x-kubernetes-list-type: atomic
@@ -140,6 +142,14 @@ spec:
                     type: string
                     minLength: 1
                     maxLength: 253
+                unretire:
+                  description: >-
+                    Workers that are no longer retired, and cannot be while they are listed here. Each comes back once
+                    replicas leaves room for it, and never takes another's place.
+                  type: array
+                  maxItems: 5000
+                  x-kubernetes-list-type: atomic
+                  items: *workerName
                 skipDrain:
                   description: Retired workers that go without a drain, and so lose their data.
                   type: array
@@ -213,6 +223,16 @@ spec:
                   type: string
                 retired:
                   description: The retired workers that have gone.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items: {type: string}
+                retiring:
+                  description: The retired workers that have yet to go.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items: {type: string}
+                unretired:
+                  description: The workers that were brought back, the latest last. A scale-in takes them first.
                   type: array
                   x-kubernetes-list-type: atomic
                   items: {type: string}
