@@ -35,6 +35,7 @@ Workload Workload::decode(const Value& object) {
 
 Job Job::decode(const Value& object) {
   Job job{Dependent::decode(object)};
+  job.has_active_pod = object["status"]["active"].count() > 0;
   for (auto& condition : decode_conditions(object["status"])) {
     if (condition.holds && (condition.type == "Complete" || condition.type == "Failed")) job.end = std::move(condition);
   }

@@ -66,6 +66,7 @@ struct Job : Dependent {
   static Job decode(const Value& object);
 
   std::optional<Condition> end{};  // Complete or Failed.
+  bool has_active_pod = false;
 };
 
 struct Service : Dependent {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "cache/missing_pods.h"
 #include "cache/retirement_record.h"
 #include "kube/queries.h"
 
@@ -106,7 +107,7 @@ void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done 
   }
   if (lacking) {
     if (*lacking) {
-      write_status(alluxio, {.problem = *lacking}, {.is_behind = true}, std::move(done));
+      write_status(alluxio, {.problem = *lacking}, {}, 1s, std::move(done));
     } else {
       done(50ms);
     }
@@ -131,7 +132,16 @@ void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done 
 void AlluxioController::apply(const Alluxio& alluxio, kube::WorkQueue::Done done) {
   const auto plan = std::make_shared<alluxio::Plan>(alluxio::plan_runtime(observe(*alluxio)));
   const Keeper::Done finish = [this, alluxio, plan, done = std::move(done)](const Keeper::Outcome& outcome) {
-    write_status(alluxio, *plan, outcome, done);
+    const auto view = observe(*alluxio);
+    if (plan->problem || outcome.problem || view.master == nullptr ||
+        std::ssize(view.master_pods) >= view.master->replicas) {
+      write_status(alluxio, *plan, outcome.problem, outcome.for_queue(), done);
+      return;
+    }
+    ask_why_pods_are_missing(caller(), {&api::StatefulSet::kind, view.master->meta},
+                             [this, alluxio, plan, outcome, done](const Problem& refusal) {
+                               write_status(alluxio, *plan, refusal, asking_again(outcome.for_queue()), done);
+                             });
   };
   if (plan->problem) {
     finish({});
@@ -147,16 +157,16 @@ void AlluxioController::apply(const Alluxio& alluxio, kube::WorkQueue::Done done
                               });
 }
 
-void AlluxioController::write_status(const Alluxio& alluxio, const alluxio::Plan& plan, const Keeper::Outcome& outcome,
-                                     kube::WorkQueue::Done done) {
-  auto status = report(observe(*alluxio), plan, outcome.problem, wall_now());
+void AlluxioController::write_status(const Alluxio& alluxio, const alluxio::Plan& plan, const Problem& problem,
+                                     const kube::WorkQueue::Outcome& next, kube::WorkQueue::Done done) {
+  auto status = report(observe(*alluxio), plan, problem, wall_now());
   if (status.json.empty()) {
-    done(outcome.for_queue());
+    done(next);
     return;
   }
   auto request = kube::json_patch(AlluxioRuntime::kind.path_of(alluxio->meta) + "/status",
                                   api::encode_status_patch(alluxio->meta, status.json));
-  caller().send(std::move(request), [this, alluxio, warnings = std::move(status.warnings), next = outcome.for_queue(),
+  caller().send(std::move(request), [this, alluxio, warnings = std::move(status.warnings), next,
                                      done = std::move(done)](const kube::Reply& reply) {
     for (const auto& warning : reply ? warnings : std::vector<api::Condition>()) {
       const auto note = api::shortened(warning.message);

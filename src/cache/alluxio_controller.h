@@ -26,8 +26,8 @@ class AlluxioController final : public kube::Controller {
   std::optional<Problem> await(const api::AlluxioRuntime& alluxio);
   alluxio::View observe(const api::AlluxioRuntime& alluxio);
   void apply(const Alluxio& alluxio, kube::WorkQueue::Done done);
-  void write_status(const Alluxio& alluxio, const alluxio::Plan& plan, const Keeper::Outcome& outcome,
-                    kube::WorkQueue::Done done);
+  void write_status(const Alluxio& alluxio, const alluxio::Plan& plan, const Problem& problem,
+                    const kube::WorkQueue::Outcome& next, kube::WorkQueue::Done done);
 
   Holdings& holdings_;
   kube::Cache<api::AlluxioRuntime>& runtimes_;

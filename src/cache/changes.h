@@ -31,6 +31,12 @@ struct Changes {
   std::vector<Removal> removals{};
 };
 
+// A workload or a Job that has fewer pods than it asks for.
+struct Shortfall {
+  const api::Kind* kind = nullptr;
+  api::Meta workload{};
+};
+
 // Why the objects are not as the spec asks. It becomes a condition.
 struct Problem {
   std::string reason{};

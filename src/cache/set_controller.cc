@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "cache/missing_pods.h"
 #include "cache/present.h"
 #include "cache/rendering.h"
 #include "cache/retirement.h"
@@ -125,11 +126,21 @@ void SetController::apply(const Set& set, const Plan& plan, const kube::WorkQueu
       if (!reply && reply.error().status != 404) queue().add(key, kube::is_refusal(reply.error()) ? 30s : 1s);
     });
   }
-  keeper_.apply(
-      CacheWorkerSet::kind, set->meta, plan->changes, [this, set, plan, done](const Keeper::Outcome& outcome) {
-        const auto status = finish_status(*set, *plan, outcome.problem ? outcome.problem : plan->problem, wall_now());
-        write_status(set, status, outcome.for_queue(), done);
-      });
+  keeper_.apply(CacheWorkerSet::kind, set->meta, plan->changes,
+                [this, set, plan, done](const Keeper::Outcome& outcome) { report(set, plan, outcome, done); });
+}
+
+void SetController::report(const Set& set, const Plan& plan, const Keeper::Outcome& outcome,
+                           const kube::WorkQueue::Done& done) {
+  const auto& problem = outcome.problem ? outcome.problem : plan->problem;
+  const auto& shortfall = plan->shortfall;
+  if (problem || !shortfall) {
+    write_status(set, finish_status(*set, *plan, problem, wall_now()), outcome.for_queue(), done);
+    return;
+  }
+  ask_why_pods_are_missing(caller(), *shortfall, [this, set, plan, outcome, done](const Problem& refusal) {
+    write_status(set, finish_status(*set, *plan, refusal, wall_now()), asking_again(outcome.for_queue()), done);
+  });
 }
 
 void SetController::retire_labelled(const Set& set, const Plan& plan, const std::string& worker,

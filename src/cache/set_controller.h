@@ -25,6 +25,7 @@ class SetController final : public kube::Controller {
   SetView observe(const api::CacheWorkerSet& set);
   void plan_again(const Set& set, const kube::WorkQueue::Done& done);
   void apply(const Set& set, const Plan& plan, const kube::WorkQueue::Done& done);
+  void report(const Set& set, const Plan& plan, const Keeper::Outcome& outcome, const kube::WorkQueue::Done& done);
   void retire_labelled(const Set& set, const Plan& plan, const std::string& worker, kube::WorkQueue::Done done);
   void write_status(const Set& set, api::WorkerSetStatus status, kube::WorkQueue::Outcome outcome,
                     kube::WorkQueue::Done done);

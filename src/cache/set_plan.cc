@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "cache/drain_plan.h"
@@ -33,6 +34,7 @@ class Planner {
     read_labels();
     check_spec();
     remark_on_absent_workers();
+    plan_.shortfall = first_shortfall();
     try {
       const auto drains = plan_drains(view_, crew_, workers_, plan_.changes);
       const auto next = crew_.kind.next_members(name_, wanted_, plan_.members, drains.must_stay);
@@ -151,6 +153,22 @@ class Planner {
       plan_.remark += ". Not retired, but left out until replicas is raised: " + api::join_names(waiting, ", ");
     if (!unlisted.empty())
       plan_.remark += ". Still retired, until spec.unretire names them: " + api::join_names(unlisted, ", ");
+  }
+
+  std::optional<Shortfall> first_shortfall() const {
+    std::map<std::string_view, std::int64_t> pods_of;
+    for (const auto* pod : view_.pods) ++pods_of[pod->owner_uid];
+    for (const auto* workload : view_.workloads) {
+      const auto pods = pods_of[workload->meta.uid];
+      // A DaemonSet's controller may leave its status alone for as long as a pod is refused.
+      if (crew_.kind.counts_replicas() ? pods < workload->replicas
+                                       : pods < workload->desired_pods || !workload->is_observed)
+        return Shortfall{&crew_.kind.api_kind(), workload->meta};
+    }
+    for (const auto* job : view_.jobs) {
+      if (!job->end && !job->has_active_pod && !job->meta.deleting) return Shortfall{&api::Job::kind, job->meta};
+    }
+    return std::nullopt;
   }
 
   bool has_other_claims() const {

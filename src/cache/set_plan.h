@@ -15,8 +15,9 @@ struct SetPlan {
   bool is_settled = false;        // The workloads exist, and their controller has counted their pods.
   bool is_irreversible = false;   // It lets a worker go, starts a drain, or deletes something.
   Names members{};
-  api::RetirementRecord record{};  // Must be in the status before any of the changes is made.
-  std::string remark{};            // On workers that a reader of the spec would expect, and that are not to come.
+  api::RetirementRecord record{};        // Must be in the status before any of the changes is made.
+  std::string remark{};                  // On workers that a reader of the spec would expect, and that are not to come.
+  std::optional<Shortfall> shortfall{};  // The first, if there are several.
   std::optional<std::string> to_retire{};  // A worker whose pod has the label.
   std::vector<api::Meta> to_unlabel{};     // Pods whose label has been acted on, and must not be again after an undo.
 };

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from cache_scene import DRAIN, StagedSet, delete_all_sets, named, template
+from cache_scene import DRAIN, StagedRuntime, StagedSet, delete_all_sets, named, template, three_nodes
 from cache_tools import BUILT_IN_TYPES, SET_LABEL, is_write, uids
-from claim_tools import install_crds, remove_crds
+from claim_tools import condition, install_crds, remove_crds
 from cordon_scene import Scene
 from fronted import front_of
 from harness import wait_for
@@ -228,6 +228,40 @@ def test_a_mistake_in_the_template_shows_in_a_condition(plane, kind):
         cache.patch(template=mistake)
         assert words in cache.wait_for_condition("Reconciled", reason)
     assert cache.owned(collection)[name]["metadata"]["generation"] == 1
+
+
+def add_quota(cache, hard):
+    """Returns its path, once it is in force."""
+    quotas = f"/api/v1/namespaces/{cache.namespace}/resourcequotas"
+    cache.api.create(quotas, {"metadata": {"name": "tight"}, "spec": {"hard": hard}})
+    wait_for("the quota to be counted", lambda: cache.api.get(f"{quotas}/tight")["status"].get("used"))
+    return f"{quotas}/tight"
+
+
+def test_a_quota_that_refuses_pods_or_claims_shows_until_it_is_lifted(plane):
+    with three_nodes(plane):
+        draining, runtime = StagedSet(plane, drain=DRAIN).start(), StagedRuntime(plane)
+        sets = [StagedSet(plane, workerType=kind) for kind in BUILT_IN_TYPES]
+        with_claims = StagedSet(plane, volumeClaimTemplates=CLAIMS)
+        quotas = [add_quota(cache, {"pods": "2"}) for cache in (*sets, draining)]
+        quotas += [add_quota(runtime, {"pods": "0"}), add_quota(with_claims, {"persistentvolumeclaims": "1"})]
+        for cache in (*sets, with_claims, runtime):
+            cache.create()
+        draining.retire("cache-1")
+        caches = (*sets, with_claims, runtime, draining)
+
+        def of_runtime():
+            return condition(plane.api.get(runtime.runtime_path), "Reconciled")
+
+        for cache in caches:
+            assert "exceeded quota: tight" in cache.wait_for_condition("Reconciled", "FailedCreate")
+        assert "exceeded quota: tight" in sets[0].wait_for_condition("Ready", "FailedCreate")
+        wait_for("the master's refusal", lambda: "lake-master cannot make a pod" in of_runtime().get("message", ""))
+        for quota in quotas:
+            plane.api.delete(quota)
+        for cache in caches:
+            cache.wait_for_condition("Reconciled", "AsSpecified")
+        wait_for("the runtime to recover", lambda: of_runtime().get("reason") == "AsSpecified")
 
 
 def test_on_delete_leaves_the_pods_as_they_are(plane):

@@ -111,6 +111,7 @@ CACHE_RIGHTS = {
     *each("get list watch create patch", *MADE_FOR_CACHES, "services", "configmaps"),
     *each("delete", "statefulsets.apps", "jobs.batch", "services", "pods"),
     "patch pods",
+    "list events.events.k8s.io",
 }
 WEBHOOK_RIGHTS = each(
     "list watch patch", "mutatingwebhookconfigurations.admissionregistration.k8s.io nodesteward-webhook"

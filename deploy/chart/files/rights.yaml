@@ -83,7 +83,7 @@ controller:
     daemonset-caches: {does: running cache workers as DaemonSets, when: [cache]}
     kruise-caches: {does: running cache workers as Advanced StatefulSets, when: [cache]}
     alluxio: {does: running AlluxioRuntimes, when: [cache]}
-    cache-events: {does: recording Events about caches, when: [cache]}
+    cache-events: {does: recording and reading Events about caches, when: [cache]}
   rules:
     # RBAC cannot limit a plain create by name.
     - {group: coordination.k8s.io, resources: [leases], verbs: [create], namespace: $release, jobs: [leader-election]}
@@ -178,6 +178,8 @@ controller:
     - {group: batch, resources: [jobs], verbs: [get, list, watch, create, patch, delete], jobs: [caches]}
     # To take off the label that has retired a worker, and to replace an outdated pod.
     - {group: "", resources: [pods], verbs: [patch, delete], jobs: [caches]}
+    # Only an Event says that a quota or a policy refuses a workload's pods.
+    - {group: events.k8s.io, resources: [events], verbs: [list], jobs: [cache-events]}
     - {group: apps, resources: [daemonsets], verbs: [get, list, watch, create, patch], jobs: [daemonset-caches]}
     - group: apps.kruise.io
       resources: [statefulsets]

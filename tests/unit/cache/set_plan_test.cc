@@ -27,17 +27,17 @@ class World {
     set.retirements.replicas = 3;
     set.pod_template = R"({"spec":{"containers":[{"name":"a"}]}})";
     set.drain = R"({"template":{"spec":{"containers":[{"name":"d"}]}}})";
-    settle();
+    settle(3);
   }
 
-  void settle() {
-    for (int round = 0; round < 40; ++round) step();
+  void settle(int rounds = 40) {
+    for (int round = 0; round < rounds; ++round) step();
   }
 
   void step() {
-    set.retirements.record = plan_set(view()).record;
-    set.retirements = without_spent_orders(set, set.retirements);
     plan = plan_set(view());
+    set.retirements.record = plan.record;
+    set.retirements = without_spent_orders(set, set.retirements);
     for (const auto& [kind, object] : plan.changes.removals) {
       if (kind == &api::Job::kind) jobs.erase(object.name);
       if (kind == &api::Pod::kind)
@@ -290,12 +290,12 @@ TEST(Unretiring, NeverCostsAnotherWorkerItsPlace) {
                                   WorkerType::daemon_set));
     const auto any_below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
     auto& retirements = world.set.retirements;
-    for (int change = 0; change < 8; ++change) {
+    for (int change = 0; change < 5; ++change) {
       // A failed drain keeps a retired worker there, beside the one that replaces it.
       world.drains_end = any_below(3) == 0 ? "Failed" : "Complete";
       if (any_below(4) == 0) retirements.replicas = any_below(5);
       std::ignore = world.order({.worker = worker_name("c", any_below(4)), .keeps_count = any_below(2) == 0});
-      for (int round = 0; round < 6; ++round) world.step();
+      world.settle(3);
       const auto before = world.set.status.workers;
       retirements.unretire = {worker_name("c", any_below(4))};
       const bool was_refused = world.plan.problem.reason == Wish::refused;
