@@ -19,6 +19,9 @@ struct Manifest {
   // If there is one, the object is written only once a dry run shows that a StatefulSet of Kubernetes' own can have
   // this spec.
   std::string trial_spec{};
+  // If there is one, an object with the parts of the spec of which no field may be dropped. With a trial spec, a dry
+  // run must show that first.
+  std::string must_keep{};
 };
 
 struct Removal {

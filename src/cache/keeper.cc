@@ -7,6 +7,8 @@
 #include "api/encoding.h"
 #include "base/log.h"
 #include "base/sha1.h"
+#include "base/text.h"
+#include "cache/dropped_fields.h"
 
 namespace nodesteward::cache {
 namespace {
@@ -43,6 +45,17 @@ std::string without_quoted_object(const std::string& message) {
   const auto start = message.find("Invalid value: \"{");
   const auto end = message.rfind("}\": ");
   return start == std::string::npos || end == std::string::npos || end < start ? message : message.substr(end + 4);
+}
+
+constexpr std::string_view dropped_field_advice = "upgrade OpenKruise, do without that, or use per_worker";
+
+// A workload that runs already is written all the same, or none of its workers could be retired.
+Problem fields_dropped_from(const std::string& name, const std::string& must_keep, const kube::Response& stored) {
+  if (must_keep.empty()) return {};
+  const auto dropped = dropped_fields(must_keep, stored.bytes, "");
+  if (dropped.empty()) return {};
+  return {"FieldDropped", fmt::format("OpenKruise has dropped {} from the StatefulSet {}; {}", join(dropped, ", "),
+                                      name, dropped_field_advice)};
 }
 
 Problem name_taken(const api::Kind& kind, const std::string& name) {
@@ -85,7 +98,8 @@ void Keeper::plan_write(const api::Kind& owner_kind, const Manifest& manifest, c
     if (meta.deleting || manifest.kept_parts.empty()) return;
     if (const auto stamp = before.find(meta.uid); stamp != before.end()) {
       written_[run.owner.uid].insert(*stamp);
-      if (stamp->second == stamp_of(meta) && meta.annotations[hash_annotation] == hash) return;
+      if (!run.outcome.problem && manifest.trial_spec.empty()) run.outcome.problem = stamp->second.dropped_fields;
+      if (stamp->second.generation == stamp_of(meta) && meta.annotations[hash_annotation] == hash) return;
     }
   }
   Json object = Json::parse(manifest.json);
@@ -96,7 +110,7 @@ void Keeper::plan_write(const api::Kind& owner_kind, const Manifest& manifest, c
       {&kind, name.name,
        existing ? kube::json_patch(kind.path_of(name) + strictly, encode_patch(object, manifest, existing->meta))
                 : kube::create(kind.path("", name.in_namespace) + strictly, json_text(object)),
-       manifest.trial_spec});
+       manifest.trial_spec, manifest.must_keep});
 }
 
 void Keeper::send_next(const std::shared_ptr<Run>& run) {
@@ -108,6 +122,10 @@ void Keeper::send_next(const std::shared_ptr<Run>& run) {
   run->writes.pop_front();
   if (!write.trial_spec.empty()) {
     try_out(run, std::move(write));
+    return;
+  }
+  if (auto plain = std::exchange(write.tried_as, std::nullopt)) {
+    try_keeping(run, std::move(write), std::move(*plain));
     return;
   }
   const auto request = write.request;
@@ -131,6 +149,7 @@ void Keeper::try_out(const std::shared_ptr<Run>& run, Write write) {
     // A quota or a policy on plain StatefulSets says nothing about this spec.
     if (stored ? !has_start || stored->first_ordinal != 0 : !has_start && stored.error().status == 403) {
       run->writes.push_front(write);
+      if (!write.must_keep.empty()) run->writes.front().tried_as = reply ? reply->bytes : "";
     } else if (!stored && (stored.error().status == 404 || stored.error().status == 409)) {
       run->outcome.is_behind = true;
     } else if (!stored && !(has_start && kube::refuses_field(stored.error(), "spec.ordinals"))) {
@@ -142,6 +161,24 @@ void Keeper::try_out(const std::shared_ptr<Run>& run, Write write) {
     }
     send_next(run);
   });
+}
+
+void Keeper::try_keeping(const std::shared_ptr<Run>& run, Write write, std::string plain) {
+  auto request = write.request;
+  request.path += "&dryRun=All";
+  caller_.send(
+      std::move(request), [this, run, write = std::move(write), plain = std::move(plain)](const kube::Reply& reply) {
+        if (!kube::decode_reply<api::Dependent>(reply)) {
+          on_reply(run, write, reply);
+        } else if (const auto dropped = dropped_fields(write.must_keep, reply->bytes, plain); dropped.empty()) {
+          run->writes.push_front(write);
+        } else if (!run->outcome.problem) {
+          run->outcome.problem = {"WriteRefused",
+                                  fmt::format("the {} {} is not written, because OpenKruise would drop {}; {}",
+                                              write.kind->name, write.name, join(dropped, ", "), dropped_field_advice)};
+        }
+        send_next(run);
+      });
 }
 
 void Keeper::note_failure(Outcome& outcome, const Write& write, const kube::ApiError& error) {
@@ -163,10 +200,12 @@ void Keeper::on_reply(const std::shared_ptr<Run>& run, const Write& write, const
     on_namesake(*run, write, *stored);
   } else if (stored) {
     if (method == "POST") log::info("{}: made the {} {}", run->owner.key(), write.kind->name, write.name);
+    const auto dropped = fields_dropped_from(write.name, write.must_keep, *reply);
+    if (!outcome.problem) outcome.problem = dropped;
     // The patch that only brings a label back says nothing about the rest.
     const auto owner = written_.find(run->owner.uid);
     if (owner != written_.end() && write.request.path.contains(strictly))
-      owner->second[stored->meta.uid] = stamp_of(stored->meta);
+      owner->second[stored->meta.uid] = {stamp_of(stored->meta), dropped};
   } else if (const auto& error = stored.error(); error.status == 409 && method == "POST") {
     run->writes.push_front({write.kind, write.name, {.path = write.kind->path(write.name, run->owner.in_namespace)}});
   } else if (error.status == 409 || error.status == 404) {

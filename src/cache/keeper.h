@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "cache/holdings.h"
 #include "kube/work_queue.h"
@@ -35,6 +36,8 @@ class Keeper : Pinned {
     std::string name;
     kube::Request request;
     std::string trial_spec{};
+    std::string must_keep{};
+    std::optional<std::string> tried_as{};  // Set between the two dry runs, to what the first gave, if anything.
   };
   struct Run {
     api::Meta owner;
@@ -42,12 +45,17 @@ class Keeper : Pinned {
     Outcome outcome;
     Done done;
   };
-  // By the object's UID: its generation, or for lack of one its version, when it was last as we want it.
-  using Stamps = std::map<std::string, std::string>;
+  // An object when it was last as we want it.
+  struct Stamp {
+    std::string generation;  // Or for lack of one, its version.
+    Problem dropped_fields;
+  };
+  using Stamps = std::map<std::string, Stamp>;  // By the object's UID.
 
   void plan_write(const api::Kind& owner_kind, const Manifest& manifest, const Stamps& before, Run& run);
   void send_next(const std::shared_ptr<Run>& run);
   void try_out(const std::shared_ptr<Run>& run, Write write);
+  void try_keeping(const std::shared_ptr<Run>& run, Write write, std::string plain);
   static void note_failure(Outcome& outcome, const Write& write, const kube::ApiError& error);
   void on_reply(const std::shared_ptr<Run>& run, const Write& write, const kube::Reply& reply);
   void on_namesake(Run& run, const Write& write, const api::Dependent& namesake);

@@ -130,6 +130,11 @@ class Advanced final : public OneStatefulSet {
     const auto plain_spec = json_text(workload["spec"]);
     workload["spec"]["reserveOrdinals"] = reserved;
     auto& manifest = changes.manifests.emplace_back(workload_manifest(api_kind(), name, workload));
+    Json must_keep = {{"template", workload["spec"]["template"]}};
+    // Other claim templates than those it was made with are never written.
+    if (workload["metadata"]["annotations"][claims_hash_annotation] == claims_hash(view.set))
+      must_keep["volumeClaimTemplates"] = workload["spec"].value("volumeClaimTemplates", Json());
+    manifest.must_keep = json_text(Json{{"spec", must_keep}});
     // Kruise takes a template from which no pod can be made, and an update would lose a worker to it.
     if (existing(view) == nullptr ||
         existing(view)->meta.annotations[template_hash_annotation] != template_hash(view.set))

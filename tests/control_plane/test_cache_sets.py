@@ -4,14 +4,16 @@ import copy
 import os
 from pathlib import Path
 
+import old_kruise
 import pytest
 import yaml
 from cache_scene import DRAIN, StagedRuntime, StagedSet, delete_all_sets, named, template, three_nodes
 from cache_tools import BUILT_IN_TYPES, SET_LABEL, is_write, uids
+from certificates import Authority
 from claim_tools import condition, install_crds, remove_crds
 from cordon_scene import Scene
 from fronted import front_of
-from harness import wait_for
+from harness import CLUSTER_SCRIPT, wait_for
 from plane import OURS
 
 CLAIMS = [
@@ -79,6 +81,36 @@ def test_a_template_that_kruise_would_take_but_no_pod_can_have_is_refused(bare_p
     assert "Sometimes" in cache.wait_for_condition("Reconciled", "WriteRefused")
     cache.patch(template=template())
     cache.wait_for_condition("Reconciled", "AsSpecified")
+
+
+def test_a_field_that_kruise_drops_is_named(bare_plane, kruise_crd, start_controller, tmp_path):
+    install_crds(bare_plane, [kruise_crd])
+    start_controller()
+    with_sidecar, in_user_namespace = template(), template()
+    with_sidecar["spec"]["initContainers"] = [{"name": "side", "image": "one", "restartPolicy": "Always"}]
+    in_user_namespace["spec"]["hostUsers"] = False
+    sidecar = "template.spec.initContainers[].restartPolicy"
+    running = StagedSet(bare_plane, workerType="ASTS", template=with_sidecar).create()
+    running.wait_for_condition("Reconciled", "AsSpecified")
+
+    with old_kruise.installed(bare_plane, CLUSTER_SCRIPT, Authority(tmp_path)):
+        trial = running.path_of("advanced", "cache") + "?dryRun=All"
+        wait_for("the webhook", lambda: "restartPolicy" not in str(bare_plane.api.patch(trial, {})["spec"]))
+        running.patch(replicas=2)
+        assert sidecar in running.wait_for_condition("Reconciled", "FieldDropped")
+        assert running.owned("advanced")["cache"]["spec"]["replicas"] == 2
+        running.wait_for_a_pass()
+        assert condition(running.get(), "Reconciled")["reason"] == "FieldDropped"
+        running.replace(template=template(tty=False))
+        running.wait_for_condition("Reconciled", "AsSpecified")
+
+        written = running.owned("advanced")["cache"]["spec"]
+        running.replace(template=in_user_namespace)
+        assert "would drop template.spec.hostUsers;" in running.wait_for_condition("Reconciled", "WriteRefused")
+        assert running.owned("advanced")["cache"]["spec"] == written
+        fresh = running.beside("fresh", workerType="ASTS", template=with_sidecar).create()
+        assert f"would drop {sidecar};" in fresh.wait_for_condition("Reconciled", "WriteRefused")
+        assert not fresh.owned("advanced")
 
 
 def test_an_advanced_statefulset_loses_a_middle_worker_in_one_write(bare_plane, kruise_crd, start_controller):
