@@ -19,7 +19,7 @@ bool add_field_paths(const api::Json& value, const std::string& path, FieldPaths
     for (const auto& item : value) is_set |= add_field_paths(item, path + "[]", paths);
   } else if (value.is_object()) {
     for (const auto& [key, item] : value.items())
-      is_set |= add_field_paths(item, (path.empty() ? "" : path + ".") + key, paths);
+      is_set |= add_field_paths(item, std::string(path).append(path.empty() ? "" : ".").append(key), paths);
   }
   paths[path] |= is_set;
   return is_set;

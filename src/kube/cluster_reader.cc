@@ -127,6 +127,7 @@ Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<api::Gap>& ga
     metrics_ = call(client_, {.path = api::NodeMetrics::kind.path(), .timeout = 15s});
     metrics_read_at_ = Clock::now();
   }
+  const Reply& reply = *metrics_;
 
   auto snapshot = caches_.snapshot();
   snapshot.networks = caches_.networks();
@@ -134,7 +135,6 @@ Result<api::Snapshot> ClusterReader::read(Scope scope, std::vector<api::Gap>& ga
   snapshot.worker_sets = caches_.all_of<api::CacheWorkerSet>();
   snapshot.webhooks = webhooks.all();
   snapshot.leases = own_leases(gaps);
-  const Reply& reply = *metrics_;
   std::string skipped;
   auto decoded = reply ? decode_node_metrics(*reply, skipped) : failure(reply.error().message);
   if (decoded) {
