@@ -81,7 +81,7 @@ def count_writes(seconds: int) -> Samples:
 
 
 def is_open(node: Object) -> bool:
-    return not node["spec"].get("unschedulable")
+    return "nodesteward.dev/cordoned-by" not in node["metadata"].get("annotations", {})
 
 
 def is_marked(pod: Object) -> bool:

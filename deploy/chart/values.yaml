@@ -227,7 +227,7 @@ controller:
   # The nodes that it may run on.
   nodeSelector:
     kubernetes.io/os: linux
-  # It prefers control-plane nodes, which are never cordoned. It always tolerates a cordon, whatever is listed here.
+  # It prefers control-plane nodes, which are never cordoned. As a last resort it starts on a cordoned or held node.
   tolerations:
     - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
   # Added to the controller's pods.

@@ -14,8 +14,8 @@ passed "By the agents' reports node2 is idle, and its pods would fit on node1."
 step "End the dry run"
 show "kubectl patch cordonpolicy idle-workers --type merge -p '{\"spec\": {\"dryRun\": false}}'"
 await "node2 to be cordoned" has cordonpolicy/idle-workers .status.cordoned 1
-show "kubectl get nodes"
-expect ".*node1 +Ready +.*node2 +Ready,SchedulingDisabled .*"
+show "kubectl get nodes --label-columns nodesteward.dev/idle"
+expect ".*node1 +Ready +.*node2 +Ready +.* true.*"
 show "kubectl get cordonpolicies"
 show_decisions idle-workers
 passed "node2 takes no more pods, and the policy's status says why."

@@ -98,9 +98,10 @@ CordonSpec read_cordon_spec(const Field& manifest) {
   if (!field.expect_mapping({"dryRun", "nodeSelector", "cpuThreshold", "memoryThreshold", "hotThreshold",
                              "checkInterval", "idleFor", "minNodeAge", "cooldown", "leaveAloneFor",
                              "minSchedulableNodes", "maxCordoned", "maxPerInterval", "drain", "drainTimeout",
-                             "allowCacheWorkers", "expendablePriorityCutoff", "schedulerNames"}))
+                             "allowCacheWorkers", "expendablePriorityCutoff", "schedulerNames", "method"}))
     return spec;
   spec.dry_run = field["dryRun"].boolean().value_or(spec.dry_run);
+  spec.method = static_cast<HoldMethod>(field["method"].choice({"Taint", "Cordon"}).value_or(0));
   spec.node_selector = read_selector(field["nodeSelector"]);
   spec.cpu_threshold = read_percent(field["cpuThreshold"], spec.cpu_threshold);
   spec.memory_threshold = read_percent(field["memoryThreshold"], spec.memory_threshold);

@@ -11,8 +11,12 @@
 
 namespace nodesteward::api {
 
+// How a node is kept from taking pods.
+enum class HoldMethod { taint, cordon };
+
 struct CordonSpec {
   bool dry_run = false;
+  HoldMethod method = HoldMethod::taint;
   Selector node_selector{};
   int cpu_threshold = 30;
   int memory_threshold = 30;

@@ -1,5 +1,7 @@
 #include "api/node.h"
 
+#include <algorithm>
+
 namespace nodesteward::api {
 namespace {
 
@@ -29,12 +31,26 @@ void decode_kubelet_features(const Fields& field, Node& node) {
 
 }  // namespace
 
+const Taint& idle_taint() {
+  static const Taint taint{std::string(idle_key), "", "NoSchedule"};
+  return taint;
+}
+
+bool Node::has_taint(std::string_view key) const { return std::ranges::count(taints, key, &Taint::key) > 0; }
+
+bool Node::is_tainted_idle() const {
+  return std::ranges::any_of(taints, [&](const Taint& taint) {
+    return taint.key == idle_key && (taint.effect == idle_taint().effect || meta.annotations.has(admitting_annotation));
+  });
+}
+
 Node Node::decode(const Value& object) {
   Node node{.meta = decode_meta(object.at(1, "metadata"))};
   for (Fields field(object.at(2, "spec")); field.next();) {
     if (field.is(4, "unschedulable")) node.unschedulable = field.boolean();
     if (field.is(5, "taints"))
-      node.taints.push_back({field.at(1, "key").text(), field.at(2, "value").text(), field.at(3, "effect").text()});
+      node.taints.push_back({field.at(1, "key").text(), field.at(2, "value").text(), field.at(3, "effect").text(),
+                             field.at(4, "timeAdded").time()});
   }
   for (Fields field(object.at(3, "status")); field.next();) {
     if (field.is(1, "capacity")) decode_resources(field, node.capacity);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/cordon_policy.h"
+#include "api/daemon_set_rules.h"
 #include "api/disruption_budget.h"
 #include "api/dra_devices.h"
 #include "api/networks.h"
@@ -68,12 +69,13 @@ struct Snapshot {
   Objects<DeviceClass> device_classes{};
   Objects<VendorSlice> vendor_slices{};
   Objects<DeviceTaintRule> device_taint_rules{};  // Not sorted.
-  // The names of the kinds that could not be listed. Their objects may exist, although none is here.
+  Objects<DaemonSetRules> daemon_sets{};          // Only for the controller.
+  // The titles of the kinds that could not be listed. Their objects may exist, although none is here.
   std::vector<std::string_view> unread_kinds{};
 
   template <class T>
   bool could_not_read() const {
-    return std::ranges::count(unread_kinds, T::kind.name) > 0;
+    return std::ranges::count(unread_kinds, T::kind.title()) > 0;
   }
 
   Objects<ClaimProfile> profiles{};

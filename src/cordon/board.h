@@ -79,6 +79,8 @@ class Board {
   bool serves(NodeIndex index) const;
   bool is_writable(NodeIndex index) const { return !inputs.unwritable.contains(node(index).meta.name); }
   bool can_reopen(NodeIndex index) const { return seats[index].standing == Standing::held && is_writable(index); }
+  // Without that, our taint would keep their pods off a node for good.
+  bool knows_daemon_sets() const { return !inputs.snapshot.could_not_read<api::DaemonSetRules>(); }
   // A mark from a clock that had jumped ahead would hold up cordons until that day.
   bool is_believable(WallTime mark) const { return mark < inputs.now + std::chrono::hours(1); }
   std::string_view zone_of(NodeIndex index) const;
@@ -109,5 +111,6 @@ class Board {
 void settle_standings(Board& board);
 void serve_pending_pods(Board& board);
 void restore_capacity(Board& board, Pool& pool);
+void apply_methods(Board& board);
 
 }  // namespace nodesteward::cordon

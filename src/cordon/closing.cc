@@ -74,6 +74,8 @@ class Limits {
                      fmt::format("only {} may be cordoned in {}", plural(spec.max_per_interval, "node"),
                                  format_duration(spec.check_interval))};
     if (!board_.inputs.is_current) return Finding{Reason::postponed, "our view of the cluster may be out of date"};
+    if (spec.method == api::HoldMethod::taint && !board_.knows_daemon_sets())
+      return Finding{Reason::postponed, "the DaemonSets cannot be listed, and our taint would keep their pods off it"};
     // Another try on such a node was counted with the first, and settles it.
     if (has_doubts_ && !is_doubtful(index))
       return Finding{Reason::postponed, "we do not know yet whether another node's cordon went through"};
@@ -161,6 +163,7 @@ void cordon_idle_nodes(Board& board, Rehousing& rehousing, const Pool& pool) {
     Seat& seat = board.seats[index];
     seat.decision.action = Action::cordon;
     seat.decision.dry_run = pool.spec().dry_run;
+    seat.decision.method = pool.spec().method;
     seat.decision.drains = pool.spec().drain;
   }
 }

@@ -18,10 +18,11 @@ constexpr Duration gather_changes = 100ms;
 constexpr Duration follow_up = 1s;
 constexpr Duration least_jump = 30s;
 
-// An offer moves all the time, and only batch pods care.
+// An offer moves all the time, and only batch pods care. Volumes come and go with pods, which we follow.
 api::Node substance_of(api::Node node) {
   node.meta.version.clear();
   node.capacity = {};
+  node.attached_volumes.clear();
   if (lends(node)) node.meta.annotations.set(api::lent_at_annotation, "");
   std::erase_if(node.allocatable.others,
                 [](const auto& entry) { return entry.first.starts_with(api::reclaimed_prefix); });
@@ -57,6 +58,10 @@ CordonController::CordonController(kube::Runtime& runtime, const std::optional<a
     // Our own writes of the status leave the generation as it is.
     if (before == nullptr || after == nullptr || before->meta.generation != after->meta.generation) plan_soon();
   });
+  consult<api::DaemonSetRules>().observe([this](const auto* before, const auto* after) {
+    if (has_cordons_ && (before == nullptr || after == nullptr || before->meta.generation != after->meta.generation))
+      plan_soon(gather_changes);
+  });
   // A cordoned node may come to fit a pending pod's profile.
   caches.of<api::NodeReport>().observe([this](const auto* before, const auto* after) {
     if (has_cordons_ && after != nullptr && (before == nullptr || before->facts != after->facts))
@@ -87,8 +92,7 @@ void CordonController::on_activated() {
 
 void CordonController::on_node(const api::Node* before, const api::Node* after) {
   const auto& name = kube::either(before, after).meta.name;
-  if (after == nullptr || !is_our_cordon(*after) || after->meta.annotations.has(hold_annotation))
-    foreign_evictions_.erase(name);
+  if (after == nullptr || !is_our_cordon(*after) || !evictions_tell_of_drain(*after)) foreign_evictions_.erase(name);
   if (after == nullptr) memory_.idle_since.erase(name);
   if (writer_.awaits(name)) {
     plan_soon();
@@ -106,9 +110,10 @@ void CordonController::on_pod(const api::Pod* before, const api::Pod* after) {
     const bool could_be_ours =
         read_marks(*node).drain_started_at &&
         (!is_active() || evictor_.may_be_ours(pod) || pod.evicted_at.value_or(WallTime()) <= leading_since_);
-    if (newly_evicted && !could_be_ours && tells_of_maintenance(pod) && !node->meta.annotations.has(hold_annotation))
+    if (newly_evicted && !could_be_ours && tells_of_maintenance(pod) && evictions_tell_of_drain(*node))
       foreign_evictions_[pod.node] = pod.meta.key();
-    if (newly_evicted || before == nullptr || after == nullptr) plan_soon(gather_changes);
+    if (newly_evicted || before == nullptr || after == nullptr || before->node != after->node)
+      plan_soon(gather_changes);
   }
   if (after == nullptr) evictor_.forget(pod);
 
@@ -156,7 +161,7 @@ void CordonController::reconcile(const std::string& /*key*/, kube::WorkQueue::Do
 void CordonController::carry_out(const Inputs& inputs, const Plan& plan, const kube::WorkQueue::Done& done) {
   memory_ = plan.memory;
   has_cordons_ = std::ranges::any_of(plan.decisions, [](const Decision& decision) {
-    return decision.node->unschedulable || decision.action == Action::cordon;
+    return decision.node->is_closed() || decision.action == Action::cordon;
   });
   // If the cache is still behind, the nodes' watch brings the next plan sooner.
   if (writer_.write(plan, [this, done] { done(writer_.is_caught_up() ? 0ms : follow_up); })) return;

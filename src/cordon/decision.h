@@ -61,13 +61,15 @@ enum class Reason {
 std::string_view name_of(Action action);
 std::string_view name_of(Reason reason);
 
-// A change to our annotations that leaves the cordon as it is.
+// A write to a node that neither cordons nor reopens it.
 enum class Upkeep {
   none,
   release,    // Someone else has lifted or replaced our cordon.
   forget,     // No policy selects the node any more.
   take_over,  // Someone else is evicting its pods.
   start_drain,
+  apply_method,       // It is to be held by the decision's method, and is not, or not fully.
+  admit_daemon_sets,  // Our NoSchedule taint is lifted for a moment.
 };
 
 struct Decision {
@@ -78,12 +80,20 @@ struct Decision {
   std::string message{};
   bool dry_run = false;  // The action is only reported.
   Upkeep upkeep = Upkeep::none;
+  api::HoldMethod method = api::HoldMethod::taint;
   bool drains = false;
   std::optional<WallTime> idle_since{};
   std::vector<std::string> tried_for{};  // The whole new value, when a node is reopened for pods that only might fit.
   std::vector<const api::Pod*> evictions{};
 
   bool writes_node() const { return (action != Action::keep && !dry_run) || upkeep != Upkeep::none; }
+};
+
+// The DaemonSets whose pods did not come when a node let them in, as a quota or a lack of room can cause.
+struct FailedAdmission {
+  std::set<std::string> daemon_sets{};  // By UID and generation.
+  WallTime began{};
+  std::size_t repeats = 0;
 };
 
 // What one plan hands to the next.
@@ -93,6 +103,7 @@ struct Memory {
   std::map<std::string, std::pair<std::string, WallTime>> recent_cordons;
   // By pod: since when the scheduler has refused it although we see room for it.
   std::map<std::string, WallTime> refused_since;
+  std::map<std::string, FailedAdmission> failed_admissions{};  // By node.
 };
 
 struct Inputs {

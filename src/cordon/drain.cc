@@ -25,11 +25,13 @@ struct Occupants {
 Occupants occupants_of(const Board& board, NodeIndex index) {
   Occupants occupants;
   const auto& spec = board.spec_of(index);
-  const auto& started = board.seats[index].marks.drain_started_at;
+  const Marks& marks = board.seats[index].marks;
+  const auto& started = marks.drain_started_at;
   for (const auto* pod : board.cluster.pods_on(index)) {
     if (belongs_to_node(*pod) || pod->node.empty()) continue;
     // Evicting a pod that was sent straight back would never end. One that tolerates the cordon may stay.
-    const bool came_back = started && pod->meta.created >= *started && placement::tolerates_cordon(*pod);
+    const bool came_back = started && pod->meta.created >= marks.cordoned_at.value_or(*started) &&
+                           placement::tolerates_cordon(*pod, board.node(index));
     if (started && pod->meta.created > *started + late_binding && !came_back && !pod->meta.deleting)
       occupants.pinned = pod;
     if (pod->meta.deleting) {
@@ -94,7 +96,9 @@ void drain_nodes(Board& board, Rehousing& rehousing) {
   for (const Pool& pool : board.pools) {
     if (!pool.spec().drain || pool.spec().dry_run) continue;
     for (const NodeIndex index : pool.workers) {
-      if (board.can_reopen(index) && board.node(index).ready) nodes.emplace(index, occupants_of(board, index));
+      // A pod that slips in beside the DaemonSets' is evicted afterwards, by a drain that starts anew.
+      if (board.can_reopen(index) && board.node(index).ready && !board.seats[index].marks.admitting_since)
+        nodes.emplace(index, occupants_of(board, index));
     }
   }
   for (auto& [index, occupants] : nodes) {

@@ -15,6 +15,7 @@ struct Marks {
   std::string cordoned_by{};
   std::optional<WallTime> cordoned_at{};
   std::optional<WallTime> drain_started_at{};
+  std::optional<WallTime> admitting_since{};  // Our NoSchedule taint is lifted for DaemonSets' pods.
   std::optional<WallTime> reopened_at{};
   std::string reopened_for{};            // "Reason: message".
   std::vector<std::string> tried_for{};  // Hashes of the workloads that only might have fitted.
@@ -25,7 +26,7 @@ struct Marks {
 
 Marks read_marks(const api::Node& node);
 
-// Cordoned, marked, and not cordoned anew by someone else while we were not looking.
+// Marked, closed by our taint or our cordon, and not cordoned by someone else since.
 bool is_our_cordon(const api::Node& node);
 
 // The merge patch that carries a decision out. It fails if the node has changed since. REQUIRES: writes_node().

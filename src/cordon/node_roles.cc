@@ -65,10 +65,6 @@ bool is_control_plane(const api::Node& node) { return has_any(node, control_plan
 
 bool is_virtual(const api::Node& node) { return has_any(node, virtual_marks); }
 
-bool is_out_of_service(const api::Node& node) { return has_taint(node, "node.kubernetes.io/out-of-service"); }
-
-bool has_taint(const api::Node& node, std::string_view key) {
-  return std::ranges::count(node.taints, key, &api::Taint::key) > 0;
-}
+bool is_out_of_service(const api::Node& node) { return node.has_taint("node.kubernetes.io/out-of-service"); }
 
 }  // namespace nodesteward::cordon

@@ -14,6 +14,4 @@ bool is_virtual(const api::Node& node);
 // An admin has declared it broken.
 bool is_out_of_service(const api::Node& node);
 
-bool has_taint(const api::Node& node, std::string_view key);
-
 }  // namespace nodesteward::cordon

@@ -86,7 +86,7 @@ void NodeWriter::on_reply(const Decision& decision, const kube::Reply& reply) {
     auto& trouble = unwritable_[name];
     trouble.until = std::exchange(trouble.conflicting_version, version) == version ? now + trouble.backoff.next() : now;
   } else {
-    log::warn("{}: cannot {}: {}", name, decision.action == Action::keep ? "annotate it" : name_of(decision.action),
+    log::warn("{}: cannot {}: {}", name, decision.action == Action::keep ? "update it" : name_of(decision.action),
               reply.error().message);
     auto& trouble = unwritable_[name];
     const bool concerns_node = reply.error().status >= 400 && reply.error().status != 429;
@@ -108,6 +108,7 @@ void NodeWriter::announce(const Decision& decision) {
   } else if (decision.upkeep == Upkeep::take_over || decision.upkeep == Upkeep::release) {
     event.reason = decision.upkeep == Upkeep::release ? "Released" : "TakenOver";
   } else {
+    if (decision.upkeep == Upkeep::admit_daemon_sets) log::info("{}: {}", decision.node->meta.name, decision.message);
     return;
   }
   log::info("{}: {} (policy {}): {}", decision.node->meta.name, event.reason, decision.policy, decision.message);

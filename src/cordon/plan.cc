@@ -30,6 +30,7 @@ Plan make_plan(const Inputs& inputs) {
 
   Rehousing rehousing(board);
   drain_nodes(board, rehousing);
+  apply_methods(board);
   Plan plan;
   for (Pool& pool : board.pools) {
     pool.outcome.workers = pool.workers.size();

@@ -11,8 +11,6 @@
 namespace nodesteward::cordon {
 namespace {
 
-constexpr std::string_view safe_to_evict_annotation = "cluster-autoscaler.kubernetes.io/safe-to-evict";
-
 // Extended resources that count addresses, network interfaces or CPU, which any node of the pool hands out alike.
 bool is_address_or_slot(std::string_view name) {
   constexpr auto names = std::to_array<std::string_view>(

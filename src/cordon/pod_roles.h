@@ -8,6 +8,8 @@
 
 namespace nodesteward::cordon {
 
+inline constexpr std::string_view safe_to_evict_annotation = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
 // DaemonSet and mirror pods take room but never move.
 bool belongs_to_node(const api::Pod& pod);
 

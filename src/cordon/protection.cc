@@ -25,7 +25,7 @@ bool is_left_behind(const placement::Cluster& cluster, const api::Pod& pod, cons
 
 std::optional<std::string> loss_by_eviction(const placement::Cluster& cluster, const api::Pod& pod,
                                             bool may_be_dropped) {
-  if (pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "true") return std::nullopt;
+  if (pod.meta.annotations[safe_to_evict_annotation] == "true") return std::nullopt;
   // A bare expendable pod is left running.
   if (pod.owner_kind.empty()) return may_be_dropped ? std::nullopt : std::optional("has no controller to replace it");
   const auto waived = split(pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"], ',');
@@ -84,8 +84,8 @@ std::optional<Finding> find_protection(const placement::Cluster& cluster, placem
 std::optional<std::string> working_on(const api::Node& node) {
   const auto& annotations = node.meta.annotations;
   if (node.meta.deleting) return "it is being deleted";
-  if (has_taint(node, "ToBeDeletedByClusterAutoscaler")) return "Cluster Autoscaler is removing it";
-  if (has_taint(node, "karpenter.sh/disrupted") || has_taint(node, "karpenter.sh/disruption"))
+  if (node.has_taint("ToBeDeletedByClusterAutoscaler")) return "Cluster Autoscaler is removing it";
+  if (node.has_taint("karpenter.sh/disrupted") || node.has_taint("karpenter.sh/disruption"))
     return "Karpenter is removing it";
   if (annotations.has("weave.works/kured-reboot-in-progress")) return "kured is rebooting it";
   const auto machine_config = [&](const char* key) {
@@ -101,6 +101,10 @@ std::optional<std::string> working_on(const api::Node& node) {
 bool is_ours_to_reopen(const api::Node& node) {
   return is_our_cordon(node) && !node.meta.annotations.has(hold_annotation) && !is_out_of_service(node) &&
          !working_on(node);
+}
+
+bool evictions_tell_of_drain(const api::Node& node) {
+  return node.unschedulable && !node.meta.annotations.has(hold_annotation);
 }
 
 // The node's own agent evicts batch pods, and `kubectl drain` leaves the node's own pods alone.

@@ -24,6 +24,9 @@ std::optional<std::string> working_on(const api::Node& node);
 // Cordoned by us, and neither an admin nor another tool has taken it over since.
 bool is_ours_to_reopen(const api::Node& node);
 
+// `kubectl drain` writes nothing to a node that is cordoned already, so there only its evictions show it.
+bool evictions_tell_of_drain(const api::Node& node);
+
 // Whether its eviction by another means that an admin is draining the node.
 bool tells_of_maintenance(const api::Pod& pod);
 

@@ -17,6 +17,7 @@ std::optional<Finding> protection_of(const Board& board, NodeIndex index) {
 }
 
 std::optional<std::string> evicted_by_others(const Board& board, NodeIndex index) {
+  if (!evictions_tell_of_drain(board.node(index))) return std::nullopt;
   const auto seen = board.inputs.foreign_evictions.find(board.node(index).meta.name);
   if (seen != board.inputs.foreign_evictions.end()) return seen->second;
   // A pod does not say who evicted it, so during a drain of ours only the controller can tell.
@@ -130,7 +131,7 @@ void settle_other_node(Board& board, NodeIndex index) {
   Seat& seat = board.seats[index];
   const api::Node& node = board.node(index);
   const auto work = working_on(node);
-  if (node.unschedulable || work) {
+  if (node.is_closed() || work) {
     seat.standing = Standing::foreign;
     board.cluster.set_cordoned(index, true);
   }
@@ -138,7 +139,7 @@ void settle_other_node(Board& board, NodeIndex index) {
   if (seat.pool == nullptr ? seat.marks != Marks() : was_ours)
     seat.decision.upkeep = seat.pool != nullptr ? Upkeep::release : Upkeep::forget;
 
-  if (node.unschedulable) {
+  if (node.is_closed()) {
     board.keep(index, Reason::foreign_cordon, "someone else cordoned it");
   } else if (seat.pool == nullptr) {
     board.keep(index, Reason::not_selected, "no policy selects it");

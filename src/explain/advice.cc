@@ -19,6 +19,12 @@ using placement::Topic;
 
 constexpr std::size_t max_ways = 3;
 
+std::string how_to_open(const api::Node& node) {
+  const auto uncordon = fmt::format("`kubectl uncordon {}`", node.meta.name);
+  const auto untaint = fmt::format("`kubectl taint node {} {}-`", node.meta.name, api::idle_key);
+  return !node.is_tainted_idle() ? uncordon : node.unschedulable ? uncordon + " and " + untaint : untaint;
+}
+
 class Adviser {
  public:
   Adviser(const api::Snapshot& snapshot, const api::Pod& pod, WallTime now)
@@ -102,7 +108,6 @@ class Adviser {
   }
 
   std::string step(const Topic& topic, placement::NodeIndex index, const NodeVerdict& verdict) const {
-    const auto& node = cluster_.node(index).meta.name;
     std::vector<std::string> reasons;
     for (std::size_t i = 0; i < verdict.refusals; ++i) {
       if (verdict.topics[i] == topic) reasons.push_back(verdict.reasons[i]);
@@ -111,9 +116,9 @@ class Adviser {
     if (lacks_label) return "mend this: " + reasons.front();
     switch (topic.cause) {
       case Cause::cordon:
-        if (topic.subject.empty()) return fmt::format("`kubectl uncordon {}`, if whoever cordoned it is done", node);
-        if (is_batch(pod_))
-          return fmt::format("`kubectl uncordon {}`, since no node is reopened for a batch pod", node);
+        if (cluster_.node(index).meta.annotations.has(cordon::hold_annotation) || topic.subject.empty())
+          return how_to_open(cluster_.node(index)) + ", if whoever cordoned it is done";
+        if (is_batch(pod_)) return how_to_open(cluster_.node(index)) + ", since no node is reopened for a batch pod";
         return "let the controller reopen it, which it does once the pod would fit there";
       case Cause::not_ready:
         return "make it Ready";

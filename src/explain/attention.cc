@@ -12,7 +12,6 @@
 #include "api/own_namespaces.h"
 #include "base/text.h"
 #include "cordon/marks.h"
-#include "cordon/node_roles.h"
 #include "explain/finding.h"
 
 namespace nodesteward::explain {
@@ -80,8 +79,7 @@ void check_pending(const api::Snapshot& snapshot, WallTime now, Findings& findin
   const bool has_cordons =
       std::ranges::any_of(snapshot.nodes, [](const auto& node) { return cordon::is_our_cordon(*node); });
   const bool has_cluster_autoscaler = std::ranges::any_of(snapshot.nodes, [](const auto& node) {
-    return node->meta.annotations.has(api::scale_down_disabled) ||
-           cordon::has_taint(*node, api::deletion_candidate_taint);
+    return node->meta.annotations.has(api::scale_down_disabled) || node->has_taint(api::deletion_candidate_taint);
   });
   for (const auto& pod : snapshot.pods) {
     if (waits_for_absent_scheduler(*pod, now))

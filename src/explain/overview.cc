@@ -21,7 +21,7 @@ NodeState state_of(const api::Node& node, const cordon::Decision* decision) {
   // A node that we have freed may well be powered down.
   if (cordon::is_our_cordon(node))
     return decision != nullptr && decision->reason == cordon::Reason::draining ? NodeState::draining : NodeState::freed;
-  return !node.ready ? NodeState::not_ready : node.unschedulable ? NodeState::cordoned : NodeState::open;
+  return !node.ready ? NodeState::not_ready : node.is_closed() ? NodeState::cordoned : NodeState::open;
 }
 
 std::map<std::string, std::int64_t> count_claimed_by_pool(const api::Snapshot& snapshot) {

@@ -44,14 +44,25 @@ void doubt_nominations(placement::Cluster& cluster, const api::Pod& pod, std::ve
   }
 }
 
+// Goes on from "it is cordoned".
+std::string whose_cordon(const api::Snapshot& snapshot, const api::Node& node) {
+  const auto taint = node.unschedulable ? "" : fmt::format(", with the taint {}", api::idle_key);
+  if (!cordon::is_our_cordon(node))
+    return (snapshot.policies.empty() ? "" : " by someone else, so no CordonPolicy reopens it") + taint;
+  const bool is_held = node.meta.annotations.has(cordon::hold_annotation);
+  return fmt::format(" as idle, by policy {}{}{}", cordon::read_marks(node).cordoned_by, taint,
+                     is_held ? fmt::format(", and the annotation {} keeps it so", cordon::hold_annotation) : "");
+}
+
 }  // namespace
 
 std::vector<NodeVerdict> explain_pod(const api::Snapshot& snapshot, const api::Pod& pod) {
   placement::Cluster cluster(snapshot);
   cluster.move(pod, std::nullopt);
   // A plan sends no pod to a cordoned node, but the scheduler does if the pod tolerates that.
-  for (placement::NodeIndex index = 0; placement::tolerates_cordon(pod) && index < cluster.size(); ++index)
-    cluster.set_cordoned(index, false);
+  for (placement::NodeIndex index = 0; index < cluster.size(); ++index) {
+    if (placement::tolerates_cordon(pod, cluster.node(index))) cluster.set_cordoned(index, false);
+  }
   const placement::Fitter fitter(cluster, pod);
   std::vector<NodeVerdict> verdicts;
   for (placement::NodeIndex index = 0; index < cluster.size(); ++index) {
@@ -61,8 +72,8 @@ std::vector<NodeVerdict> explain_pod(const api::Snapshot& snapshot, const api::P
                         .emplace_back(NodeVerdict{node.meta.name, verdict.fit(), verdict.reasons(), verdict.notes(),
                                                   verdict.topics(), verdict.refusals()})
                         .reasons;
-    if (cordon::is_our_cordon(node) && !reasons.empty() && verdict.topics().front().cause == placement::Cause::cordon)
-      reasons.front() += " as idle, by policy " + cordon::read_marks(node).cordoned_by;
+    if (!reasons.empty() && verdict.topics().front().cause == placement::Cause::cordon)
+      reasons.front() += whose_cordon(snapshot, node);
   }
   doubt_nominations(cluster, pod, verdicts);
   return verdicts;

@@ -38,7 +38,7 @@ api::Snapshot Caches::snapshot() {
   std::ranges::copy(all_of<api::AlphaDeviceTaintRule>(), std::back_inserter(taint_rules));
   std::vector<std::string_view> unread;
   for (const auto* cache : all()) {
-    if (!cache->synced() || cache->problem()) unread.push_back(cache->kind().name);
+    if (!cache->synced() || cache->problem()) unread.push_back(cache->kind().title());
   }
   // Without all three a claim's pod could seem to fit where it does not. With no claims it is merely unknown.
   return {.nodes = all_of<api::Node>(),
@@ -56,6 +56,7 @@ api::Snapshot Caches::snapshot() {
           .device_classes = all_of<api::DeviceClass>(),
           .vendor_slices = all_of<api::VendorSlice>(),
           .device_taint_rules = std::move(taint_rules),
+          .daemon_sets = all_of<api::DaemonSetRules>(),
           .unread_kinds = std::move(unread),
           .profiles = all_of<api::ClaimProfile>(),
           .resource_claims = all_of<api::ResourceClaim>(),

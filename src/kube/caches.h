@@ -60,8 +60,10 @@ class Caches : Pinned {
   Group all() const;
 
  private:
-  using Key = std::array<std::string_view, 3>;
-  static Key key_of(const api::Kind& kind) { return {kind.name, kind.prefix, kind.field_selector}; }
+  using Key = std::array<std::string_view, 4>;
+  static Key key_of(const api::Kind& kind) {
+    return {kind.name, kind.prefix, kind.field_selector, kind.label_selector};
+  }
 
   template <class... T>
   Group start() {

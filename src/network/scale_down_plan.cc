@@ -31,8 +31,7 @@ std::int64_t requested_percent(const api::Resources& requested, const api::Resou
 
 bool concerns_scale_down(const api::Node& node) {
   return has_scale_down_guard(node) ||
-         (std::ranges::count(node.taints, api::deletion_candidate_taint, &api::Taint::key) > 0 &&
-          node.meta.annotations[api::scale_down_disabled] != "true");
+         (node.has_taint(api::deletion_candidate_taint) && node.meta.annotations[api::scale_down_disabled] != "true");
 }
 
 std::vector<GuardChange> plan_scale_down_guards(const api::Snapshot& snapshot) {

@@ -36,7 +36,7 @@ Cluster::Cluster(const api::Snapshot& snapshot) : snapshot_(snapshot), slots_(sn
   nodes_by_name_.reserve(size());
   for (NodeIndex index = 0; index < size(); ++index) {
     nodes_by_name_.emplace(node(index).meta.name, index);
-    slots_[index].cordoned = node(index).unschedulable;
+    slots_[index].cordoned = node(index).is_closed();
     declares_features_ |= !node(index).declared_features.empty();
   }
   constexpr std::size_t ahead = 8;

@@ -19,7 +19,7 @@ const std::string* domain_of(const Cluster& cluster, NodeIndex index, const api:
     return nullptr;
   if (constraint.honours_affinity && !selects_node(pod, node)) return nullptr;
   if (constraint.honours_taints &&
-      (untolerated_taint(pod, node, false) != nullptr || (cluster.is_cordoned(index) && !tolerates_cordon(pod))))
+      (untolerated_taint(pod, node, false) != nullptr || (cluster.is_cordoned(index) && !tolerates_cordon(pod, node))))
     return nullptr;
   return node.meta.labels.find(constraint.topology_key);
 }

@@ -6,7 +6,8 @@
 namespace nodesteward::placement {
 
 bool is_hard(const api::Taint& taint) {
-  return taint.effect != "PreferNoSchedule" && (taint.key != api::unschedulable_taint || taint.effect == "NoExecute");
+  const bool is_cordon = taint.key == api::unschedulable_taint || taint.key == api::idle_key;
+  return taint.effect != "PreferNoSchedule" && (!is_cordon || taint.effect == "NoExecute");
 }
 
 bool is_startup_taint(const api::Taint& taint) {
@@ -40,9 +41,11 @@ const api::Taint* untolerated_taint(const api::Pod& pod, const api::Node& node, 
   return found == node.taints.end() ? nullptr : &*found;
 }
 
-bool tolerates_cordon(const api::Pod& pod) {
+bool tolerates_cordon(const api::Pod& pod, const api::Node& node) {
   static const api::Taint cordon{std::string(api::unschedulable_taint), "", "NoSchedule"};
-  return pod.tolerates(cordon);
+  if (!node.is_closed()) return pod.tolerates(cordon) || pod.tolerates(api::idle_taint());
+  return (!node.unschedulable || pod.tolerates(cordon)) &&
+         (!node.is_tainted_idle() || pod.tolerates(api::idle_taint()));
 }
 
 }  // namespace nodesteward::placement

@@ -5,7 +5,7 @@
 
 namespace nodesteward::placement {
 
-// It keeps pods off that do not tolerate it. The taint that only follows a cordon is left out.
+// It keeps pods off that do not tolerate it. Ours, and the one that only follows a cordon, are left out.
 bool is_hard(const api::Taint& taint);
 // It only says that the node, or an agent that pods need there, is not up yet. It goes by itself once they are.
 bool is_startup_taint(const api::Taint& taint);
@@ -15,6 +15,7 @@ const api::Taint* find_startup_taint(const api::Node& node);
 // With `as_if_up`, startup taints are left out.
 bool keeps_off(const api::Taint& taint, const api::Pod& pod, bool as_if_up);
 const api::Taint* untolerated_taint(const api::Pod& pod, const api::Node& node, bool as_if_up);
-bool tolerates_cordon(const api::Pod& pod);
+// Whether it tolerates what closes the node: a cordon, our taint, or both. For an open node, either will do.
+bool tolerates_cordon(const api::Pod& pod, const api::Node& node);
 
 }  // namespace nodesteward::placement

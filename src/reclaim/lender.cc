@@ -143,7 +143,7 @@ std::string Lender::reason_to_hold() const {
   if (Clock::now() < hold_until_)
     return fmt::format("memory ran short, so nothing new is offered for {}", format_duration(2 * config_.interval));
   const auto node = publisher_.node();
-  return node && node->unschedulable ? "the node is cordoned" : "";
+  return node && node->is_closed() ? "the node is cordoned" : "";
 }
 
 void Lender::act() {

@@ -28,7 +28,7 @@ std::optional<api::Amounts> decide_publication(const api::Node& node, const std:
   bool must_write = !lends(node);
   for (const auto resource : api::all_lent) {
     const auto now = published(node, resource);
-    const auto offered = node.unschedulable ? 0 : offer ? (*offer)[resource] : now.value_or(0);
+    const auto offered = node.is_closed() ? 0 : offer ? (*offer)[resource] : now.value_or(0);
     // A kubelet that restarts fails the pods that no longer fit.
     const auto wanted = std::max(offered, requested[resource]);
     amounts[resource] = wanted;

@@ -1,7 +1,9 @@
 """Nodes without a kubelet for a cordon policy to judge, and a stand-in for metrics-server."""
 
-from harness import wait_for
-from plane import OURS, timestamp
+import contextlib
+
+from harness import is_closed, wait_for
+from plane import LEASES, OURS, timestamp
 
 PODS = "/api/v1/namespaces/default/pods"
 METRICS = "/apis/metrics.k8s.io/v1beta1/nodes"
@@ -69,7 +71,7 @@ class Scene:
 
     def cordoned(self):
         nodes = self.api.get("/api/v1/nodes")["items"]
-        return "".join(node["metadata"]["name"] for node in nodes if node["spec"].get("unschedulable"))
+        return "".join(node["metadata"]["name"] for node in nodes if is_closed(node))
 
     def wait_for_cordoned(self, names):
         wait_for(f"just {names!r} to be cordoned", lambda: self.cordoned() == names)
@@ -104,3 +106,20 @@ class Scene:
     def set_ready(self, node, ready):
         condition = {"type": "Ready", "status": str(ready), "lastHeartbeatTime": timestamp()}
         self.api.patch(f"/api/v1/nodes/{node}/status", {"status": {"conditions": [condition]}})
+
+
+@contextlib.contextmanager
+def fresh_scene(plane):
+    yield Scene(plane)
+    plane.beating.clear()
+    budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+    leases = LEASES.format("default")
+    for path in (f"{OURS}/cordonpolicies", f"{OURS}/nodereports", budgets, PODS, "/api/v1/nodes", leases):
+        plane.api.delete(path)
+
+
+def wait_for_checks(controller, count=3):
+    """Waits until the controller has read usage, and so planned, that many more times."""
+    series = 'nodesteward_api_requests_total{method="GET",code="404"}'
+    start = controller.metrics().get(series, 0)
+    wait_for("more checks", lambda: controller.metrics().get(series, 0) >= start + count)

@@ -31,7 +31,7 @@ from claim_tools import (
     request,
     spiderpool,
 )
-from harness import wait_for
+from harness import is_closed, wait_for
 from plane import LEASES, OURS, Agent, ApiError, Controller, timestamp
 from profile_scene import path_of
 from reclaim_tools import CPU, GI, LENT_AT, batch_pod, pod
@@ -141,7 +141,7 @@ class ControllerWork(Work):
         self.api.create(POLICIES, head | {"metadata": {"name": name, "labels": labels or {}}, "spec": spec})
 
     def is_cordoned(self, node):
-        return self.api.get(f"{NODES}/{node}")["spec"].get("unschedulable", False)
+        return is_closed(self.api.get(f"{NODES}/{node}"))
 
     def profile(self, name):
         return self.find(path_of("ClaimProfile", self.key(name)))
@@ -175,14 +175,14 @@ class ControllerWork(Work):
     def reopen_a_node_below_the_floor(self):
         return lambda: not self.is_cordoned("closed")
 
-    @takes(LEADER, "cordoning")
+    @takes(LEADER, "cordoning", "taints")
     def cordon_an_idle_node(self):
         self.add_node("idle", "idle")
         self.add_node("busy", "idle", "1300m")
         self.add_policy("idle")
         return lambda: self.is_cordoned("idle")
 
-    @takes(LEADER, "cordoning", "node-events")
+    @takes(LEADER, "cordoning", "taints", "node-events")
     def record_the_cordon(self):
         uid = self.api.get(f"{NODES}/idle")["metadata"]["uid"]
         return lambda: self.api.get(f"/api/v1/events?fieldSelector=involvedObject.uid%3D{uid},reason%3DCordoned")[
@@ -193,7 +193,7 @@ class ControllerWork(Work):
     def write_a_policys_status(self):
         return lambda: self.api.get(f"{POLICIES}/idle").get("status")
 
-    @takes(LEADER, "cordoning", "budgets", "drains")
+    @takes(LEADER, "cordoning", "taints", "budgets", "drains")
     def drain_a_node(self):
         self.add_node("drained", "drained")
         self.add_node("refuge", "drained", "1300m")

@@ -9,7 +9,7 @@ from cache_scene import StagedSet
 from cache_tools import SET_LABEL
 from claim_tools import DRIVER, claim_spec, manifest, profile, request
 from cleanup_command import cleanup, cleanup_json, start_cleanup
-from harness import ROOT, wait_for
+from harness import ROOT, is_closed, wait_for
 from plane import LEASES, OURS, Controller, timestamp
 from reclaim_tools import CPU, GI, LENT_AT, MEMORY, batch_pod, pod
 from staged_host import put
@@ -46,7 +46,7 @@ class Scene:
         self.lender.cleanup.callback(lambda: print(self.controller.log()))
         self.lender.cleanup.callback(self.controller.kill)
         self.lender.wait_for_published(44000)
-        wait_for("idle to be cordoned", lambda: self.idle.node()["spec"].get("unschedulable"))
+        wait_for("idle to be cordoned", lambda: is_closed(self.idle.node()))
         wait_for("our classes", lambda: len(self.names(f"{DRA}/deviceclasses")) > 1)
         wait_for("the default policy", lambda: "from-environment" in self.names(f"{OURS}/cordonpolicies"))
 
@@ -228,7 +228,7 @@ def test_a_budget_that_refuses_ends_it_and_the_agents_reopen(scene):
     assert "default/batch" in text and "budget" in text.lower()
     assert not scene.lender.is_leaving("batch")
     scene.wait_until_reopened()
-    assert scene.idle.node()["spec"]["unschedulable"]
+    assert is_closed(scene.idle.node())
     assert scene.controller.metrics()["nodesteward_leader"] == 1
 
 
@@ -262,7 +262,7 @@ def test_cut_short_and_run_again_it_removes_all_that_is_ours_and_nothing_else(sc
     assert scene.names(PODS) == BYSTANDERS
     for name in ("lender", "idle", "silent"):
         node = scene.api.get(f"/api/v1/nodes/{name}")
-        assert not node["spec"].get("unschedulable")
+        assert not is_closed(node)
         assert "nodesteward" not in str(node["metadata"].get("annotations"))
         assert {*node["status"]["capacity"], *node["status"]["allocatable"]} == {"cpu", "memory", "pods"}
     assert scene.api.get("/api/v1/nodes/held") == held

@@ -5,9 +5,9 @@ import re
 import subprocess
 
 import pytest
-from cordon_scene import METRICS, METRICS_CRD, PODS, Scene
-from harness import BINARY, ROOT, wait_for
-from plane import LEASES, OURS, timestamp
+from cordon_scene import METRICS, METRICS_CRD, PODS, fresh_scene, wait_for_checks
+from harness import BINARY, IDLE_KEY, ROOT, wait_for
+from plane import OURS, timestamp
 
 
 @pytest.fixture(scope="module")
@@ -18,25 +18,8 @@ def plane(control_plane):
 
 @pytest.fixture
 def scene(plane):
-    yield Scene(plane)
-    plane.beating.clear()
-    budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
-    for path in (
-        f"{OURS}/cordonpolicies",
-        f"{OURS}/nodereports",
-        budgets,
-        PODS,
-        "/api/v1/nodes",
-        LEASES.format("default"),
-    ):
-        plane.api.delete(path)
-
-
-def wait_for_checks(controller, count=3):
-    """Waits until the controller has read usage, and so planned, that many more times."""
-    series = 'nodesteward_api_requests_total{method="GET",code="404"}'
-    start = controller.metrics().get(series, 0)
-    wait_for("more checks", lambda: controller.metrics().get(series, 0) >= start + count)
+    with fresh_scene(plane) as made:
+        yield made
 
 
 def test_nothing_happens_without_a_policy_and_all_is_undone_when_it_goes(scene, start_controller):
@@ -89,7 +72,7 @@ def test_a_pending_pod_reopens_a_node_without_any_usage_and_it_stays_open(scene,
 
 
 def test_a_cordon_that_a_person_made_again_while_we_were_down_is_theirs(scene, start_controller):
-    scene.add_policy()
+    scene.add_policy(method="Cordon")
     first = start_controller()
     scene.wait_for_cordoned("a")
     assert first.stop() == 0
@@ -103,19 +86,22 @@ def test_a_cordon_that_a_person_made_again_while_we_were_down_is_theirs(scene, s
     assert scene.cordoned() == "a"
 
 
-def test_a_node_that_a_person_uncordons_is_left_alone(scene, start_controller):
-    scene.add_policy()
+@pytest.mark.parametrize(
+    ("method", "command"), [("Cordon", ["uncordon", "a"]), ("Taint", ["taint", "node", "a", f"{IDLE_KEY}:NoSchedule-"])]
+)
+def test_a_node_that_a_person_opens_is_left_alone(scene, start_controller, method, command):
+    scene.add_policy(method=method)
     start_controller()
     scene.wait_for_cordoned("a")
-    scene.plane.kubectl("uncordon", "a")
+    scene.plane.kubectl(*command)
     scene.wait_for_event("a", "Released")
     scene.wait_for_reason("a", "LeftAlone")
     scene.wait_for_cordoned("c")
 
 
 @pytest.mark.parametrize("drain", [False, True])
-def test_an_admin_takes_a_node_over_by_evicting_or_by_a_hold(scene, start_controller, drain):
-    scene.add_policy(drain=drain)
+def test_an_admin_takes_a_cordoned_node_over_by_evicting_or_by_a_hold(scene, start_controller, drain):
+    scene.add_policy(drain=drain, method="Cordon")
     controller = start_controller()
     scene.wait_for_reason("a", "Cordoned")
     # Our own drain leaves a pod that tolerates the cordon and came after it.
@@ -237,7 +223,7 @@ def test_the_environment_stands_for_a_policy(scene, start_controller):
 
 def test_a_node_that_refuses_our_write_does_not_stop_the_others(scene, start_controller):
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]}
-    never_a = {"expression": "object.metadata.name != 'a' || !has(object.spec.unschedulable)"}
+    never_a = {"expression": "object.metadata.name != 'a' || object.spec == oldObject.spec"}
     specs = {
         "validatingadmissionpolicies": {"matchConstraints": {"resourceRules": [rule]}, "validations": [never_a]},
         "validatingadmissionpolicybindings": {"policyName": "never-a", "validationActions": ["Deny"]},

@@ -170,6 +170,9 @@ def test_todays_crds_store_our_objects_whole(scene):
 def settled(scene):
     """With a prepared claim, a batch pod, a retired worker and a cordoned node."""
     scene.start()
+    for policy in scene.api.get(f"{OURS}/cordonpolicies")["items"]:
+        # The upgrade step that keeps SchedulingDisabled.
+        scene.api.patch(f"{OURS}/cordonpolicies/{policy['metadata']['name']}", {"spec": {"method": "Cordon"}})
     claim = scene.prepare_claim()
     scene.node.run_pod(batch_pod("lent", 500, 64 * MI))
     batch = scene.node.pod("lent")["metadata"]

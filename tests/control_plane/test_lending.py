@@ -2,7 +2,7 @@
 
 import pytest
 from fronted import front_of
-from harness import ROOT
+from harness import ROOT, is_closed
 from plane import OURS
 from reclaim_tools import CPU, GI, MEMORY, batch_pod, cpu_set, pod, priority_class
 from staged_host import CPUS, MEMORY_KIB, put
@@ -255,7 +255,7 @@ def test_a_batch_backlog_neither_keeps_a_node_open_nor_reopens_it(add_node, star
     policy = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy", "metadata": {"name": "p"}, "spec": spec}
     idle.api.create(f"{OURS}/cordonpolicies", policy)
     controller = start_controller()
-    idle.wait_for("the cordon", lambda: idle.node()["spec"].get("unschedulable"))
+    idle.wait_for("the cordon", lambda: is_closed(idle.node()))
     idle.wait_for_published(40000)
 
     for number in range(3):

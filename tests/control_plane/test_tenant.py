@@ -33,7 +33,7 @@ from claim_tools import (
     profile,
     request,
 )
-from harness import BINARY, ROOT, wait_for
+from harness import BINARY, ROOT, is_closed, wait_for
 from plane import OURS, ApiError, Controller
 from profile_scene import SUBNET_10, SUBNET_20, ProfileScene, path_of
 from reclaim_tools import CPU, batch_pod, pod
@@ -356,7 +356,7 @@ def test_a_pod_that_is_only_bound_to_a_node_does_not_raise_its_offer(site, tenan
 def test_under_the_manuals_policy_a_tenant_cannot_keep_our_cordon_from_lifting(site, tenant):
     def cordoned():
         nodes = site.api.get("/api/v1/nodes")["items"]
-        return [node["metadata"]["name"] for node in nodes if node["spec"].get("unschedulable")]
+        return [node["metadata"]["name"] for node in nodes if is_closed(node)]
 
     # Nodes of its own, which no other test's pod keeps open.
     for node in "xyz":

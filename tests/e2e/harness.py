@@ -16,6 +16,7 @@ CLUSTER_SCRIPT = ROOT / "scripts" / "cluster"
 BUSYBOX = "lab.local/busybox:latest"
 NODES = ("node1", "node2")
 COMMAND_TIMEOUT = 300
+IDLE_KEY = "nodesteward.dev/idle"
 
 T = TypeVar("T")
 Argument = str | Path
@@ -23,6 +24,12 @@ Argument = str | Path
 
 class CommandError(AssertionError):
     """A command failed. The message holds all that it printed."""
+
+
+def is_closed(node: dict[str, Any]) -> bool:
+    """By a cordon or by our taint."""
+    spec = node["spec"]
+    return bool(spec.get("unschedulable")) or any(taint["key"] == IDLE_KEY for taint in spec.get("taints", []))
 
 
 def wait_for(description: str, predicate: Callable[[], T | None], timeout: float = 60) -> T:

@@ -1,7 +1,7 @@
 """Two nodes without a kubelet, for a cordon policy to judge. The real ones all show the load of one machine."""
 
 from claim_tools import manifest
-from harness import wait_for
+from harness import is_closed, wait_for
 from plane import OURS, timestamp
 from reclaim_tools import pod
 
@@ -37,7 +37,7 @@ class IdleNodes:
         wait_for(f"the policy to give {reasons}", lambda: sorted(self.reasons()) == sorted(reasons))
 
     def cordoned(self):
-        return [node for node in self.names if self.api.get(f"/api/v1/nodes/{node}")["spec"].get("unschedulable")]
+        return [node for node in self.names if is_closed(self.api.get(f"/api/v1/nodes/{node}"))]
 
     def demand(self, node):
         """Makes a pod that fits only there, and returns its key."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 from chart_tools import IDLE, OURS, Chart
-from harness import BUSYBOX, NODES, Cluster, wait_for
+from harness import BUSYBOX, IDLE_KEY, NODES, Cluster, is_closed, wait_for
 
 NAMESPACE = "chart-cordon-test"
 CONTROLLERS = "app.kubernetes.io/component=controller"
@@ -70,7 +70,7 @@ class Release(Chart):
 
     def cordoned(self) -> dict[str, str | None]:
         """Maps each cordoned node to the policy that holds it."""
-        nodes = [node for node in self.items("nodes") if node["spec"].get("unschedulable")]
+        nodes = [node for node in self.items("nodes") if is_closed(node)]
         return {node["metadata"]["name"]: our_marks(node).get(CORDONED_BY) for node in nodes}
 
     def events(self, node: str, reason: str) -> list[str]:
@@ -103,6 +103,9 @@ class Release(Chart):
 
     def restore_nodes(self) -> None:
         self.kubectl("uncordon", *NODES)
+        for node in filter(is_closed, self.items("nodes")):
+            self.kubectl("taint", "node", node["metadata"]["name"], f"{IDLE_KEY}-")
+        self.kubectl("label", "nodes", "--all", f"{IDLE_KEY}-")
         if marks := {key for node in self.items("nodes") for key in our_marks(node)}:
             self.kubectl("annotate", "nodes", "--all", *(f"{key}-" for key in marks))
 
@@ -302,6 +305,25 @@ def test_a_drain_moves_the_pods_off_the_leaders_own_node(release: Release, polic
     wait_for("both pods to run on the open node", lambda: placement() == [other, other])
     wait_for("an Event that names the pod", lambda: "movable" in str(release.events(held, "Evicted")))
     assert release.cordoned() == {held: policy.name}
+
+
+def test_the_controllers_go_to_a_held_node_only_as_a_last_resort(release: Release, policy: Policy) -> None:
+    def nodes_of_new_controllers() -> set[str]:
+        release.kubectl("delete", "pods", "--selector", CONTROLLERS)
+        return {pod["spec"]["nodeName"] for pod in release.wait_for_ready_pods(CONTROLLERS, 2)}
+
+    other, held = NODES
+    policy.take(held)
+    memory = int(release.cluster.get("node", other)["status"]["allocatable"]["memory"].removesuffix("Ki"))
+    release.start_pod("large", pod_spec({"memory": f"{memory * 9 // 10}Ki"}))
+    assert release.node_running("large") == other
+    assert nodes_of_new_controllers() == {other}
+
+    release.kubectl("taint", "node", other, "cordon.chart.test/broken:NoSchedule")
+    try:
+        assert nodes_of_new_controllers() == {held}
+    finally:
+        release.kubectl("taint", "node", other, "cordon.chart.test/broken-")
 
 
 def test_the_controllers_return_to_a_wholly_cordoned_cluster_one_on_each_node(release: Release) -> None:

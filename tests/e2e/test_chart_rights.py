@@ -85,7 +85,7 @@ CORDON_RIGHTS = {
     *each("list watch", "persistentvolumeclaims", "persistentvolumes", "csinodes.storage.k8s.io"),
     *each("list watch", "storageclasses.storage.k8s.io", "csidrivers.storage.k8s.io", "poddisruptionbudgets.policy"),
     *each("list watch", "resourceslices.resource.k8s.io", "devicetaintrules.resource.k8s.io"),
-    *each("list watch", "cordonpolicies.nodesteward.dev"),
+    *each("list watch", "cordonpolicies.nodesteward.dev", "daemonsets.apps"),
     *each("create patch delete", "cordonpolicies.nodesteward.dev from-environment"),
     *each("patch", "nodes", "cordonpolicies.nodesteward.dev/status"),
     "create pods/eviction",

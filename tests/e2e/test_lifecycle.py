@@ -18,7 +18,7 @@ from chart_tools import OURS as OUR_PODS
 from chart_tools import Chart, load_image
 from claim_tools import claim_pod, install_crds, macvlan, profile
 from cordon_scene import METRICS, METRICS_CRD
-from harness import BINARY, NODES, ROOT, Cluster, CommandError, wait_for
+from harness import BINARY, NODES, ROOT, Cluster, CommandError, is_closed, wait_for
 from plane import OURS, ApiError, ControlPlane, timestamp
 from reclaim_node import IS_V2, LendingNode, PodCgroup, cgroup_file
 from reclaim_tools import CPU, MEMORY, MI, amount, pod
@@ -237,7 +237,7 @@ def working(bare, before):
     policy["spec"] |= {"dryRun": False, "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": IDLE}}}
     policy["spec"] |= {"idleFor": "0s", "checkInterval": "1s", "minSchedulableNodes": 0, "maxCordoned": 1}
     site.api.create(f"{OURS}/cordonpolicies", policy)
-    wait_for(f"{IDLE} to be cordoned", lambda: site.node(IDLE)["spec"].get("unschedulable"))
+    wait_for(f"{IDLE} to be cordoned", lambda: is_closed(site.node(IDLE)))
     return site
 
 

@@ -5,6 +5,7 @@ import json
 import re
 
 from api_faults import TIME, Conflict
+from harness import IDLE_KEY
 from invariants import DRAINS
 from world import KINDS
 
@@ -31,7 +32,8 @@ def essentials(kind, obj):
         return {"labels": labels, "phase": status["phase"], "going": "deletionTimestamp" in metadata}
     if kind == "nodes":
         annotations = {key: value for key, value in metadata.get("annotations", {}).items() if "nodesteward" in key}
-        return {"annotations": annotations, "cordoned": spec.get("unschedulable"), "offer": status["allocatable"]}
+        holds = [spec.get("unschedulable"), *(taint for taint in spec.get("taints", []) if taint["key"] == IDLE_KEY)]
+        return {"annotations": annotations, "holds": holds, "offer": status["allocatable"]}
     if kind == "jobs":
         return {"drains": metadata["annotations"][DRAINS], "succeeded": status.get("succeeded")}
     if kind == "claims":

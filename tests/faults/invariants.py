@@ -10,6 +10,7 @@ import collections
 import contextlib
 
 from cache_tools import SET_LABEL, variables
+from harness import is_closed
 from history import History, key_of, version_of
 from plane import OURS
 from reclaim_tools import CPU, MEMORY, QOS
@@ -35,7 +36,12 @@ def annotations_of(obj):
 
 
 def is_cordoned(node):
-    return bool(node and node["spec"].get("unschedulable"))
+    return bool(node and is_closed(node))
+
+
+def has_both_holds(node):
+    """We never set both, so the cordon is an admin's."""
+    return node["spec"].get("unschedulable") and is_closed({"spec": {"taints": node["spec"].get("taints", [])}})
 
 
 def has_condition(obj, kind):
@@ -91,6 +97,8 @@ class Replay:
                 self.our_cordons.add(name)
                 if before:
                     self.check_floor(node)
+        elif is_cordoned(node) and has_both_holds(node):
+            self.our_cordons.discard(name)
         elif is_cordoned(before) and not is_cordoned(node):
             if self.lifts[name] > 0:
                 self.lifts[name] -= 1

@@ -11,7 +11,7 @@ from alluxio_scene import MEMORY as MEMORY_TIER
 from alluxio_scene import OWN_NETWORK
 from cache_tools import BUILT_IN_TYPES, RETIRE_LABEL
 from claim_tools import claim_pod, condition, host_local, link, macvlan, manifest, profile
-from invariants import CORDONED_BY, HOLD
+from invariants import CORDONED_BY, HOLD, has_both_holds
 from plane import Agent, Controller, timestamp
 from reclaim_tools import CPU, GI, LENT_AT, MEMORY, amount, batch_pod, pod
 from staged_host import put
@@ -87,7 +87,7 @@ class Stories:
         for subject in self.world.subjects:
             subject.start()
         stories = [self.floor, self.demand_and_admins, self.drain, self.environment, self.lending, self.withdrawal]
-        stories += [self.profiles, self.spider, self.devices, self.alluxio, self.webhook]
+        stories += [self.taint_and_admin, self.profiles, self.spider, self.devices, self.alluxio, self.webhook]
         for way in (self.retire_by_label, self.retire_by_spec):
             stories += [functools.partial(way, kind) for kind in BUILT_IN_TYPES]
         self.world.play(stories)
@@ -101,6 +101,8 @@ class Stories:
         world.add_node("foreign", "demand", unschedulable=True)
         world.add_node("demand-busy", "demand", BUSY)
         world.add("pods", web_pod("stays", nodeName="spare"))
+        for name in ("tainted", "maintained"):
+            world.add_node(name, "taint")
         world.add_node("drained", "drain")
         world.add_node("drain-busy", "drain", BUSY)
         for name in ("moves", "moves-too"):
@@ -115,7 +117,7 @@ class Stories:
 
     def demand_and_admins(self):
         world = self.world
-        world.add_policy("demand", minSchedulableNodes=1)
+        world.add_policy("demand", minSchedulableNodes=1, method="Cordon")
         self.wait_for_cordoned("demand", "wanted", "spare", "retaken", "held", "foreign")
         world.add("pods", web_pod("needs-foreign", nodeSelector=on("foreign")))
         world.add("pods", web_pod("needs-ours", nodeSelector=on("wanted")))
@@ -133,6 +135,15 @@ class Stories:
         world.wait_for(
             "our mark to go", lambda: CORDONED_BY not in world.get("nodes", "retaken")["metadata"]["annotations"]
         )
+
+    def taint_and_admin(self):
+        world = self.world
+        world.add_policy("taint", minSchedulableNodes=0)
+        self.wait_for_cordoned("taint", "tainted", "maintained")
+        world.edit("nodes", "maintained", spec={"unschedulable": True})
+        self.api.delete(path_of("policies", name="taint"))
+        self.wait_for_cordoned("taint", "maintained")
+        world.wait_for("our taint to go", lambda: not has_both_holds(world.get("nodes", "maintained")))
 
     def drain(self):
         world = self.world

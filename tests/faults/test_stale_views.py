@@ -118,7 +118,7 @@ def test_a_drain_that_an_admin_has_called_off_evicts_nothing_more(stage, silence
         subject.daemon.wait_for_log("cannot evict pod web/stays")
         with silence(subject, unseen):
             if unseen == "nodes":
-                world.edit("nodes", "idle", spec={"unschedulable": None})
+                world.edit("nodes", "idle", spec={"taints": None})
             else:
                 world.edit("policies", "drain", spec={"drain": False})
             budget.lift()

@@ -363,7 +363,8 @@ def test_the_controller_is_two_unprivileged_replicas():
 def test_the_controller_tolerates_a_cordon_whatever_the_values_say():
     spec = pod_spec(only_deployment(render({"controller": {"tolerations": []}})))
     assert spec["tolerations"] == [
-        {"key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule"}
+        {"key": key, "operator": "Exists", "effect": "NoSchedule"}
+        for key in ("node.kubernetes.io/unschedulable", "nodesteward.dev/idle")
     ]
 
 

@@ -48,6 +48,7 @@ def test_the_switch_takes_the_rights_and_mounts_with_it():
         *("nodereports", "nodereports/status", "cordonpolicies", "cordonpolicies/status"),
         # Cordoning reads these, whichever driver the devices have.
         *(
+            "daemonsets",
             "poddisruptionbudgets",
             "storageclasses",
             "csidrivers",

@@ -64,6 +64,7 @@ controller:
     reopening: {does: reopening nodes, when: [cordon]}
     placement: {does: judging where pods with volumes or devices fit, when: [cordon]}
     claim-placement: {does: judging where pods with claims fit, when: [cordon, dra]}
+    taints: {does: holding nodes by our taint, when: [cordon]}
     budgets: {does: checking PodDisruptionBudgets before a drain, when: [cordon]}
     drains: {does: draining cordoned nodes, when: [cordon, allowEviction]}
     usage: {does: reading usage from the metrics server, when: [cordon]}
@@ -120,6 +121,7 @@ controller:
       resources: [deviceclasses]
       verbs: [list, watch]
       jobs: [placement, device-classes, scale-down-guard]
+    - {group: apps, resources: [daemonsets], verbs: [list, watch], jobs: [taints, daemonset-caches]}
     - {group: policy, resources: [poddisruptionbudgets], verbs: [list, watch], jobs: [budgets]}
     - {group: metrics.k8s.io, resources: [nodes], verbs: [list], jobs: [usage]}
     - group: nodesteward.dev
@@ -180,7 +182,7 @@ controller:
     - {group: "", resources: [pods], verbs: [patch, delete], jobs: [caches]}
     # Only an Event says that a quota or a policy refuses a workload's pods.
     - {group: events.k8s.io, resources: [events], verbs: [list], jobs: [cache-events]}
-    - {group: apps, resources: [daemonsets], verbs: [get, list, watch, create, patch], jobs: [daemonset-caches]}
+    - {group: apps, resources: [daemonsets], verbs: [get, create, patch], jobs: [daemonset-caches]}
     - group: apps.kruise.io
       resources: [statefulsets]
       verbs: [get, list, watch, create, patch]

@@ -16,8 +16,9 @@ nodeSelector:
   {{- toYaml . | nindent 2 }}
 {{- end }}
 tolerations:
-  {{- /* Nothing else reopens our cordons, so these pods must be able to start behind one. */}}
+  {{- /* Nothing else reopens our cordons, so these pods must be able to start behind one as a last resort. */}}
   - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
+  - {key: nodesteward.dev/idle, operator: Exists, effect: NoSchedule}
   {{- with $values.tolerations }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

@@ -197,7 +197,8 @@ TEST(DownNodes, AreWantedThroughTheTaintsThatGoByThemselves) {
       world.add_pod("big", "full", 4000);
       api::Node& down = world.add_held("down");
       down.ready = false;
-      down.taints = {{"node.kubernetes.io/unreachable", "", "NoExecute"}, {key, "", "NoSchedule"}};
+      down.taints.push_back({"node.kubernetes.io/unreachable", "", "NoExecute"});
+      down.taints.push_back({key, "", "NoSchedule"});
       if (for_floor && key == std::string_view("dedicated")) continue;
       if (for_floor) {
         world.spec().min_schedulable = 2;
@@ -212,7 +213,7 @@ TEST(DownNodes, AreWantedThroughTheTaintsThatGoByThemselves) {
 TEST_F(NodesThatCount, ANodeThatIsStartingStaysTheOneThatIsWanted) {
   spec().min_schedulable = 0;
   add_held("down").ready = false;
-  add_held("starting").taints = {{"node.cilium.io/agent-not-ready", "", "NoSchedule"}};
+  add_held("starting").taints.push_back({"node.cilium.io/agent-not-ready", "", "NoSchedule"});
   add_pod("pending", "");
   EXPECT_THAT(decision("starting").message, HasSubstr("still has the taint node.cilium.io/agent-not-ready"));
   EXPECT_EQ(reason("down"), "Cordoned");

@@ -170,7 +170,7 @@ TEST_F(PodsThatCount, ABudgetHoldsBackALateDrainButDoesNotEndOneThatRuns) {
 }
 
 TEST_F(PodsThatCount, NoDrainStartsWhileTheBudgetsAreUnknown) {
-  inputs.snapshot.unread_kinds = {api::DisruptionBudget::kind.name};
+  inputs.snapshot.unread_kinds = {api::DisruptionBudget::kind.title()};
   EXPECT_EQ(reason("a"), "Idle");
   spec().drain = true;
   EXPECT_EQ(reason("a"), "Postponed");

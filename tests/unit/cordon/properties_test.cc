@@ -20,6 +20,7 @@ void fill(World& world) {
   spec.max_per_interval = pick(1, 4);
   spec.cooldown = one_in(2) ? 0min : 30min;
   spec.drain = one_in(3);
+  spec.method = one_in(2) ? api::HoldMethod::taint : api::HoldMethod::cordon;
   for (int i = pick(1, 9); i > 0; --i) {
     const auto name = std::to_string(i);
     api::Node& node = one_in(4) ? world.add_held(name) : world.add_node(name, pick(0, 40));
@@ -45,13 +46,14 @@ struct Counts {
 Counts count(const World& world) {
   Counts counts;
   for (const auto& node : world.nodes) {
-    const bool is_ours = node.unschedulable && node.meta.annotations.has("nodesteward.dev/cordoned-by");
+    const bool is_ours =
+        node.unschedulable != node.has_taint(api::idle_key) && node.meta.annotations.has("nodesteward.dev/cordoned-by");
     if (node.unschedulable && !is_ours) counts.foreign.insert(node.meta.name);
     if (node.meta.labels.has("node-role.kubernetes.io/control-plane")) continue;
     ++counts.workers;
     counts.ours += is_ours ? 1 : 0;
     counts.ours_and_ready += is_ours && node.ready ? 1 : 0;
-    if (!node.ready || node.unschedulable) continue;
+    if (!node.ready || node.is_closed()) continue;
     ++counts.serving;
     if (const auto* zone = node.meta.labels.find("topology.kubernetes.io/zone")) counts.zones.insert(*zone);
   }

@@ -47,7 +47,7 @@ TEST_F(Reopening, OpensTheFewestNodesAndTheSmallestThatServes) {
 }
 
 TEST_F(Reopening, OnlyForAPodThatNeedsItAndWouldFit) {
-  add_held("a").taints = {{std::string(api::unschedulable_taint), "", "NoSchedule"}};
+  add_held("a").taints.push_back({std::string(api::unschedulable_taint), "", "NoSchedule"});
   add_pod("too-large", "", 4001);
   add_pod("elsewhere", "").node_selector = {{"pool", "gpu"}};
   add_pod("not-tried-yet", "").unschedulable = false;
@@ -123,7 +123,7 @@ TEST_F(Reopening, ASchedulerThatKeepsRefusingIsBelieved) {
 TEST_F(Reopening, ANodeThatIsDownIsWantedInstead) {
   api::Node& down = add_held("down");
   down.ready = false;
-  down.taints = {{"node.kubernetes.io/unreachable", "", "NoExecute"}};
+  down.taints.push_back({"node.kubernetes.io/unreachable", "", "NoExecute"});
   add_pod("web", "");
   EXPECT_EQ(actions(), "");
   EXPECT_EQ(reason("down"), "Wanted");
@@ -184,22 +184,23 @@ TEST_F(Reopening, NothingIsCordonedDuringTheCooldown) {
 }
 
 TEST_F(Reopening, NeverACordonThatIsNotOursAlone) {
+  spec().method = api::HoldMethod::cordon;
   add_node("persons").unschedulable = true;
   add_held("redone").cordon_managers = {{"kubectl"}};
   add_held("shared").cordon_managers = {{"nodesteward", "argocd"}};
   add_held("on-hold").meta.annotations.set("nodesteward.dev/hold", "disk swap");
-  add_held("leaving").taints = {{"ToBeDeletedByClusterAutoscaler", "", "PreferNoSchedule"}};
+  add_held("leaving").taints.push_back({"ToBeDeletedByClusterAutoscaler", "", "PreferNoSchedule"});
   add_pod("web", "");
   spec().min_schedulable = 5;
   EXPECT_EQ(step(), "");
   EXPECT_EQ(read_marks(node("redone")).cordoned_by, "");
   policies.clear();
   EXPECT_EQ(step(), "");
-  EXPECT_TRUE(std::ranges::all_of(nodes.begin() + 1, nodes.end(), &api::Node::unschedulable));
+  EXPECT_TRUE(std::ranges::all_of(nodes.begin() + 1, nodes.end(), &api::Node::is_closed));
 }
 
 TEST_F(Reopening, ANodeThatAPersonUncordonedIsLeftAlone) {
-  add_held("a").unschedulable = false;
+  add_held("a").taints.clear();
   EXPECT_EQ(step(), "");
   wait(1h - 1s);
   EXPECT_EQ(reason("a"), "LeftAlone");
@@ -208,6 +209,7 @@ TEST_F(Reopening, ANodeThatAPersonUncordonedIsLeftAlone) {
 }
 
 TEST_F(Reopening, SomeoneElsesEvictionTakesTheNodeOverUntilItIsUncordoned) {
+  spec().method = api::HoldMethod::cordon;
   add_held("a");
   add_pod("evicted", "a").evicted_at = inputs.now;
   add_pod("replacement", "");
@@ -223,7 +225,9 @@ TEST_F(Reopening, EachPatchIsGuardedAndMarksInTheSameWrite) {
   add_node("a").meta.version = "42";
   EXPECT_EQ(node_patch(decision("a"), inputs.now),
             R"({"metadata":{"annotations":{"nodesteward.dev/cordoned-at":"2026-06-01T12:00:00Z",)"
-            R"("nodesteward.dev/cordoned-by":"p"},"resourceVersion":"42"},"spec":{"unschedulable":true}})");
+            R"("nodesteward.dev/cordoned-by":"p"},"labels":{"nodesteward.dev/idle":"true"},)"
+            R"("resourceVersion":"42"},"spec":{"taints":[{"effect":"NoSchedule","key":"nodesteward.dev/idle"},)"
+            R"({"effect":"PreferNoSchedule","key":"nodesteward.dev/idle"}]}})");
 }
 
 class Draining : public testing::Test, protected World {

@@ -18,20 +18,33 @@ api::Objects<T> copies_of(const std::deque<T>& objects) {
   return copies;
 }
 
+void merge(const api::Value& patch, api::Labels& labels) {
+  if (!patch) return;
+  const auto changes = patch.tree();
+  api::Labels merged;
+  for (const auto& [key, value] : labels.entries()) {
+    if (std::ranges::count(changes->entries, key, &YamlEntry::key) == 0) merged.set(key, value);
+  }
+  for (const auto& entry : changes->entries) {
+    if (entry.value->kind != YamlNode::Kind::null) merged.set(entry.key, entry.value->text);
+  }
+  labels = merged;
+}
+
 void apply_patch(const std::string& patch, api::Node& node) {
   Diagnostics diagnostics;
   const auto tree = parse_json(patch, "", diagnostics).at(0);
   const api::Value root(tree);
-  if (const auto spec = root.at(0, "spec")) node.unschedulable = spec.at(0, "unschedulable").boolean();
-  const auto changes = root.at(0, "metadata").at(0, "annotations").tree();
-  api::Labels annotations;
-  for (const auto& [key, value] : node.meta.annotations.entries()) {
-    if (std::ranges::count(changes->entries, key, &YamlEntry::key) == 0) annotations.set(key, value);
+  const api::Value spec = root.at(0, "spec");
+  if (patch.contains(R"("unschedulable":)")) node.unschedulable = spec.at(0, "unschedulable").boolean();
+  if (patch.contains(R"("taints":)")) {
+    node.taints.clear();
+    for (const auto& taint : spec.list("taints"))
+      node.taints.push_back(
+          {taint["key"].text(), taint["value"].text(), taint["effect"].text(), taint["timeAdded"].time()});
   }
-  for (const auto& entry : changes->entries) {
-    if (entry.value->kind != YamlNode::Kind::null) annotations.set(entry.key, entry.value->text);
-  }
-  node.meta.annotations = annotations;
+  merge(root.at(0, "metadata").at(0, "annotations"), node.meta.annotations);
+  merge(root.at(0, "metadata").at(0, "labels"), node.meta.labels);
 }
 
 }  // namespace
@@ -56,7 +69,9 @@ void World::add_nodes(const std::string& names) {
 
 api::Node& World::add_held(const std::string& name) {
   api::Node& added = add_node(name);
-  added.unschedulable = true;
+  added.unschedulable = spec().method == api::HoldMethod::cordon;
+  if (!added.unschedulable) added.taints = {api::idle_taint(), {std::string(api::idle_key), "", "PreferNoSchedule"}};
+  added.meta.labels.set(api::idle_key, "true");
   added.meta.annotations = {{"nodesteward.dev/cordoned-by", "p"},
                             {"nodesteward.dev/cordoned-at", format_time(inputs.now - 1h)}};
   return added;

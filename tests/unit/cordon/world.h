@@ -15,7 +15,7 @@ class World {
 
   api::Node& add_node(const std::string& name, std::int64_t cpu_percent = 10, std::int64_t memory_percent = 10);
   void add_nodes(const std::string& names);
-  // Cordoned by the first policy an hour ago.
+  // Held by the first policy, by its method, since an hour ago.
   api::Node& add_held(const std::string& name);
   // With no node, the scheduler has refused it. Each has a controller of its own.
   api::Pod& add_pod(const std::string& name, const std::string& node, std::int64_t millicores = 100);

@@ -149,9 +149,17 @@ spec:
                   type: string
                   maxLength: 32
                   x-kubernetes-validations: *duration
+                method:
+                  description: >-
+                    How a node is kept from taking pods. Taint gives it the NoSchedule taint nodesteward.dev/idle, so
+                    that your own kubectl cordon or drain sticks. Cordon makes it SchedulingDisabled, and kubectl then
+                    leaves no trace on it.
+                  type: string
+                  enum: [Taint, Cordon]
+                  default: Taint
                 leaveAloneFor:
                   description: >-
-                    How long a node is left open after a person has uncordoned it, or its drain has failed.
+                    How long a node is left open after a person has lifted or replaced our cordon, or its drain has failed.
                   type: string
                   default: 1h
                   maxLength: 32

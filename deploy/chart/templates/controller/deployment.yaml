@@ -43,15 +43,11 @@ spec:
                 matchExpressions:
                   - {key: {{ . }}, operator: Exists}
             {{- end }}
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels:
-                    {{- toYaml $selector | nindent 20 }}
-      {{- /* The two affinities weigh the same with the scheduler. This breaks their tie in favour of spreading. */}}
+            {{- /* With our PreferNoSchedule taint this outweighs all that speaks for a node that we hold. */}}
+            - weight: 25
+              preference:
+                matchExpressions:
+                  - {key: nodesteward.dev/idle, operator: DoesNotExist}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
