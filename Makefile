@@ -4,10 +4,12 @@ FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 BINARY := build/nodesteward
 IMAGE := build/nodesteward-image.tar
+# The last release, which `make test-upgrade` builds from the history.
+RELEASED ?= 42829e4
 # The kernel tests boot Debian's x86-64 kernel. Elsewhere `make test` skips them.
 VM := $(shell grep -qsx ID=debian /etc/os-release && [ $$(uname -m) = x86_64 ] && echo vm)
 
-.PHONY: build unit sanitize sanitize-build sanitize-run soak test test-kernel lint format demo image install package \
+.PHONY: build unit sanitize sanitize-build sanitize-run soak test test-kernel test-upgrade lint format demo image install package \
   release bench clean help
 .NOTPARALLEL:
 
@@ -34,6 +36,12 @@ test: unit image ## Run every test, on a real local cluster too; TESTS= picks py
 test-kernel: build ## Test reclaim on a cgroup v2 kernel with SMT and NUMA, under QEMU
 	@scripts/setup cluster test vm
 	$(PYTHON) -m pytest tests/kernel
+
+test-upgrade: build ## Upgrade a busy local cluster from the last release; RELEASED= names another commit
+	@scripts/setup cluster test
+	@[ -d build/$(RELEASED) ] || { git archive --prefix=$(RELEASED)/ -o build/released.tar $(RELEASED) && tar -xf build/released.tar -C build; }
+	@$(MAKE) -C build/$(RELEASED) build
+	PREVIOUS_RELEASE=$(CURDIR)/build/$(RELEASED) $(PYTHON) -m pytest tests/e2e/test_upgrade.py
 
 unit: ## Run the unit tests, without root or a cluster
 	@scripts/setup build unit

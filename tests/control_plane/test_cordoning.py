@@ -223,7 +223,7 @@ def test_the_environment_stands_for_a_policy(scene, start_controller):
 
 def test_a_node_that_refuses_our_write_does_not_stop_the_others(scene, start_controller):
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]}
-    never_a = {"expression": "object.metadata.name != 'a' || object.spec == oldObject.spec"}
+    never_a = {"expression": "object.metadata.name != 'a' || !('nodesteward.dev/idle' in object.metadata.labels)"}
     specs = {
         "validatingadmissionpolicies": {"matchConstraints": {"resourceRules": [rule]}, "validations": [never_a]},
         "validatingadmissionpolicybindings": {"policyName": "never-a", "validationActions": ["Deny"]},
@@ -232,8 +232,8 @@ def test_a_node_that_refuses_our_write_does_not_stop_the_others(scene, start_con
     try:
         for kind, spec in specs.items():
             scene.api.create(f"{group}/{kind}", {"metadata": {"name": "never-a"}, "spec": spec})
-        probe = ("cordon", "a", "--dry-run=server")
-        wait_for("the rule to apply", lambda: "cordoned" not in scene.plane.kubectl(*probe, check=False))
+        probe = ("label", "node", "a", f"{IDLE_KEY}=true", "--dry-run=server")
+        wait_for("the rule to apply", lambda: "labeled" not in scene.plane.kubectl(*probe, check=False))
         scene.add_policy()
         controller = start_controller()
         scene.wait_for_cordoned("c")

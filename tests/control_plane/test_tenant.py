@@ -363,6 +363,7 @@ def test_under_the_manuals_policy_a_tenant_cannot_keep_our_cordon_from_lifting(s
         site.scene.add_node(node, zone="spare")
         site.scene.report(node, usage={"cpu": "10m", "memory": "100Mi", "window": "60s"})
     spec = {"idleFor": "0s", "checkInterval": "1s", "nodeSelector": {"matchLabels": {"zone": "spare"}}}
+    spec["method"] = "Cordon"
     head = {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "CordonPolicy", "metadata": {"name": "idle"}}
     site.api.create(f"{OURS}/cordonpolicies", {**head, "spec": spec})
     (closed,) = wait_for("a cordon", cordoned, 20)
