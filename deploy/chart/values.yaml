@@ -146,6 +146,7 @@ agent:
 
   # Host directories that the agent can see, mounted read-only below /host. To show it less, list /dev, /sys, /proc
   # (for the node's usage) and every other directory that your config names. One that a node lacks is created there.
+  # For libraries to show in LD_PRELOAD, list the directory of the container runtime's socket too: /run/containerd.
   # With devices and dra both off, it is not used.
   hostPaths: ["/"]
   # The kubelet's --root-dir, which holds plugins_registry, plugins and pod-resources.

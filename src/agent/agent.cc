@@ -58,7 +58,8 @@ class Agent : Pinned {
         driver_(dra_component_.make<DraDriver>(
             loop_, hub_, devices_,
             DraDriver::Options{node_name_, find_kubelet_directory(options), directories_.cdi,
-                               options.serves_claims ? client_.get() : nullptr, network_.get()},
+                               options.serves_claims ? client_.get() : nullptr, network_.get(), options.host_root,
+                               options.host_kubelet_directory},
             [this] { report_changes(); })),
         reclaim_(reclaim_component_.make<reclaim::ReclaimJob>(
             loop_, client_.get(),

@@ -27,6 +27,8 @@ struct Options {
   std::optional<kube::AccessFlags> access;  // Nothing to do without the API server.
   bool serves_claims = true;
   bool offers_devices = true;
+  // As the host sees it, where that differs. The container runtime runs the library hook from there.
+  std::optional<std::string> host_kubelet_directory{};
 };
 
 devices::Directories find_directories(const Options& options, const Config& config);

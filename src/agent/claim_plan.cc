@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/claim_variables.h"
 #include "api/dra.h"
 #include "base/text.h"
 #include "devices/allocation.h"
@@ -85,16 +86,11 @@ Result<> add_device(const api::AllocatedDevice& allocated, const NodeStock& stoc
   return {};
 }
 
-// Those that name the claim, and one of the requests if there are any.
 std::vector<const Container*> users_of(const api::ClaimUsers* pod, const std::string& claim,
                                        const std::vector<std::string>& requests) {
   std::vector<const Container*> users;
   for (const auto& container : pod != nullptr ? std::span(pod->containers) : std::span<const Container>()) {
-    const auto is_user = std::ranges::any_of(container.uses, [&](const auto& use) {
-      return use.claim == claim &&
-             (use.request.empty() || requests.empty() || std::ranges::count(requests, use.request) > 0);
-    });
-    if (is_user) users.push_back(&container);
+    if (container.lists(claim, requests)) users.push_back(&container);
   }
   return users;
 }
@@ -124,18 +120,11 @@ Result<> add_libraries(const api::ResourceClaim& claim, const api::ResourceClaim
   if (is_for_all) grant.requests.clear();
   if (auto given = give_libraries(grant, stock); !given) return given;
 
-  const auto users = users_of(pod, claim.meta.name, grant.requests);
-  if (pod != nullptr && users.empty()) {
+  if (pod != nullptr && users_of(pod, claim.meta.name, grant.requests).empty()) {
     plan.events.push_back(
         {"ClaimNotUsed", "Prepare",
          fmt::format("No container lists claim {} in resources.claims, so none gets its libraries", claim.meta.name),
          true});
-  }
-  if (grant.edits.env.contains(network::preload_variable)) {
-    const auto own = network::keep_own_preload(users, pod == nullptr || claim.owner.uid != pod->meta.uid);
-    grant.own_preload = own.value;
-    if (!own.warning.empty()) plan.events.push_back({"PreloadReplaced", "Prepare", own.warning, true});
-    if (!own.notice.empty()) plan.events.push_back({"PreloadSet", "Prepare", own.notice, false});
   }
   plan.prepared.grants.push_back(std::move(grant));
   return {};
@@ -159,7 +148,9 @@ void check_attachments(const api::ClaimUsers& pod, std::span<const api::NetworkN
 kubelet::CdiDevices PreparedClaim::cdi_devices() const {
   kubelet::CdiDevices entries;
   for (std::size_t i = 0; i < grants.size(); ++i) {
-    if (needs_cdi_entry(grants[i].edits)) entries.emplace(cdi_name(*this, i), grants[i].edits);
+    if (!needs_cdi_entry(grants[i].edits)) continue;
+    auto delivery = deliver(*this, grants[i]);
+    if (!delivery.must_wait) entries.emplace(cdi_name(*this, i), std::move(delivery.edits));
   }
   return entries;
 }
@@ -213,6 +204,7 @@ Result<> refresh(PreparedClaim& claim, const NodeStock& stock) {
     grant.edits = std::move(*own);
     if (auto links = unresolved_nodes(*offered, grant); !links.empty()) grant.unresolved_nodes = std::move(links);
   }
+  list_images(claim);
   return result;
 }
 
@@ -235,6 +227,7 @@ Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUs
   }
   if (auto added = add_libraries(claim, allocation, pod, stock, plan); !added) return std::unexpected(added.error());
   if (pod != nullptr) check_attachments(*pod, networks, plan);
+  plan.prepared.pod = describe_pod(claim, pod);
 
   plan.prepared.joins_variables = std::ranges::all_of(users_of(pod, claim.meta.name, {}), [&](const Container* user) {
     return std::ranges::any_of(user->uses,
@@ -243,7 +236,10 @@ Result<ClaimPlan> plan_claim(const api::ResourceClaim& claim, const api::ClaimUs
   if (auto refreshed = refresh(plan.prepared, stock); !refreshed) return std::unexpected(refreshed.error());
   for (const auto& grant : plan.prepared.grants) {
     for (const auto* user : users_of(pod, claim.meta.name, grant.requests)) {
-      for (const auto& [name, value] : grant.edits.env) plan.variables.emplace(user->name, name);
+      for (const auto& [name, value] : grant.edits.env) {
+        const bool is_kept_by_pod = !is_search_path(name) && user->env.contains(name);
+        if (!is_kept_by_pod && !network::is_loader_variable(name)) plan.variables.emplace(user->name, name);
+      }
     }
   }
   return plan;

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "api/claim_users.h"
+#include "agent/claim_pod.h"
 #include "devices/config.h"
 #include "devices/device.h"
 #include "kube/events.h"
@@ -31,7 +31,7 @@ struct Grant {
   kubelet::ContainerEdits edits{};
   bool is_for_admin = false;  // Its devices stay free for others.
   std::vector<std::string> libraries{};
-  std::string own_preload{};                            // The pod's, which goes after ours.
+  std::string own_preload{};                            // The pod's, in a claim that 0.1.0 prepared.
   std::vector<kubelet::DeviceNode> unresolved_nodes{};  // As in Hardware, if a node in `edits` was reached by a link.
   bool operator==(const Grant&) const = default;
 };
@@ -41,6 +41,9 @@ struct PreparedClaim {
   // Every container has the whole claim, so the variables of a resource list the devices of all its requests.
   bool joins_variables = false;
   std::vector<Grant> grants{};
+  std::optional<ClaimPod> pod{};  // A claim that 0.1.0 prepared has none, and its grants are written as they are.
+  std::string hook{};             // The library hook's path on the host, if it is needed and is there.
+  std::string hook_problem{};
 
   kubelet::CdiDevices cdi_devices() const;
   std::vector<kubelet::PreparedDevice> answer() const;
@@ -70,7 +73,7 @@ struct NodeStock {
 struct ClaimPlan {
   PreparedClaim prepared{};
   std::vector<kube::Event> events{};                          // For the pod.
-  std::set<std::pair<std::string, std::string>> variables{};  // Each container with each variable that it is given.
+  std::set<std::pair<std::string, std::string>> variables{};  // Each container with each variable that is set in it.
 };
 
 // `pod` is null if it could not be read. `networks` are those of the claim's profile.

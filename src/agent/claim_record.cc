@@ -1,5 +1,8 @@
 #include "agent/claim_record.h"
 
+#include <algorithm>
+#include <array>
+
 #include "api/encoding.h"
 #include "kubelet/cdi_file.h"
 
@@ -10,6 +13,51 @@ namespace {
 using api::Json;
 
 constexpr int record_version = 1;
+// In the order of ClaimImage::State.
+constexpr std::array<std::string_view, 4> image_states{"notAsked", "notPulled", "unreadable", "known"};
+
+Json encode_claim_pod(const ClaimPod& pod) {
+  Json json{{"name", pod.name},
+            {"uid", pod.uid},
+            {"sharesClaim", pod.shares_claim},
+            {"containers", Json::array()},
+            {"images", Json::object()}};
+  for (const auto& container : pod.containers) {
+    Json entry{{"name", container.name},  {"image", container.image}, {"init", container.is_init},
+               {"claims", Json::array()}, {"env", Json::object()},    {"envFromPrefixes", container.env_from_prefixes}};
+    for (const auto& use : container.uses) entry["claims"].push_back({{"name", use.claim}, {"request", use.request}});
+    for (const auto& [name, value] : container.env) entry["env"][name] = value ? Json(*value) : Json();
+    json["containers"].push_back(std::move(entry));
+  }
+  for (const auto& [name, image] : pod.images) {
+    json["images"][name] = {{"state", image_states.at(static_cast<std::size_t>(image.state))},
+                            {"env", image.env},
+                            {"problem", image.problem}};
+  }
+  return json;
+}
+
+ClaimPod decode_claim_pod(const Json& json) {
+  ClaimPod pod{json.at("name"), json.at("uid"), json.at("sharesClaim")};
+  for (const auto& entry : json.at("containers")) {
+    api::ClaimUsers::Container container{entry.at("name"), entry.at("image"), entry.at("init")};
+    for (const auto& use : entry.at("claims")) container.uses.push_back({use.at("name"), use.at("request")});
+    for (const auto& variable : entry.at("env").items()) {
+      auto& value = container.env[variable.key()];
+      if (!variable.value().is_null()) value = variable.value().get<std::string>();
+    }
+    entry.at("envFromPrefixes").get_to(container.env_from_prefixes);
+    pod.containers.push_back(std::move(container));
+  }
+  for (const auto& entry : json.at("images").items()) {
+    ClaimImage& image = pod.images[entry.key()];
+    const auto* state = std::ranges::find(image_states, entry.value().at("state").get<std::string>());
+    if (state != image_states.end()) image.state = static_cast<ClaimImage::State>(state - image_states.begin());
+    entry.value().at("env").get_to(image.env);
+    entry.value().at("problem").get_to(image.problem);
+  }
+  return pod;
+}
 
 }  // namespace
 
@@ -30,13 +78,14 @@ std::string encode_record(const PreparedClaim& claim) {
       grants.back()["unresolvedNodes"].push_back(
           {{"hostPath", node.host_path}, {"path", node.container_path}, {"permissions", node.permissions}});
   }
-  return json_text(Json{{"version", record_version},
-                        {"namespace", claim.claim.in_namespace},
-                        {"name", claim.claim.name},
-                        {"uid", claim.claim.uid},
-                        {"joinsVariables", claim.joins_variables},
-                        {"grants", std::move(grants)}}) +
-         "\n";
+  Json record{{"version", record_version}, {"namespace", claim.claim.in_namespace},   {"name", claim.claim.name},
+              {"uid", claim.claim.uid},    {"joinsVariables", claim.joins_variables}, {"grants", std::move(grants)}};
+  if (claim.pod) {
+    record["pod"] = encode_claim_pod(*claim.pod);
+    record["hook"] = claim.hook;
+    record["hookProblem"] = claim.hook_problem;
+  }
+  return json_text(record) + "\n";
 }
 
 Result<PreparedClaim> decode_record(const std::string& text) {
@@ -53,6 +102,11 @@ Result<PreparedClaim> decode_record(const std::string& text) {
       for (const auto& node : entry.value("unresolvedNodes", Json::array()))
         grant.unresolved_nodes.push_back({node.at("hostPath"), node.at("path"), node.at("permissions")});
       claim.grants.push_back(std::move(grant));
+    }
+    if (json.contains("pod")) {
+      claim.pod = decode_claim_pod(json.at("pod"));
+      json.at("hook").get_to(claim.hook);
+      json.at("hookProblem").get_to(claim.hook_problem);
     }
     return claim;
   } catch (const Json::exception&) {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "agent/claim_variables.h"
 #include "api/pod.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "network/libraries.h"
 
 namespace nodesteward::agent {
 namespace {
@@ -25,22 +25,28 @@ constexpr Duration leave_to_kubelet = 2min;
 
 // REQUIRES: the plan has a variable.
 kube::Event warn_of_clash(const ClaimPlan& plan) {
-  const auto preload =
-      std::ranges::find_if(plan.variables, [](const auto& entry) { return entry.second == network::preload_variable; });
-  const auto& [container, variable] = preload != plan.variables.end() ? *preload : *plan.variables.begin();
-  return {preload != plan.variables.end() ? "PreloadReplaced" : "VariableReplaced", "Prepare",
+  const auto& [container, variable] = *plan.variables.begin();
+  return {"VariableReplaced", "Prepare",
           fmt::format("Container {} has two claims that set {}, and gets only one's value: ask for all in one claim",
                       container, variable),
           true};
 }
 
+std::vector<kube::Event> events_on_variables(const PreparedClaim& claim) {
+  std::vector<kube::Event> events;
+  for (const auto& grant : claim.grants) std::ranges::move(deliver(claim, grant).events, std::back_inserter(events));
+  return events;
+}
+
 }  // namespace
 
-ClaimServer::ClaimServer(EventLoop& loop, kube::Client* client, const std::string& node_name, ClaimStore& store,
-                         Sources sources)
+ClaimServer::ClaimServer(EventLoop& loop, kube::Client* client, const std::string& node_name,
+                         const std::string& host_root, ClaimStore& store, HookFile hook, Sources sources)
     : client_(client),
       store_(store),
+      hook_(std::move(hook)),
       sources_(std::move(sources)),
+      images_(loop, host_root, store, [this](const PreparedClaim& claim) { update(claim); }),
       next_sweep_(loop, [this] { forget_deleted_claims(); }) {
   if (client != nullptr) events_.emplace(*client, nullptr, "agent", node_name);
 }
@@ -94,6 +100,7 @@ Result<ClaimPlan> ClaimServer::prepare_one(const api::ResourceClaim& claim, cons
   }
   auto plan = plan_claim(claim, pod, revision ? revision->networks : std::span<const api::NetworkNeed>(), stock);
   if (!plan) return plan;
+  provide_hook(plan->prepared);
   if (const auto saved = store_.save(plan->prepared); !saved) return std::unexpected(saved.error());
   for (const auto& grant : plan->prepared.grants) sources_.on_granted(grant);
   gone_since_.erase(claim.meta.uid);
@@ -110,7 +117,7 @@ ClaimServer::Refusals ClaimServer::prepare_new(const std::vector<FetchedClaim>& 
     const auto stored = store_.claims().find(wanted.uid);
     if (stored != store_.claims().end() && (!claim || stored->second.is_for(*claim))) continue;
     const auto* pod = known_pod ? &*known_pod : nullptr;
-    // Going on without the pod could replace its LD_PRELOAD without a word.
+    // Going on without the pod could replace its own variables without a word.
     auto plan =
         claim && pod_error.empty() ? prepare_one(*claim, pod) : failure(claim ? pod_error : claim.error().message);
     if (!plan) {
@@ -123,7 +130,9 @@ ClaimServer::Refusals ClaimServer::prepare_new(const std::vector<FetchedClaim>& 
     for (const auto& event : plan->events) {
       if (pod != nullptr && events_) events_->record(api::Pod::kind, pod->meta, event);
     }
+    tell_pod(plan->prepared, {});
   }
+  images_.read_new();
   sources_.on_change();
   return refusals;
 }
@@ -167,7 +176,33 @@ PreparedClaim ClaimServer::refreshed(PreparedClaim claim, const NodeStock& stock
   if (refresh_errors_[claim.claim.uid].is_news(result ? "" : result.error().message))
     log::warn("claim {} keeps its earlier library paths, so its containers may fail to start: {}", claim.claim.key(),
               result.error().message);
+  provide_hook(claim);
   return claim;
+}
+
+void ClaimServer::provide_hook(PreparedClaim& claim) {
+  if (!needs_hook(claim)) return;
+  const auto path = hook_.install();
+  claim.hook = path.value_or("");
+  claim.hook_problem = path ? "" : path.error().message;
+  if (hook_error_.is_news(claim.hook_problem)) log::warn("there is no library hook: {}", claim.hook_problem);
+}
+
+// REQUIRES: the claim is in the store.
+void ClaimServer::update(const PreparedClaim& claim) {
+  const auto told = events_on_variables(store_.claims().at(claim.claim.uid));
+  if (const auto saved = store_.save(claim); !saved)
+    log::warn("claim {}: {}", claim.claim.key(), saved.error().message);
+  tell_pod(claim, told);
+}
+
+void ClaimServer::tell_pod(const PreparedClaim& claim, const std::vector<kube::Event>& told) {
+  if (!claim.pod || claim.pod->name.empty()) return;
+  const api::Meta pod{.name = claim.pod->name, .in_namespace = claim.claim.in_namespace, .uid = claim.pod->uid};
+  for (const auto& event : events_on_variables(claim)) {
+    if (events_ && std::ranges::count(told, event.note, &kube::Event::note) == 0)
+      events_->record(api::Pod::kind, pod, event);
+  }
 }
 
 void ClaimServer::refresh() {
@@ -175,9 +210,9 @@ void ClaimServer::refresh() {
   const NodeStock stock = sources_.stock();
   for (const auto& [uid, stored] : store_.claims()) {
     const PreparedClaim claim = refreshed(stored, stock);
-    if (const auto saved = claim == stored ? Result<>() : store_.save(claim); !saved)
-      log::warn("claim {}: {}", claim.claim.key(), saved.error().message);
+    if (claim != stored) update(claim);
   }
+  images_.read_new();
 }
 
 // A pod that was deleted by force runs on for a while, and only its record keeps its devices from the next.

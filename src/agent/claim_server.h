@@ -7,6 +7,8 @@
 
 #include "agent/claim_fetch.h"
 #include "agent/claim_store.h"
+#include "agent/hook_file.h"
+#include "agent/image_reader.h"
 #include "base/log.h"
 
 namespace nodesteward::agent {
@@ -22,7 +24,8 @@ class ClaimServer : Pinned {
   };
 
   // Without a `client` it serves only the claims that are prepared already.
-  ClaimServer(EventLoop& loop, kube::Client* client, const std::string& node_name, ClaimStore& store, Sources sources);
+  ClaimServer(EventLoop& loop, kube::Client* client, const std::string& node_name, const std::string& host_root,
+              ClaimStore& store, HookFile hook, Sources sources);
 
   // As in kubelet::DraBackend.
   std::shared_ptr<void> prepare(const std::vector<kubelet::ClaimRef>& claims,
@@ -44,6 +47,9 @@ class ClaimServer : Pinned {
                            const std::function<void(const kubelet::PrepareResults&)>& done);
   std::unexpected<Error> refuse(const kubelet::ClaimRef& claim, const Error& error);
   PreparedClaim refreshed(PreparedClaim claim, const NodeStock& stock);
+  void provide_hook(PreparedClaim& claim);
+  void update(const PreparedClaim& claim);
+  void tell_pod(const PreparedClaim& claim, const std::vector<kube::Event>& told);
   void forget_in_time(const kubelet::ClaimRef& claim);
   Refusals prepare_new(const std::vector<FetchedClaim>& claims);
   Result<ClaimPlan> prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod);
@@ -51,7 +57,10 @@ class ClaimServer : Pinned {
 
   kube::Client* client_;
   ClaimStore& store_;
+  HookFile hook_;
+  log::LastError hook_error_;
   Sources sources_;
+  ImageReader images_;
   std::optional<kube::EventRecorder> events_;
   std::optional<ClaimFetch> sweep_;
   Timer next_sweep_;

@@ -33,7 +33,8 @@ DraDriver::DraDriver(EventLoop& loop, kubelet::GrpcHub& hub, devices::DeviceJob&
       update_(loop, [this] { update(); }),
       patience_(loop, on_change_),
       store_(loop, options_.kubelet_directory, options_.cdi_directory),
-      server_(loop, options_.client, options_.node_name, store_,
+      server_(loop, options_.client, options_.node_name, options_.host_root, store_,
+              HookFile(options_.host_root, options_.kubelet_directory, options_.host_kubelet_directory),
               {[this] { return stock(); }, [this](const auto& claim) { return revision_of(claim); },
                [this](const Grant& grant) {
                  if (const auto found = devices_.resources().find(grant.resource); found != devices_.resources().end())

@@ -24,6 +24,8 @@ class DraDriver final : public kubelet::DraBackend {
     std::string cdi_directory;
     kube::Client* client = nullptr;          // Without one it only sees the prepared claims to their end.
     network::NetworkJob* network = nullptr;  // There is one if there is a client.
+    std::string host_root = "/";
+    std::optional<std::string> host_kubelet_directory{};
   };
 
   // `on_change` is called when facts() may have changed.

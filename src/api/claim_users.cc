@@ -9,21 +9,28 @@ namespace nodesteward::api {
 namespace {
 
 ClaimUsers::Container decode_container(const Value& message, const std::vector<PodClaim>& claims) {
-  ClaimUsers::Container container{.name = message["name"].text(),
-                                  .has_env_from = static_cast<bool>(message["envFrom"])};
+  ClaimUsers::Container container{.name = message["name"].text(), .image = message["image"].text()};
   for (const auto& use : message["resources"].list("claims")) {
     const auto claim = std::ranges::find(claims, use["name"].view(), &PodClaim::name);
     if (claim != claims.end()) container.uses.push_back({claim->claim, use["request"].text()});
   }
   for (const auto& variable : message.list("env")) {
-    if (variable["name"].view() != "LD_PRELOAD") continue;
-    container.preload = variable["value"].text();
-    container.preload_is_computed = variable["valueFrom"] || variable["value"].view().contains("$(");
+    const auto value = variable["value"].text();
+    const bool is_computed = variable["valueFrom"] || value.contains("$(") || value.contains("$$");
+    container.env[variable["name"].text()] = is_computed ? std::nullopt : std::optional(value);
   }
+  for (const auto& source : message.list("envFrom")) container.env_from_prefixes.push_back(source["prefix"].text());
   return container;
 }
 
 }  // namespace
+
+bool ClaimUsers::Container::lists(const std::string& claim, const std::vector<std::string>& requests) const {
+  return std::ranges::any_of(uses, [&](const Use& use) {
+    return use.claim == claim &&
+           (use.request.empty() || requests.empty() || std::ranges::count(requests, use.request) > 0);
+  });
+}
 
 ClaimUsers ClaimUsers::decode(const Value& pod) {
   const auto decoded = Pod::decode(pod);
@@ -31,8 +38,9 @@ ClaimUsers ClaimUsers::decode(const Value& pod) {
   ClaimUsers users{.meta = decode_meta(pod["metadata"]),
                    .networks = decode_pod_networks(pod["metadata"]),
                    .requests = decoded.requests};
-  for (const auto* key : {"initContainers", "containers"}) {
-    for (const auto& container : pod["spec"].list(key)) users.containers.push_back(decode_container(container, claims));
+  for (const std::string_view key : {"initContainers", "containers"}) {
+    for (const auto& container : pod["spec"].list(key))
+      users.containers.emplace_back(decode_container(container, claims)).is_init = key == "initContainers";
   }
   return users;
 }

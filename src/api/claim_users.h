@@ -1,6 +1,7 @@
 // A pod as the DRA driver reads it when it prepares the pod's claims. It is never cached.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,17 +16,24 @@ struct ClaimUsers {
   struct Use {
     std::string claim{};    // The ResourceClaim's name.
     std::string request{};  // Empty for all.
+    bool operator==(const Use&) const = default;
   };
   struct Container {
     std::string name{};
+    std::string image{};
+    bool is_init = false;
     std::vector<Use> uses{};
-    std::optional<std::string> preload{};  // Its own LD_PRELOAD.
-    bool preload_is_computed = false;      // By the kubelet, from something that we cannot read.
-    bool has_env_from = false;
+    // A variable has no value here if the kubelet computes that from something that we cannot read.
+    std::map<std::string, std::optional<std::string>> env{};
+    std::vector<std::string> env_from_prefixes{};  // One for each envFrom, which is mostly empty.
+
+    // Whether it names the claim, and one of the requests if there are any.
+    bool lists(const std::string& claim, const std::vector<std::string>& requests) const;
+    bool operator==(const Container&) const = default;
   };
 
   Meta meta{};
-  std::vector<Container> containers{};
+  std::vector<Container> containers{};  // The init containers come first.
   std::vector<std::string> networks{};  // Those that it asks of Multus.
   Resources requests{};
 };

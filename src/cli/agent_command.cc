@@ -13,6 +13,7 @@ struct AgentFlags {
   HostFlags host;
   std::optional<std::string> node_name;
   std::optional<std::string> kubelet_directory;
+  std::optional<std::string> host_kubelet_directory;
   std::optional<std::string> plugin_directory;
   std::optional<std::string> cdi_directory;
   std::optional<std::string> listen;
@@ -49,6 +50,8 @@ void add_reclaim_flags(const AgentFlags& flags, agent::Overrides& overrides) {
 Exit run_agent(const AgentFlags& flags) {
   if (flags.no_report && (flags.reclaim || flags.reclaim_dry_run))
     return bad_usage("reclaim needs the API server, so leave out --no-report");
+  if (flags.host_kubelet_directory && !flags.host_kubelet_directory->starts_with('/'))
+    return bad_usage("--host-kubelet-dir must be an absolute path");
   const auto health_interval = parse_interval("--health-interval", flags.health_interval.value_or("5s"));
   if (!health_interval) return health_interval.error();
   const auto rescan_interval = parse_interval("--rescan-interval", flags.rescan_interval.value_or("1m"));
@@ -76,7 +79,8 @@ Exit run_agent(const AgentFlags& flags) {
                                .report_interval = *report_interval,
                                .access = flags.no_report ? std::nullopt : std::optional(flags.access),
                                .serves_claims = !flags.no_dra,
-                               .offers_devices = !flags.no_devices};
+                               .offers_devices = !flags.no_devices,
+                               .host_kubelet_directory = flags.host_kubelet_directory};
   if (flags.log_format == "json") log::use_json();
   return agent::run(options) ? Exit::done : Exit::failed;
 }
@@ -91,6 +95,7 @@ Command agent_command() {
       {
           {"--node-name", "NAME", "This node (default $NODE_NAME or host name)", &flags->node_name},
           {"--kubelet-dir", "DIR", "Default: /var/lib/kubelet in the host root", &flags->kubelet_directory},
+          {"--host-kubelet-dir", "DIR", "The host's path of it, if that differs", &flags->host_kubelet_directory},
           {"--plugin-directory", "DIR", "Default: device-plugins in the kubelet's", &flags->plugin_directory},
           {"--cdi-dir", "DIR", "Default: /var/run/cdi in the host root", &flags->cdi_directory},
           {"--device-info-dir", "DIR", "Default: Multus's, in the host root", &flags->device_info_directory},

@@ -6,11 +6,13 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdio>
+#include <iostream>
 
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/completion.h"
+#include "network/library_hook.h"
 
 namespace nodesteward::cli {
 namespace {
@@ -111,6 +113,13 @@ std::variant<const Command*, Exit> parse(const std::vector<Command>& commands, s
   return &*chosen;
 }
 
+// Only the container runtime calls this, so the help does not list it.
+Exit run_as_library_hook(std::span<const std::string> variables) {
+  const std::string state(std::istreambuf_iterator<char>(std::cin), {});
+  const auto done = network::run_library_hook(state, variables);
+  return done ? Exit::done : fail(done.error().message);
+}
+
 }  // namespace
 
 int run(int argc, const char* const* argv) {
@@ -127,6 +136,8 @@ int run(int argc, const char* const* argv) {
       print_completions(commands, std::span(arguments).subspan(1));
       return 0;
     }
+    if (!arguments.empty() && arguments.front() == network::library_hook_argument)
+      return static_cast<int>(run_as_library_hook(std::span(arguments).subspan(1)));
     const auto parsed = parse(commands, std::move(arguments));
     Exit status =
         std::holds_alternative<Exit>(parsed) ? std::get<Exit>(parsed) : std::get<const Command*>(parsed)->run();

@@ -12,6 +12,7 @@ using Json = nlohmann::json;
 
 // The lowest version that has hostPath. A runtime ignores a file whose version it does not know.
 constexpr std::string_view cdi_version = "0.5.0";
+constexpr int hook_timeout_seconds = 60;
 
 Json to_json(const std::string& name, const ContainerEdits& edits) {
   Json json;
@@ -26,6 +27,12 @@ Json to_json(const std::string& name, const ContainerEdits& edits) {
   }
   for (const auto& [variable, value] : edits.env)
     json["env"].push_back(std::string(variable).append("=").append(value));
+  if (!edits.hook.empty()) {
+    json["hooks"].push_back({{"hookName", "createRuntime"},
+                             {"path", edits.hook.front()},
+                             {"args", edits.hook},
+                             {"timeout", hook_timeout_seconds}});
+  }
   return {{"name", name}, {"containerEdits", std::move(json)}};
 }
 

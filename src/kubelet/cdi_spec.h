@@ -11,13 +11,13 @@
 
 namespace nodesteward::kubelet {
 
-// By CDI device name. Each needs a node, a mount or a variable. Nodes must be the device files themselves, not links or
-// folders.
+// By CDI device name. Each needs a node, a mount, a variable or a hook. Nodes must be the device files themselves, not
+// links or folders.
 using CdiDevices = std::map<std::string, ContainerEdits>;
 
 // A whole file, with the devices' variables too.
 std::string encode_cdi_spec(std::string_view kind, const CdiDevices& devices);
-// Takes back only what encode_cdi_spec writes.
+// Takes back only what encode_cdi_spec writes, and no hook.
 CdiDevices decode_cdi_spec(const std::string& text);
 
 // The same, in the file's order.

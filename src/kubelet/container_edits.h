@@ -26,6 +26,7 @@ struct ContainerEdits {
   std::vector<Mount> mounts{};
   std::map<std::string, std::string> env{};
   std::vector<std::string> cdi_devices{};  // Qualified names, "vendor/class=device".
+  std::vector<std::string> hook{};         // A program on the host and its arguments. Only a CDI device can have one.
   bool operator==(const ContainerEdits&) const = default;
 };
 

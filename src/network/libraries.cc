@@ -10,8 +10,6 @@
 namespace nodesteward::network {
 namespace {
 
-using Container = api::ClaimUsers::Container;
-
 void append_path(std::string& list, const std::string& path) {
   if (std::ranges::count(split(list, ':'), path) == 0) list += (list.empty() ? "" : ":") + path;
 }
@@ -40,41 +38,12 @@ Result<kubelet::ContainerEdits> give_libraries(std::span<const std::string> name
     }
     if (library->preload) append_path(edits.env[preload_variable], library->container_path);
     for (const auto& [variable, value] : library->env) {
-      if (variable == "LD_LIBRARY_PATH") append_path(edits.env[variable], value);
+      if (variable == library_path_variable || variable == "PATH") append_path(edits.env[variable], value);
       // The first library wins, as it does a symbol.
       edits.env.emplace(variable, value);
     }
   }
   return edits;
-}
-
-OwnPreload keep_own_preload(std::span<const Container* const> users, bool claim_is_shared) {
-  OwnPreload result;
-  const auto own = [](const Container* user) { return user->preload.value_or(""); };
-  const auto hidden =
-      std::ranges::find_if(users, [](const Container* user) { return user->has_env_from && !user->preload; });
-  if (hidden != users.end()) {
-    result.notice = fmt::format(
-        "If envFrom sets LD_PRELOAD in container {}, the claim's libraries replace it. Set it in env to keep it",
-        (*hidden)->name);
-  }
-  const auto first = std::ranges::find_if(
-      users, [&](const Container* user) { return user->preload_is_computed || !own(user).empty(); });
-  if (first == users.end()) return result;
-  std::string_view cause;
-  if (claim_is_shared) {
-    cause = "other pods may share the claim; use a template";
-  } else if (std::ranges::any_of(users, &Container::preload_is_computed)) {
-    cause = "only a plain value can be kept";
-  } else if (std::ranges::any_of(users, [&](const Container* user) { return own(user) != own(*first); })) {
-    cause = "the claim's containers differ in it; give each a claim of its own";
-  }
-  if (cause.empty()) {
-    result.value = own(*first);
-  } else {
-    result.warning = fmt::format("The claim's libraries replace LD_PRELOAD of container {}: {}", (*first)->name, cause);
-  }
-  return result;
 }
 
 }  // namespace nodesteward::network

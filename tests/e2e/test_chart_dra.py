@@ -25,7 +25,7 @@ def installed(cluster: Cluster) -> Iterator[Chart]:
     chart = Chart(cluster, NAMESPACE)
     config = example("values-mock.yaml")["agent"]["config"]
     config["libraries"] = [{"name": "mock", "hostPath": LIBRARY, "containerPath": "/lib/mock.so"}]
-    agent = {"api": "dra", "config": config, "hostPaths": ["/dev", "/sys", "/proc", "/mock"]}
+    agent = {"api": "dra", "config": config, "hostPaths": ["/dev", "/sys", "/proc", "/mock", "/run/containerd"]}
     crds = [example("networks/multus-crd.yaml")]
 
     with contextlib.ExitStack() as undo:
@@ -77,6 +77,8 @@ def test_a_profile_gives_a_shared_network_a_device_and_a_library(chart: Chart) -
     chart.cluster.apply(macvlan("default/shared", "eth1", {}))
     chart.cluster.apply(profile(f"{NAMESPACE}/whole", **spec))
     chart.cluster.apply(claim_pod(f"{NAMESPACE}/whole", "whole", containers=[own_preload]))
+    chart.cluster.apply(profile(f"{NAMESPACE}/library", libraries=["mock"]))
+    chart.cluster.apply(claim_pod(f"{NAMESPACE}/library", "library"))
 
     assert node_running(chart, "whole") == "node1"
     script = "list_dev.sh | wc -l; echo $LD_PRELOAD; cat /lib/mock.so"
@@ -85,6 +87,9 @@ def test_a_profile_gives_a_shared_network_a_device_and_a_library(chart: Chart) -
     # These two show that the agent could read the pod, and write an Event about it.
     assert preload.replace(":", " ").split() == ["/lib/mock.so", "/lib/own.so"]
     wait_for("a warning", lambda: chart.items("events", "--field-selector", "reason=NetworkNotAttached"))
+    # This is set only if the agent could ask the runtime for the image's own value.
+    assert node_running(chart, "library") == "node1"
+    assert chart.kubectl("exec", "library", "--", "sh", "-c", "echo $LD_PRELOAD").strip() == "/lib/mock.so"
 
 
 def test_the_shared_namespaces_replace_the_default_one(chart: Chart) -> None:

@@ -96,9 +96,11 @@ def test_a_container_restarts_with_a_library_that_the_admin_has_moved(claims, no
     assert output(claims, "running") == "beta hello"
 
 
-def test_a_pods_own_preload_is_kept_or_an_event_says_that_it_is_not(claims, agent):
+def test_a_pods_own_variables_are_kept_however_it_sets_them(claims, node, agent):
     claims.add_profile("one", 1, libraries=["alpha"])
+    claims.add_profile("mode", 1, libraries=["beta"])
     own = {"LD_PRELOAD": OWN}
+    start(claims, "slow", "mode", program(env={"BETA_MODE": "slow"}))
     start(claims, "kept", "one", program(env=own), program("same", env=own), program("apart", uses_claim=False))
     start(claims, "differs", "one", program(env=own), program("other"))
     claims.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "preload"}, "data": own})
@@ -111,12 +113,18 @@ def test_a_pods_own_preload_is_kept_or_an_event_says_that_it_is_not(claims, agen
 
         assert [output(claims, "kept", name) for name in ("main", "same")] == ["alpha own hello"] * 2
         assert output(claims, "differs", "other") == "alpha hello"
-        for pod in ("differs", "indirect"):
-            assert output(claims, pod) == "alpha hello"
-            assert "LD_PRELOAD" in claims.wait_for_warning(pod, "PreloadReplaced")
-        assert output(claims, "wholesale") == "alpha hello"
-        wait_for("a PreloadSet Event", lambda: claims.events("wholesale", "PreloadSet"))
-        assert claims.events("kept", "PreloadReplaced") == []
+        for pod, cause in {"differs": "differ", "indirect": "valueFrom", "wholesale": "envFrom"}.items():
+            assert output(claims, pod) == "own alpha hello"
+            assert node.environment_of(pod)["LD_PRELOAD"] == OWN
+            assert cause in claims.events(pod, "LibrariesAddedByHook")[0]["message"]
+        assert claims.events("kept", "LibrariesAddedByHook") == []
+        assert output(claims, "slow") == "beta hello"
+        assert node.environment_of("slow")["BETA_MODE"] == "slow"
+
+        agent.stop()
+        node.restart_container("wholesale")
+        assert output(claims, "wholesale") == "own alpha hello"
+        node.start_agent()
     finally:
         claims.cluster.kubectl("delete", "configmap", "preload")
 

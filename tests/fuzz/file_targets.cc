@@ -9,6 +9,7 @@
 #include "devices/allocation.h"
 #include "devices/discovery.h"
 #include "devices/history_files.h"
+#include "network/loader_cache.h"
 #include "reclaim/batch_record.h"
 #include "target.h"
 
@@ -82,6 +83,12 @@ void fuzz_claim_record(std::string_view input) {
   claim->answer();
 }
 
+void fuzz_loader_cache(std::string_view input) {
+  const std::vector<std::string> paths{"/acc/liba.so.10", "/acc/liba.so.2"};
+  const auto added = network::add_to_loader_cache(input, paths);
+  if (added) require(network::add_to_loader_cache(*added, paths).has_value());
+}
+
 void fuzz_id_record(std::string_view input) {
   const auto record = devices::decode_id_record(std::string(input));
   if (record) require(devices::decode_id_record(devices::encode_id_record(*record)) == *record);
@@ -107,6 +114,7 @@ Targets file_targets() {
           {"trace", bytes, fuzz_trace},
           {"prometheus", tree, fuzz_trace},
           {"claim_record", tree, fuzz_claim_record},
+          {"loader_cache", bytes, fuzz_loader_cache},
           {"id_record", tree, fuzz_id_record},
           {"batch_record", tree, fuzz_batch_record}};
 }

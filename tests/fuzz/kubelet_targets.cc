@@ -9,6 +9,7 @@
 #include "kubelet/device_plugin_wire.h"
 #include "kubelet/dra_plugin.h"
 #include "kubelet/grpc_hub.h"
+#include "kubelet/image_service.h"
 #include "kubelet/pod_resources.h"
 #include "kubelet/unix_socket.h"
 #include "target.h"
@@ -82,6 +83,7 @@ void fuzz_kubelet_messages(std::string_view input) {
   call_dra_plugin(dra_methods.at(input.size() % dra_methods.size()), input);
   const std::string message(input);
   std::ignore = kubelet::decode_holdings(message);
+  std::ignore = kubelet::decode_image_env(message);
   kubelet::decode_preferences(message);
   kubelet::decode_allocate(message);
 }

@@ -5,7 +5,6 @@
 namespace nodesteward::network {
 namespace {
 
-using Container = api::ClaimUsers::Container;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
@@ -34,27 +33,6 @@ TEST(Libraries, AreRefusedUnlessListedPresentAndApart) {
   EXPECT_THAT(give({"/opt/a.so"}).error().message, HasSubstr("not in the agent's config"));
   EXPECT_THAT(give({"lost"}).error().message, HasSubstr("gone"));
   EXPECT_THAT(give({"a", "a2"}).error().message, HasSubstr("both be at /lib/a.so"));
-}
-
-TEST(OwnPreload, IsKeptOnlyWhereOneValueServesAll) {
-  const Container none{.name = "none"};
-  const Container own{.name = "own", .preload = "/x.so"};
-  const Container computed{.name = "computed", .preload = "", .preload_is_computed = true};
-  const struct {
-    std::vector<const Container*> users;
-    bool is_shared;
-    const char* value;
-    bool warns;
-  } cases[] = {{{&none}, true, "", false},
-               {{&own, &own}, false, "/x.so", false},
-               {{&own}, true, "", true},
-               {{&none, &own}, false, "", true},
-               {{&computed}, false, "", true}};
-  for (const auto& row : cases) {
-    const auto result = keep_own_preload(row.users, row.is_shared);
-    EXPECT_EQ(result.value, row.value);
-    EXPECT_EQ(!result.warning.empty(), row.warns) << result.warning;
-  }
 }
 
 }  // namespace

@@ -101,6 +101,10 @@ spec:
             - --config=/etc/nodesteward/config.yaml
             - --host-root=/host
             - --kubelet-dir=/var/lib/kubelet
+            {{- if $dra.onAgents }}
+            {{- /* The container runtime runs the library hook from there. */}}
+            - {{ printf "--host-kubelet-dir=%s" (clean $agent.kubeletDir) | quote }}
+            {{- end }}
             {{- if and $devices $agent.devicePluginDir }}
             - --plugin-directory={{ $devicePlugins }}
             {{- end }}
