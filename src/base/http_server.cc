@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -11,7 +12,9 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <list>
+#include <map>
 #include <ranges>
+#include <utility>
 
 #include "base/component.h"
 #include "base/text.h"
@@ -26,25 +29,27 @@ using boost::system::error_code;
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_header_bytes = std::size_t{16} * 1024;
-constexpr std::size_t max_held_bytes = std::size_t{64} * 1024 * 1024;  // Of all unfinished bodies.
+constexpr std::size_t max_held_bytes = std::size_t{64} * 1024 * 1024;  // Of all bodies that are not yet read or sent.
 constexpr Duration connection_lifetime = 10s;
 constexpr Duration accept_retry_delay = 100ms;
 
 // Reads a request, writes its response, and then waits for the peer to close: closing first could lose the response.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  HttpConnection(EventLoop& loop, tcp::socket socket, SSL_CTX* tls, std::size_t max_body_bytes,
+  HttpConnection(EventLoop& loop, tcp::socket socket, SSL_CTX* tls, const HttpServer::Options& options,
                  HttpServer::Handler handler, Callback on_growth)
       : socket_(std::move(socket)),
         tls_(tls != nullptr ? SSL_new(tls) : nullptr, SSL_free),
-        serves_post_(max_body_bytes > 0),
+        serves_post_(options.max_body_bytes > 0),
+        serves_any_method_(options.serves_any_method),
         handler_(std::move(handler)),
         on_growth_(std::move(on_growth)),
         deadline_(loop, [this] { close(); }) {
     deadline_.start(connection_lifetime);
     parser_.header_limit(max_header_bytes);
-    parser_.body_limit(max_body_bytes);
+    parser_.body_limit(options.max_body_bytes);
     error_code error;
+    peer_ = socket_.remote_endpoint(error).address();
     error = socket_.non_blocking(true, error);
     if (!error) error = socket_.set_option(tcp::no_delay(true), error);
     if (error || (tls != nullptr && (!tls_ || SSL_set_fd(tls_.get(), socket_.native_handle()) != 1))) close();
@@ -64,7 +69,11 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     }
   }
 
-  std::size_t held_bytes() const { return socket_.is_open() ? parser_.get().body().size() : 0; }
+  std::size_t held_bytes() const {
+    return socket_.is_open() ? parser_.get().body().size() + sending_.size() + queued_.size() : 0;
+  }
+  const asio::ip::address& peer() const { return peer_; }
+  bool is_kept_open() const { return is_kept_open_; }
 
  private:
   using Piece = std::array<char, max_header_bytes>;
@@ -91,6 +100,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
       must_wait = error == asio::error::would_block;
     }
     if (must_wait) resume(direction, again);
+    if (!must_wait && count == 0) close();
     return count;
   }
 
@@ -115,36 +125,81 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
       respond({.status = 431, .body = "request too large\n"});
     } else if (error && error != http::error::body_limit) {
       respond({.status = 400, .body = "malformed request\n"});
-    } else if (serves_post_ ? method != http::verb::post : method != http::verb::get && method != http::verb::head) {
+    } else if (!serves_any_method_ &&
+               (serves_post_ ? method != http::verb::post : method != http::verb::get && method != http::verb::head)) {
       respond({.status = 405, .body = serves_post_ ? "use POST\n" : "use GET\n"});
     } else if (error) {
       respond({.status = 413, .body = "request too large\n"});
     } else {
-      const std::string_view target(request.target().data(), request.target().size());
-      handler_({std::string(target.substr(0, target.find('?'))), std::move(request.body())},
-               [self = shared_from_this()](const HttpResponse& response) { self->respond(response); });
+      hand_over();
     }
     return true;
   }
 
+  void hand_over() {
+    const auto text = [](auto view) { return std::string(view.data(), view.size()); };
+    const auto self = shared_from_this();
+    auto& request = parser_.get();
+    const auto target = text(request.target());
+    const auto mark = target.find('?');
+    handler_({.path = target.substr(0, mark),
+              .body = std::move(request.body()),
+              .method = text(request.method_string()),
+              .query = mark == std::string::npos ? std::string() : target.substr(mark + 1),
+              .authorization = text(request[http::field::authorization]),
+              .accept = text(request[http::field::accept]),
+              .keep_open = [self](Duration time) { self->keep_open(time); },
+              .stream = [self](std::string_view type, std::string_view bytes) { return self->stream(type, bytes); }},
+             [self](const HttpResponse& response) { self->respond(response); });
+  }
+
+  void keep_open(Duration time) {
+    is_kept_open_ = true;
+    deadline_.start(time);
+  }
+
+  // The end of the connection is the end of the body.
+  bool stream(std::string_view content_type, std::string_view bytes) {
+    if (has_responded_ || !socket_.is_open()) return false;
+    if (!std::exchange(is_streaming_, true))
+      queued_ = fmt::format("HTTP/1.1 200 OK\r\nContent-Type: {}\r\nConnection: close\r\n\r\n", content_type);
+    send(bytes);
+    return socket_.is_open();
+  }
+
   void respond(const HttpResponse& response) {
     if (std::exchange(has_responded_, true)) return;
+    if (std::exchange(is_kept_open_, false)) deadline_.start(connection_lifetime);
+    if (is_streaming_) {
+      send("");
+      return;
+    }
     const auto reason = http::obsolete_reason(http::int_to_status(response.status));
-    buffer_ = fmt::format(
+    send(fmt::format(
         "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nAllow: {}\r\n"
         "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n{}",
         response.status, std::string_view(reason.data(), reason.size()), response.content_type, response.body.size(),
-        serves_post_ ? "POST" : "GET, HEAD",
-        parser_.get().method() == http::verb::head ? std::string_view() : std::string_view(response.body));
-    write();
+        serves_any_method_ ? "GET, POST, DELETE"
+        : serves_post_     ? "POST"
+                           : "GET, HEAD",
+        parser_.get().method() == http::verb::head ? std::string_view() : std::string_view(response.body)));
+  }
+
+  void send(std::string_view bytes) {
+    queued_ += bytes;
+    // Otherwise a write waits for the peer, and takes these up when it goes on.
+    if (sending_.empty()) write();
+    if (!sending_.empty()) on_growth_();
   }
 
   void write() {
-    while (!buffer_.empty()) {
-      const auto count = transfer(buffer_, tcp::socket::wait_write, &HttpConnection::write);
+    while (!sending_.empty() || !queued_.empty()) {
+      if (sending_.empty()) sending_ = std::exchange(queued_, {});
+      const auto count = transfer(sending_, tcp::socket::wait_write, &HttpConnection::write);
       if (count == 0) return;
-      buffer_.erase(0, count);
+      sending_.erase(0, count);
     }
+    if (!has_responded_ || !socket_.is_open()) return;
     if (tls_) SSL_shutdown(tls_.get());
     tls_.reset();
     error_code ignored;
@@ -161,13 +216,19 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
 
   tcp::socket socket_;
   std::unique_ptr<SSL, void (*)(SSL*)> tls_;
+  asio::ip::address peer_;
   bool serves_post_;
+  bool serves_any_method_;
+  bool is_kept_open_ = false;
+  bool is_streaming_ = false;
   bool has_responded_ = false;
   HttpServer::Handler handler_;
   Callback on_growth_;
   Timer deadline_;
   http::request_parser<http::string_body> parser_;
   std::string buffer_;
+  std::string sending_;  // OpenSSL must get the very same bytes again after a wait, so more go to `queued_`.
+  std::string queued_;
 };
 
 }  // namespace
@@ -245,17 +306,26 @@ class HttpServer::State : public std::enable_shared_from_this<State> {
     }
   }
 
+  // The oldest of the peer that has the most gives way, so that idle clients lock out neither the kubelet's liveness
+  // probe nor any other peer.
+  void make_room() {
+    connections_.remove_if([](const auto& entry) { return entry.expired(); });
+    const auto counts = [](const auto& entry) { return !entry.lock()->is_kept_open(); };
+    if (std::cmp_less(std::ranges::count_if(connections_, counts), options_.max_connections)) return;
+    std::map<asio::ip::address, int> by_peer;
+    for (const auto& entry : connections_) by_peer[entry.lock()->peer()] += counts(entry) ? 1 : 0;
+    const auto oldest = std::ranges::max_element(
+        connections_, {}, [&](const auto& entry) { return counts(entry) ? by_peer[entry.lock()->peer()] : 0; });
+    oldest->lock()->close();
+    connections_.erase(oldest);
+  }
+
   void serve(tcp::socket socket) {
     auto* tls = options_.tls ? options_.tls() : nullptr;
     if (options_.tls && tls == nullptr) return;
-    // The oldest gives way, so that idle clients cannot lock out the kubelet's liveness probe.
-    connections_.remove_if([](const auto& entry) { return entry.expired(); });
-    if (connections_.size() >= options_.max_connections) {
-      connections_.front().lock()->close();
-      connections_.pop_front();
-    }
+    make_room();
     const auto connection = std::make_shared<HttpConnection>(
-        loop_, std::move(socket), tls, options_.max_body_bytes,
+        loop_, std::move(socket), tls, options_,
         [weak = weak_from_this()](HttpRequest request, const Respond& respond) {
           const auto self = weak.lock();
           if (self && !Component::current().run([&] { self->handler_(std::move(request), respond); }))

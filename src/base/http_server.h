@@ -1,4 +1,4 @@
-// A small HTTP server for probes, metrics and the webhook: one request for each connection.
+// A small HTTP server for probes, metrics, the webhook and the pod proxy: one request for each connection.
 #pragma once
 
 #include <cstdint>
@@ -33,8 +33,17 @@ struct HttpResponse {
 };
 
 struct HttpRequest {
-  std::string path;  // Without its query.
-  std::string body;
+  std::string path{};  // Without its query.
+  std::string body{};
+  std::string method{};
+  std::string query{};
+  std::string authorization{};
+  std::string accept{};
+  // For a caller that is trusted: the connection may wait this long for its response, and does not count towards
+  // max_connections meanwhile.
+  std::function<void(Duration)> keep_open{};
+  // Sends the next piece of a response with status 200, which Respond then only ends. False once the peer has gone.
+  std::function<bool(std::string_view content_type, std::string_view bytes)> stream{};
 };
 
 class HttpServer : Pinned {
@@ -47,6 +56,7 @@ class HttpServer : Pinned {
     std::size_t max_connections = 0;
     // If there is one, it is asked for each connection. Null turns that one away.
     std::function<ssl_ctx_st*()> tls{};
+    bool serves_any_method = false;
   };
 
   HttpServer(EventLoop& loop, Options options, Handler handler);
