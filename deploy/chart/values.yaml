@@ -35,8 +35,8 @@ dra:
   sharedNamespaces: [kube-system]
 
 reclaim:
-  # Lends idle CPU and memory to batch pods: see docs/reclaim.md. It restarts the agents with the host's processes,
-  # writable cgroups and the right to evict, and needs agent.report.enabled. To stop lending, set dryRun first.
+  # Lends idle CPU and memory to batch pods: see docs/reclaim.md. It restarts the agents with the host's processes
+  # and writable cgroups, lets them evict, and needs agent.report.enabled. To stop lending, set dryRun first.
   enabled: false
   # Agents take up the next four without a restart.
   # Measures and reports, but offers nothing. Batch pods that run already stay guarded until they end.
@@ -164,6 +164,9 @@ agent:
     interval: 1m
   # On Kubernetes 1.30 and newer, admission policies hold each agent's token to its own node: see docs/security.md.
   admissionPolicy: true
+  # Agents have no rights to pods: the controller passes on their requests, for their own node's pods only. If nodes
+  # cannot reach its pods on port 9818, this gives agents rights of their own, with which they can read every pod.
+  directPodAccess: false
 
   # Serves /healthz, /readyz and /metrics on the node's own network, so it must be free on every node.
   port: 9817
@@ -195,7 +198,7 @@ agent:
 
 controller:
   # The controller resolves ClaimProfiles, makes DeviceClasses, runs caches, cordons nodes and serves the webhook.
-  # Delete the CordonPolicies before you turn it off, or their nodes stay cordoned.
+  # Delete the CordonPolicies before you turn it off, or their nodes stay cordoned. Off, it implies agent.directPodAccess.
   enabled: true
 
   # With cordon.enabled, setting either makes a CordonPolicy named from-environment for all workers, which starts
@@ -203,7 +206,7 @@ controller:
   cpuThreshold:
   # The same, for memory.
   memoryThreshold:
-  # The right to evict pods, which only a policy with `drain: true` uses.
+  # The right to evict pods, for a policy with `drain: true`. With reclaim it has that right anyway, for the agents.
   allowEviction: true
 
   # One leads, and the others stand by.

@@ -35,7 +35,10 @@ std::unique_ptr<kube::Client> find_client(EventLoop& loop, const Options& option
   auto found = kube::find_optional_access(*options.access);
   if (!found) log::error("no NodeReport will be written, and no claim served: {}", found.error().message);
   auto access = found.value_or(std::nullopt);
-  return access ? std::make_unique<kube::Client>(loop, std::move(*access)) : nullptr;
+  if (!access) return nullptr;
+  auto client = std::make_unique<kube::Client>(loop, std::move(*access));
+  client->use_pod_proxy();
+  return client;
 }
 
 class Agent : Pinned {

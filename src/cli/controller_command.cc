@@ -25,10 +25,28 @@ struct ControllerFlags {
   std::optional<std::string> webhook;
   std::optional<std::string> webhook_listen;
   std::optional<std::string> batch_priority_class;
+  std::optional<std::string> pod_proxy;
+  std::optional<std::string> pod_proxy_listen;
+  bool pod_proxy_reclaim = false;
   bool no_dra = false;
   bool no_cordon = false;
   bool no_cache = false;
 };
+
+Result<std::optional<controller::PodProxyOptions>> read_pod_proxy_flags(const ControllerFlags& flags) {
+  if (!flags.pod_proxy) {
+    if (flags.pod_proxy_listen) return failure("--pod-proxy-listen needs --pod-proxy");
+    if (flags.pod_proxy_reclaim) return failure("--pod-proxy-reclaim needs --pod-proxy");
+    return std::nullopt;
+  }
+  if (!is_dns_name(*flags.pod_proxy)) return failure("--pod-proxy: give the name of the agents' ServiceAccount");
+  if (!flags.pod_proxy_listen) return failure("--pod-proxy needs --pod-proxy-listen");
+  const auto address = parse_listen_address(*flags.pod_proxy_listen);
+  if (!address) return failure("--pod-proxy-listen: " + address.error().message);
+  if (address->ip.empty() || address->ip == "0.0.0.0" || address->ip == "::")
+    return failure("--pod-proxy-listen: give the IP address that agents are to connect to, such as the pod's");
+  return controller::PodProxyOptions{*flags.pod_proxy, *address, flags.pod_proxy_reclaim, host_name()};
+}
 
 Exit run_controller(const ControllerFlags& flags) {
   const auto lease_duration =
@@ -43,6 +61,8 @@ Exit run_controller(const ControllerFlags& flags) {
   if (!webhook_listen) return bad_usage("--webhook-listen: " + webhook_listen.error().message);
   if (flags.webhook_listen && !flags.webhook) return bad_usage("--webhook-listen needs --webhook");
   if (flags.batch_priority_class && !flags.webhook) return bad_usage("--batch-priority-class needs --webhook");
+  const auto pod_proxy = read_pod_proxy_flags(flags);
+  if (!pod_proxy) return bad_usage(pod_proxy.error().message);
   const bool logs_json = flags.log_format == "json";
   if (logs_json) log::use_json();
   const auto give_up = [&](const Error& error) {
@@ -68,7 +88,8 @@ Exit run_controller(const ControllerFlags& flags) {
                    .cordons = !flags.no_cordon,
                    .webhook = flags.webhook,
                    .webhook_listen = *webhook_listen,
-                   .batch_priority_class = flags.batch_priority_class.value_or("")});
+                   .batch_priority_class = flags.batch_priority_class.value_or(""),
+                   .pod_proxy = *pod_proxy});
   return Exit::done;
 }
 
@@ -77,19 +98,23 @@ Exit run_controller(const ControllerFlags& flags) {
 Command controller_command() {
   const auto flags = std::make_shared<ControllerFlags>();
   auto described = access_flags(flags->access);
-  described.insert(described.end(),
-                   {{"-n,--namespace", "NAME", "Where its Lease is (default: its own)", &flags->in_namespace},
-                    listen_flag(flags->listen),
-                    log_level_flag(flags->log_level),
-                    log_format_flag(flags->log_format),
-                    {"--lease-duration", "TIME", "Until another takes over (default 15s)", &flags->lease_duration},
-                    shared_namespaces_flag(flags->shared_namespaces),
-                    {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra},
-                    {"--no-cache", "", "Run no CacheWorkerSets or AlluxioRuntimes", &flags->no_cache},
-                    {"--no-cordon", "", "Cordon and reopen no nodes", &flags->no_cordon},
-                    {"--webhook", "NAME", "Serve this MutatingWebhookConfiguration", &flags->webhook},
-                    {"--webhook-listen", "ADDRESS", "For the webhook (default :9443)", &flags->webhook_listen},
-                    {"--batch-priority-class", "NAME", "For batch pods that name none", &flags->batch_priority_class}});
+  described.insert(
+      described.end(),
+      {{"-n,--namespace", "NAME", "Where its Lease is (default: its own)", &flags->in_namespace},
+       listen_flag(flags->listen),
+       log_level_flag(flags->log_level),
+       log_format_flag(flags->log_format),
+       {"--lease-duration", "TIME", "Until another takes over (default 15s)", &flags->lease_duration},
+       shared_namespaces_flag(flags->shared_namespaces),
+       {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra},
+       {"--no-cache", "", "Run no CacheWorkerSets or AlluxioRuntimes", &flags->no_cache},
+       {"--no-cordon", "", "Cordon and reopen no nodes", &flags->no_cordon},
+       {"--webhook", "NAME", "Serve this MutatingWebhookConfiguration", &flags->webhook},
+       {"--webhook-listen", "ADDRESS", "For the webhook (default :9443)", &flags->webhook_listen},
+       {"--batch-priority-class", "NAME", "For batch pods that name none", &flags->batch_priority_class},
+       {"--pod-proxy", "ACCOUNT", "Serve these agents their nodes' pods", &flags->pod_proxy},
+       {"--pod-proxy-listen", "ADDRESS", "Where agents reach the pod proxy", &flags->pod_proxy_listen},
+       {"--pod-proxy-reclaim", "", "Let them watch pods, and evict batch pods", &flags->pod_proxy_reclaim}});
   return {.name = "controller",
           .summary = "Serve profiles, run caches, cordon idle nodes",
           .examples = R"(  nodesteward controller

@@ -7,6 +7,7 @@
 #include "base/version.h"
 #include "cache/alluxio_controller.h"
 #include "cache/set_controller.h"
+#include "controller/pod_proxy.h"
 #include "cordon/cordon_controller.h"
 #include "cordon/environment_controller.h"
 #include "network/class_controller.h"
@@ -81,6 +82,11 @@ void run(const Options& options) {
   if (options.runs_caches) caches.emplace(runtime);
   std::optional<admission::Webhook> webhook;
   if (options.webhook) webhook.emplace(runtime, *options.webhook, options.webhook_listen, options.batch_priority_class);
+  std::optional<PodProxy> pod_proxy;
+  if (options.pod_proxy) {
+    const Component::Scope scope(Component::named("pod-proxy"));
+    pod_proxy.emplace(runtime, *options.pod_proxy, options.lease.in_namespace);
+  }
   Probes probes(loop, options.listen,
                 {[&] {
                    // Readiness only decides where the webhook's Service sends its calls, so no other job counts.

@@ -12,6 +12,13 @@
 
 namespace nodesteward::controller {
 
+struct PodProxyOptions {
+  std::string agent_account;
+  ListenAddress listen;  // Agents are told this very address.
+  bool allows_reclaim = false;
+  std::string pod_name;
+};
+
 struct Options {
   kube::Access access;
   kube::LeaseOptions lease;
@@ -24,6 +31,7 @@ struct Options {
   std::optional<std::string> webhook;
   ListenAddress webhook_listen;
   std::string batch_priority_class;
+  std::optional<PodProxyOptions> pod_proxy{};
 };
 
 // Runs until SIGINT or SIGTERM.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/pod_proxy.h"
 #include "base/text.h"
 
 namespace nodesteward::explain {
@@ -19,12 +20,12 @@ api::Value rights_file() {
   return api::Value(document);
 }
 
-// Empty if the pod serves no webhook.
-std::string webhook_name(const api::DaemonPod& pod) {
-  constexpr std::string_view joined = "--webhook=";
+// Empty if the pod does not have that flag.
+std::string flag_value(const api::DaemonPod& pod, const std::string& flag) {
+  const auto joined = flag + "=";
   for (std::size_t i = 0; i < pod.arguments.size(); ++i) {
     if (pod.arguments[i].starts_with(joined)) return pod.arguments[i].substr(joined.size());
-    if (pod.arguments[i] == "--webhook" && i + 1 < pod.arguments.size()) return pod.arguments[i + 1];
+    if (pod.arguments[i] == flag && i + 1 < pod.arguments.size()) return pod.arguments[i + 1];
   }
   return "";
 }
@@ -36,8 +37,19 @@ std::set<std::string> switches_of(const api::DaemonPod& pod, const api::DaemonAc
   }
   if (pod.has_argument("--reclaim") || pod.has_argument("--config=/etc/nodesteward/reclaim.yaml"))
     switches.insert("reclaim");
-  if (!webhook_name(pod).empty()) switches.insert("webhook");
+  if (!flag_value(pod, "--webhook").empty()) switches.insert("webhook");
+  if (!flag_value(pod, "--pod-proxy").empty()) switches.insert("podProxy");
+  if (pod.has_argument("--pod-proxy-reclaim")) switches.insert("reclaim");
+  if (!switches.contains("podProxy")) switches.insert("directPodAccess");
   return switches;
+}
+
+// Empty for a rule that names no object.
+std::string object_name(const api::Value& rule, const api::DaemonPod& pod) {
+  const auto name = rule["name"].view();
+  if (name == "$webhook") return flag_value(pod, "--webhook");
+  if (name != "$podProxy") return std::string(name);
+  return api::PodProxyEndpoints::name_for(pod.runs("agent") ? pod.service_account : flag_value(pod, "--pod-proxy"));
 }
 
 }  // namespace
@@ -46,13 +58,17 @@ JobsByRight rights_of(const api::DaemonPod& pod, const api::DaemonAccount& accou
   if (!pod.runs("controller") && (!pod.runs("agent") || pod.has_argument("--no-report"))) return {};
   const auto daemon = rights_file()[pod.arguments.front()];
   const auto switches = switches_of(pod, account);
+  const auto is_on = [&](const api::Value& job_or_rule) {
+    return std::ranges::all_of(job_or_rule.texts("when"), [&](const auto& each) { return switches.contains(each); });
+  };
   JobsByRight rights;
   for (const auto& rule : daemon.list("rules")) {
-    const auto name = rule["name"].view() == "$webhook" ? webhook_name(pod) : rule["name"].text();
+    if (!is_on(rule)) continue;
+    const auto name = object_name(rule, pod);
     const auto in_namespace = rule["namespace"].view() == "$release" ? pod.meta.in_namespace : rule["namespace"].text();
     for (const auto& id : rule.texts("jobs")) {
       const auto job = daemon["jobs"][id];
-      if (!std::ranges::all_of(job.texts("when"), [&](const auto& each) { return switches.contains(each); })) continue;
+      if (!is_on(job)) continue;
       for (const auto& resource : rule.texts("resources")) {
         for (const auto& verb : rule.texts("verbs"))
           rights[{rule["group"].text(), resource, verb, name, in_namespace}].push_back(job["does"].text());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "kube/url.h"
 
@@ -33,6 +34,7 @@ struct ExecPlugin {
 
 struct Access {
   Url server{};
+  Duration connect_timeout = std::chrono::seconds(15);
   std::optional<Url> proxy{};
   Secret authority{};  // The system's roots if there is none.
   std::string server_name{};

@@ -28,8 +28,8 @@ class Cache final : public Reflector {
   using Observer = std::function<void(const T* before, const T* after)>;
 
   Cache(Client& client, Follow follow, Callback on_state,
-        std::string field_selector = std::string(T::kind.field_selector))
-      : Reflector(client, T::kind, follow, std::move(on_state), std::move(field_selector)) {}
+        std::string field_selector = std::string(T::kind.field_selector), std::string only_namespace = "")
+      : Reflector(client, T::kind, follow, std::move(on_state), std::move(field_selector), std::move(only_namespace)) {}
 
   void observe(Observer observer) { observers_.emplace_back(&Component::current(), std::move(observer)); }
 

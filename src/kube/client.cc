@@ -2,6 +2,7 @@
 
 #include "base/component.h"
 #include "kube/exchange.h"
+#include "kube/pod_route.h"
 
 namespace nodesteward::kube {
 namespace {
@@ -13,6 +14,8 @@ constexpr std::size_t max_idle_connections = 16;
 }  // namespace
 
 Client::Client(EventLoop& loop, Access access) : loop_(loop), access_(std::move(access)), credentials_(loop, access_) {}
+
+void Client::use_pod_proxy() { pod_route_ = std::make_shared<PodRoute>(*this); }
 
 std::unique_ptr<Connection> Client::take_connection(const TlsContext& tls) {
   idle_.remove_if([&](const Idle& idle) { return idle.tls != tls || Clock::now() - idle.since > keep_idle_for; });
@@ -39,12 +42,15 @@ Caller::~Caller() = default;
 
 void Caller::send(Request request, Done done) {
   const auto place = exchanges_.emplace(exchanges_.end());
-  *place = std::make_shared<Exchange>(
-      client_, std::move(request), may_write_,
-      [this, place, component = &Component::current(), done = std::move(done)](const Reply& reply) {
-        exchanges_.erase(place);
-        component->run([&] { done(reply); });
-      });
+  Done finish = [this, place, component = &Component::current(), done = std::move(done)](const Reply& reply) {
+    exchanges_.erase(place);
+    component->run([&] { done(reply); });
+  };
+  if (client_.pod_route_ && PodRoute::is_for_pods(request.path)) {
+    *place = client_.pod_route_->send(std::move(request), may_write_, std::move(finish));
+  } else {
+    *place = std::make_shared<Exchange>(client_, std::move(request), may_write_, std::move(finish));
+  }
 }
 
 Reply call(Client& client, Request request) {

@@ -15,6 +15,7 @@
 namespace nodesteward::kube {
 
 class Exchange;
+class PodRoute;
 
 // What all requests to one cluster share. It must outlive every Caller.
 class Client : Pinned {
@@ -26,9 +27,13 @@ class Client : Pinned {
   // Whether a write that we no longer wait for could still be applied.
   bool has_stray_write() const { return Clock::now() < lands_by_; }
   void write_metrics(Metrics& metrics) const;
+  // For an agent: from now on, requests for pods go through the controller's pod proxy if there is one.
+  void use_pod_proxy();
 
  private:
+  friend class Caller;
   friend class Exchange;
+  friend class PodRoute;
   struct Idle {
     std::unique_ptr<Connection> connection;
     TlsContext tls;
@@ -45,6 +50,7 @@ class Client : Pinned {
   std::map<std::pair<std::string, unsigned>, std::uint64_t> responses_;
   std::set<std::string> warnings_;
   Time lands_by_;
+  std::shared_ptr<PodRoute> pod_route_;
 };
 
 // Sends requests for one owner. Destroying it abandons them, so a callback may capture that owner.
@@ -68,7 +74,7 @@ class Caller : Pinned {
  private:
   Client& client_;
   WriteGate may_write_;
-  std::list<std::shared_ptr<Exchange>> exchanges_;
+  std::list<std::shared_ptr<void>> exchanges_;
 };
 
 // For commands: runs the loop until the reply has come.

@@ -15,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration connect_timeout = 15s;
 constexpr int max_waits = 10;
 constexpr std::chrono::seconds longest_wait = 60s;
 // 500 objects of the largest size that etcd takes would not reach it in practice.
@@ -68,7 +67,7 @@ void Exchange::connect() {
     send();
     return;
   }
-  deadline_.start(std::min(connect_timeout, request_.timeout));
+  deadline_.start(std::min(client_.access().connect_timeout, request_.timeout));
   dialer_.emplace(client_.loop(), client_.access(), credential_.tls, [this](Result<std::unique_ptr<Connection>> made) {
     dialer_.reset();
     if (!made) {

@@ -9,7 +9,7 @@
 
 namespace nodesteward::kube {
 
-// One request from its first try to its reply. Private to Caller, which owns it through a shared_ptr.
+// One request from its first try to its reply. Private to Caller and PodRoute, which own it through a shared_ptr.
 class Exchange : Pinned, public std::enable_shared_from_this<Exchange> {
  public:
   // It starts at the loop's next turn. `done` may destroy it.

@@ -31,9 +31,9 @@ constexpr Duration healthy_after = 1s;
 }  // namespace
 
 Reflector::Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state,
-                     std::string field_selector)
+                     std::string field_selector, std::string only_namespace)
     : kind_(kind),
-      query_(list_query(kind, {.fields = std::move(field_selector)})),
+      query_(list_query(kind, {.in_namespace = std::move(only_namespace), .fields = std::move(field_selector)})),
       follow_(follow),
       on_state_(std::move(on_state)),
       caller_(client),

@@ -44,7 +44,8 @@ class Reflector : Pinned {
 
  protected:
   // It starts at the loop's next turn. `on_state` is called when synced, served or problem may have changed.
-  Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state, std::string field_selector);
+  Reflector(Client& client, const api::Kind& kind, Follow follow, Callback on_state, std::string field_selector,
+            std::string only_namespace);
 
   // A list is built aside, and takes the place of the old one only when it is whole. These may throw api::DecodeError.
   virtual void discard_list() = 0;

@@ -15,6 +15,9 @@ using api::Lent;
 using api::ReclaimReport;
 namespace reasons = api::reclaim_reason;
 
+// While the controller's pod proxy is down, batch pods still arrive, and we cannot guard those that we do not know.
+constexpr Duration longest_without_pods = 30s;
+
 std::optional<api::Amounts> published_amounts(const api::Node& node) {
   const auto cpu = published(node, Lent::cpu);
   const auto memory = published(node, Lent::memory);
@@ -159,7 +162,7 @@ void Lender::act() {
   // With a stale list of pods, any amount could be less than they request. Only no amount at all is safe.
   const bool knows_pods = census_.source().live();
   if (knows_pods || !publisher_.source().live()) knew_pods_at_ = Clock::now();
-  if (!config_.lends() || Clock::now() - knew_pods_at_ > surroundings_.silent_after()) {
+  if (!config_.lends() || Clock::now() - knew_pods_at_ > std::min(surroundings_.silent_after(), longest_without_pods)) {
     publisher_.withdraw();
   } else if (knows_pods) {
     publisher_.publish(offer, census_.requested(), census_.admitted(), config_);
@@ -192,7 +195,9 @@ bool Lender::has_wound_down() const {
   if (std::ranges::any_of(census_.batch_pods(), [&](const auto& entry) { return holds(entry.second.member); }))
     return false;
   // The chart takes our rights when reclaim is turned off. The controller then withdraws the offer.
-  if (const auto& refusal = census_.source().problem(); refusal && refusal->status == 403) return true;
+  // Nor must a cleanup wait for a pod proxy that is down: it has looked at the pods itself.
+  if (const auto& refusal = census_.source().problem(); refusal && (refusal->status == 403 || config_.is_leaving))
+    return true;
   const auto node = publisher_.node();
   return census_.source().live() && publisher_.source().live() && (!node || !lends(*node)) &&
          census_.requested() == api::Amounts();

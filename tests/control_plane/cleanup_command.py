@@ -6,14 +6,14 @@ import subprocess
 from harness import BINARY
 
 
-def start_cleanup(plane, *flags, timeout="30s"):
+def start_cleanup(plane, *flags, timeout="30s", in_namespace="default"):
     command = [
         BINARY,
         "cleanup",
         "--kubeconfig",
         plane.kubeconfig,
         "--namespace",
-        "default",
+        in_namespace,
         "--timeout",
         timeout,
         *flags,

@@ -36,6 +36,9 @@ def jobs_by_right():
     jobs = collections.defaultdict(set)
     for daemon in ("controller", "agent"):
         for rule in LIST[daemon]["rules"]:
+            # The chart's default, which is installed here, is the pod proxy.
+            if "directPodAccess" in rule.get("when", []):
+                continue
             for resource, verb in itertools.product(rule["resources"], rule["verbs"]):
                 jobs[Right(daemon, verb, resource, rule["group"])].update(rule["jobs"])
     return dict(jobs)
@@ -99,7 +102,7 @@ class Installation:
     def taken_away(self, right):
         roles = self.roles_of(right.daemon)
         granting = [rule for rules in roles.values() for rule in rules if right.resource in rule["resources"]]
-        (name,) = {rule.get("resourceNames", [""])[0] for rule in granting if right.verb in rule["verbs"]}
+        name = max(rule.get("resourceNames", [""])[0] for rule in granting if right.verb in rule["verbs"])
         assert self.is_allowed(right, name)
         try:
             for path, rules in roles.items():

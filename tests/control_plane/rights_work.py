@@ -15,8 +15,10 @@ import ssl
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pod_proxy_scene as proxy
 from alluxio_scene import FLUID, MEMORY, dataset, runtime
 from cache_scene import StagedSet
+from chart_accounts import client_of
 from claim_tools import (
     DRIVER,
     KINDS,
@@ -69,6 +71,7 @@ class Work(contextlib.ExitStack):
         caches = [f"{HERE}/cacheworkersets", f"{FLUID}/namespaces/{NAMESPACE}/datasets", f"{HERE}/alluxioruntimes"]
         for path in (*others, *caches, POLICIES, SLICES, KCNR, LEASES.format(RELEASE_NAMESPACE)):
             self.callback(self.api.delete, path)
+        self.callback(self.api.patch, proxy.ENDPOINTS, {"data": None})
 
     def stop_afterwards(self, daemon):
         self.callback(lambda: print(daemon.log()))
@@ -114,7 +117,7 @@ class ControllerWork(Work):
 
     def run_controller(self, kubeconfig=None):
         """Returns once each list that the controller starts with has been answered."""
-        flags = ["--namespace", RELEASE_NAMESPACE, "--lease-duration", "6s"]
+        flags = [*proxy.FLAGS, proxy.RECLAIM, "--lease-duration", "6s"]
         flags += ["--webhook", NAME, "--webhook-listen", "127.0.0.1:0"]
         kubeconfig = kubeconfig or self.installation.kubeconfig_of("controller")
         controller = self.stop_afterwards(Controller(kubeconfig, self.plane.folder / "controller.log", flags))
@@ -280,6 +283,26 @@ class ControllerWork(Work):
         self.api.create(f"{HERE}/alluxioruntimes", runtime(name, **spec))
         return lambda: self.find(f"{HERE}/cacheworkersets/{name}-worker")
 
+    def as_an_agent(self, *request):
+        """Whether the pod proxy grants that to the agent of the node `proxied`."""
+        is_listed = proxy.certificate_of(self.plane, self.controller)
+        return is_listed and proxy.status_of(proxy.through(self.plane, self.controller, self.token), *request) == 200
+
+    @takes("pod-proxy")
+    def serve_an_agent_its_pod(self):
+        self.add_node("proxied", "none")
+        self.token = client_of(self.plane, RELEASE_NAMESPACE, proxy.AGENT, "proxied").token
+        self.api.create(PODS, pod("proxied", qos="reclaimed_cores", nodeName="proxied"))
+        return lambda: self.as_an_agent("GET", f"{PODS}/proxied")
+
+    @takes("pod-proxy", "pod-proxy-watches")
+    def serve_an_agent_its_list_of_pods(self):
+        return lambda: self.as_an_agent("GET", proxy.on_node("proxied"))
+
+    @takes("pod-proxy", "pod-proxy-evictions")
+    def evict_for_an_agent(self):
+        return lambda: self.as_an_agent("POST", f"{PODS}/proxied/eviction", {})
+
     @takes("webhook")
     def change_a_pod(self):
         return lambda: "default-scheduler" in self.review(katalyst_pod())
@@ -314,6 +337,10 @@ class AgentWork(Work):
         node.configure(policy="canonical", customNodeResource=True)
         devices = [{"name": "npu", "count": 2, "api": "dra"}, {"name": "fuse", "count": 2}]
         put(node.folder / "devices.yaml", json.dumps({"domain": "example.com", "devices": devices}))
+        flags = [*proxy.FLAGS, proxy.RECLAIM, *proxy.NO_OTHER_JOBS]
+        kubeconfig = self.installation.kubeconfig_of("controller")
+        controller = self.stop_afterwards(Controller(kubeconfig, node.folder / "controller.log", flags))
+        wait_for("the pod proxy", lambda: proxy.certificate_of(self.plane, controller))
         flags = [*node.agent_flags(), "--config", node.folder / "devices.yaml"]
         self.stop_afterwards(Agent(self.installation.kubeconfig_of("agent", node.name), node.folder / "log", flags))
         return self

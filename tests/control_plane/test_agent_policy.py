@@ -1,11 +1,14 @@
-"""What the chart's admission policies let an agent's token write. It is bound to a pod on the node `own`."""
+"""What the chart's admission policies let an agent's token write. It is bound to a pod on the node `own`.
+
+The agents have direct access to pods here, so that the policies for those are tried too.
+"""
 
 import re
 import types
 
 import pytest
 from cache_tools import create_namespace
-from chart_accounts import add_account, client_of, install_chart, refusal
+from chart_accounts import NOWHERE, add_account, client_of, install_chart, refusal
 from claim_tools import DRIVER
 from harness import ROOT, wait_for
 from plane import OURS, Api, timestamp
@@ -77,7 +80,8 @@ def changed_slice(name, **fields):
 def clients(control_plane):
     """`agent` is on own, and `newcomer` on a node that has no objects yet. `twin` has their role, but no policy."""
     plane, api = control_plane, control_plane.api
-    install_chart(plane, reclaim={"enabled": True, "customNodeResource": True})
+    agent = NOWHERE["agent"] | {"directPodAccess": True}
+    install_chart(plane, reclaim={"enabled": True, "customNodeResource": True}, agent=agent)
     add_account(plane, RELEASE_NAMESPACE, "twin", AGENT, everywhere=True)
     create_namespace(api, "work")
     # Without owners, whose UIDs the garbage collector would look for.

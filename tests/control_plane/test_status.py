@@ -226,7 +226,9 @@ def test_doctor_names_every_job_of_an_account_that_has_lost_its_role(scene):
         said = wait_for("the complaints", lambda: "get nodes" in str(found := scene.complaints()) and found)
     assert all(line.startswith("problem rights") and "['steward/nodesteward-agent']" in line for line in said)
     assert "may not get nodes, create nodereports, which stops writing NodeReports" in str(said)
-    assert "may not delete pods, create pods/eviction, which stops evicting batch pods" in str(said)
+    assert "patch nodes/status" in str(said)
+    # It reaches them through the controller.
+    assert "pods/eviction" not in str(said)
     # The chart grants these only with reclaim.customNodeResource.
     assert "customnoderesources" not in str(said)
     scene.expect_health()

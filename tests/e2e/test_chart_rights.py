@@ -70,14 +70,16 @@ def each(verbs: str, *resources: str) -> set[str]:
 PROFILES = "claimprofiles.nodesteward.dev"
 READ, WRITE = "get list watch", "create update patch delete deletecollection"
 AGENT_RIGHTS = {
-    *each("get", "nodes", "pods", "resourceclaims.resource.k8s.io"),
+    *each("get", "nodes", "resourceclaims.resource.k8s.io"),
     *each("list watch", "nodes", PROFILES, "nodereports.nodesteward.dev"),
     *each("list watch create update delete", "resourceslices.resource.k8s.io"),
     *each("create", "nodereports.nodesteward.dev", "events.events.k8s.io"),
     "patch nodereports.nodesteward.dev/status",
     "get deviceclasses.resource.k8s.io slot.nodesteward.dev",
 }
-RECLAIM_RIGHTS = {*each("list watch delete", "pods"), "create pods/eviction", "patch nodes/status"}
+RECLAIM_RIGHTS = {"patch nodes/status"}
+PROXIED_RECLAIM_RIGHTS = {"delete pods", "create pods/eviction"}
+POD_PROXY = "configmaps nodesteward-agent.pod-proxy"
 WATCHED = ["nodes", "pods", "namespaces", "nodereports.nodesteward.dev", "resourceclaims.resource.k8s.io"]
 WATCHED += ["network-attachment-definitions.k8s.cni.cncf.io"]
 WATCHED += [f"spider{kind}.spiderpool.spidernet.io" for kind in ("ippools", "multusconfigs", "claimparameters")]
@@ -98,6 +100,8 @@ CONTROLLER_RIGHTS = {
     *each("list watch create delete", "resourceclaimtemplates.resource.k8s.io"),
     *each("list watch create update delete", "deviceclasses.resource.k8s.io"),
     "create events.events.k8s.io",
+    "create tokenreviews.authentication.k8s.io",
+    "get pods",
     "patch nodes/status",
     f"update {PROFILES}/status",
 }
@@ -132,10 +136,18 @@ LEASE_RIGHTS = {
 }
 
 
-@pytest.mark.parametrize(("namespace", "controllers_extra"), [(NAMESPACE, LEASE_RIGHTS), ("default", set())])
-def test_the_accounts_can_do_nothing_more(installed: Chart, namespace: str, controllers_extra: set[str]) -> None:
+@pytest.mark.parametrize(
+    ("namespace", "agents_extra", "controllers_extra"),
+    [
+        (NAMESPACE, each("get", POD_PROXY), LEASE_RIGHTS | each("list watch patch", POD_PROXY)),
+        ("default", set(), set()),
+    ],
+)
+def test_the_accounts_can_do_nothing_more(
+    installed: Chart, namespace: str, agents_extra: set[str], controllers_extra: set[str]
+) -> None:
     everyones = rights(installed.cluster, "default", namespace)
-    assert rights(installed.cluster, "nodesteward-agent", namespace) - everyones == AGENT_RIGHTS
+    assert rights(installed.cluster, "nodesteward-agent", namespace) - everyones == AGENT_RIGHTS | agents_extra
     controllers = rights(installed.cluster, "nodesteward-controller", namespace) - everyones
     assert controllers == CONTROLLER_RIGHTS | controllers_extra
 
@@ -168,7 +180,11 @@ def test_a_switch_changes_only_its_own_rights(installed: Chart) -> None:
     everyones = rights(installed.cluster, "default", "default")
     # Each step also undoes the one before, and changes at most one job of each account.
     for switches, agents, controllers in [
-        ({"reclaim": True, "cordon": False}, AGENT_RIGHTS | RECLAIM_RIGHTS, CONTROLLER_RIGHTS - CORDON_RIGHTS),
+        (
+            {"reclaim": True, "cordon": False},
+            AGENT_RIGHTS | RECLAIM_RIGHTS,
+            (CONTROLLER_RIGHTS - CORDON_RIGHTS) | PROXIED_RECLAIM_RIGHTS,
+        ),
         ({"cache": True}, AGENT_RIGHTS, CONTROLLER_RIGHTS | CACHE_RIGHTS),
         ({"webhook": True}, AGENT_RIGHTS, CONTROLLER_RIGHTS | WEBHOOK_RIGHTS),
     ]:

@@ -319,7 +319,8 @@ def test_every_field_of_the_crds_is_described():
 )
 def test_only_thresholds_that_are_set_reach_the_environment(controller, environment):
     (container,) = pod_spec(only_deployment(render({"controller": controller})))["containers"]
-    assert {variable["name"]: variable["value"] for variable in container.get("env", [])} == environment
+    variables = [variable for variable in container["env"] if variable["name"] != "POD_IP"]
+    assert {variable["name"]: variable["value"] for variable in variables} == environment
 
 
 def test_the_controllers_switch_takes_its_rights_with_it():
@@ -344,7 +345,7 @@ def test_each_role_is_bound_to_the_account_of_its_own_pods(namespace):
     workloads = {"agent": only_daemonset(objects), "controller": only_deployment(objects), "cleanup": hook}
 
     bindings = of_kind(objects, "RoleBinding") + of_kind(objects, "ClusterRoleBinding")
-    assert len(bindings) == 6
+    assert len(bindings) == 7
     for binding in bindings:
         role = by_key[binding["roleRef"]["kind"], binding["metadata"].get("namespace"), binding["roleRef"]["name"]]
         account = pod_spec(workloads[role["metadata"]["labels"]["app.kubernetes.io/component"]])["serviceAccountName"]

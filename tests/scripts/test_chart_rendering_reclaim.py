@@ -44,7 +44,7 @@ def container(objects):
 
 
 def reclaim_text(objects):
-    (configmap,) = of_kind(objects, "ConfigMap")
+    (configmap,) = [item for item in of_kind(objects, "ConfigMap") if "data" in item]
     return configmap["data"]["reclaim.yaml"]
 
 
@@ -78,9 +78,9 @@ def test_the_rights_do_not_lean_on_those_of_dra():
     def held(values):
         return rights(render({**values, "dra": {"enabled": False}}), "nodesteward-agent")
 
-    assert held(lending()) - held({}) == {
-        *("list nodes", "watch nodes", "patch nodes/status", "create events"),
-        *("list pods", "watch pods", "delete pods", "create pods/eviction"),
+    assert held(lending()) - held({}) == {"list nodes", "watch nodes", "patch nodes/status", "create events"}
+    assert held(lending({"directPodAccess": True})) - held(lending()) == {
+        *("list pods", "watch pods", "delete pods", "create pods/eviction")
     }
     assert held(lending(customNodeResource=True)) - held(lending()) == {
         *("create customnoderesources", "delete customnoderesources", "patch customnoderesources/status")

@@ -3,7 +3,18 @@
 import re
 
 import pytest
-from chart_rendering import EVERYTHING, REPOSITORY, host_mounts, of_kind, only_daemonset, pod_spec, render
+from chart_rendering import (
+    EVERYTHING,
+    REPOSITORY,
+    args,
+    helm_template,
+    host_mounts,
+    of_kind,
+    only_daemonset,
+    only_deployment,
+    pod_spec,
+    render,
+)
 
 PAGE = (REPOSITORY / "docs/security.md").read_text()
 SECTIONS = {
@@ -15,6 +26,7 @@ SECTIONS = {
 # The page gives the group only of a resource that has a better known namesake.
 NAMED_GROUPS = {"metrics.k8s.io", "apps.kruise.io"}
 OFF, ON = {"enabled": False}, {"enabled": True}
+DIRECT = {"agent": {"directPodAccess": True}}
 
 
 def section(heading):
@@ -44,7 +56,7 @@ def granted_rights(role):
 
 
 def test_the_page_lists_just_the_rights_that_the_chart_grants():
-    objects = render(EVERYTHING)
+    objects = render(EVERYTHING) + render(EVERYTHING | DIRECT)
     roles = of_kind(objects, "ClusterRole") + of_kind(objects, "Role")
     granted = {heading: set() for heading in SECTIONS.values()}
     for role in roles:
@@ -67,7 +79,9 @@ def test_the_page_lists_the_agents_privileges_on_its_node():
     assert [name for name in privileges if f"`{name}`" not in section("The agent on its node")] == []
 
 
-@pytest.mark.parametrize("values", [{}, {"dra": OFF}, EVERYTHING], ids=["default", "no dra", "everything"])
+@pytest.mark.parametrize(
+    "values", [{}, {"dra": OFF}, EVERYTHING, EVERYTHING | DIRECT], ids=["default", "no dra", "everything", "direct"]
+)
 def test_a_policy_sees_every_write_that_an_agent_has_a_right_to(values):
     objects = render(values)
     operations = {"create": "CREATE", "update": "UPDATE", "patch": "UPDATE", "delete": "DELETE"}
@@ -87,16 +101,55 @@ def test_a_policy_sees_every_write_that_an_agent_has_a_right_to(values):
     ("values", "version", "policies"),
     [
         ({}, "1.30.0", ["nodesteward-agent"]),
-        ({"reclaim": ON}, "1.30.0-gke.1", ["nodesteward-agent", "nodesteward-agent-evictions"]),
+        ({"reclaim": ON}, "1.30.0-gke.1", ["nodesteward-agent"]),
+        ({"reclaim": ON, **DIRECT}, "1.30.0", ["nodesteward-agent", "nodesteward-agent-evictions"]),
+        ({"reclaim": ON, "controller": OFF}, "1.30.0", ["nodesteward-agent", "nodesteward-agent-evictions"]),
         ({"reclaim": ON}, "1.29.9", []),
         ({"reclaim": ON, "agent": {"admissionPolicy": False}}, "1.34.3", []),
         ({"reclaim": {"admissionPolicy": False}}, "1.34.3", []),
         ({"agent": {"report": OFF}}, "1.34.3", []),
     ],
-    ids=["default", "reclaim", "too old", "off", "off by its other name", "no token"],
+    ids=["default", "reclaim", "direct", "no controller", "too old", "off", "off by its other name", "no token"],
 )
 def test_every_agent_with_a_token_is_held_unless_that_is_turned_off(values, version, policies):
     objects = render(values, "--kube-version", version)
     assert [policy["metadata"]["name"] for policy in of_kind(objects, "ValidatingAdmissionPolicy")] == policies
     bindings = [binding["spec"] for binding in of_kind(objects, "ValidatingAdmissionPolicyBinding")]
     assert [(spec["policyName"], spec["validationActions"]) for spec in bindings] == [(p, ["Deny"]) for p in policies]
+
+
+@pytest.mark.parametrize(
+    ("values", "version"),
+    [
+        ({}, "1.34.3"),
+        (EVERYTHING, "1.34.3"),
+        ({"reclaim": ON}, "1.22.4"),
+        ({"reclaim": ON, "dra": OFF, "agent": {"admissionPolicy": False}}, "1.34.3"),
+    ],
+    ids=["default", "everything", "too old for policies", "policies off"],
+)
+def test_an_agent_has_no_right_to_pods_and_the_controller_serves_it(values, version):
+    objects = render(values, "--kube-version", version)
+    roles = of_kind(objects, "ClusterRole") + of_kind(objects, "Role")
+    agents = [role for role in roles if role["metadata"]["labels"]["app.kubernetes.io/component"] == "agent"]
+    granted = {right for role in agents for right in granted_rights(role)}
+    assert [resource for _, resource, _ in granted if resource.startswith("pods")] == []
+    (listed,) = [item["metadata"]["name"] for item in of_kind(objects, "ConfigMap") if "data" not in item]
+    assert ("get", "configmaps", listed) in granted
+    flags = args(only_deployment(objects))
+    assert f"--pod-proxy={pod_spec(of_kind(objects, 'DaemonSet')[0])['serviceAccountName']}" in flags
+    assert ("--pod-proxy-reclaim" in flags) == ("reclaim" in values)
+
+
+@pytest.mark.parametrize("values", [{"dra": OFF}, {"agent": OFF}, {"agent": {"report": OFF}}, DIRECT])
+def test_there_is_no_pod_proxy_where_no_agent_would_use_it(values):
+    objects = render(values)
+    assert [word for word in ("pod-proxy", "tokenreviews") if word in str(objects)] == []
+
+
+@pytest.mark.parametrize("direct", ["agent.directPodAccess=true", "controller.enabled=false"])
+@pytest.mark.parametrize("unheld", ["--kube-version=1.29.9", "--set=agent.admissionPolicy=false"])
+def test_no_values_let_an_agent_evict_another_nodes_pods(direct, unheld):
+    result = helm_template({"reclaim": ON}, "--set", direct, unheld)
+    assert result.returncode != 0
+    assert "would let every agent evict any pod" in result.stderr

@@ -69,7 +69,7 @@ def test_device_plugins_can_lie_outside_the_kubelets_directory():
 def test_without_cordoning_the_controller_can_neither_cordon_nor_evict():
     on, off = render(), render({"cordon": OFF, "controller": {"cpuThreshold": 20}})
     assert set(args(only_deployment(off))) ^ set(args(only_deployment(on))) == {"--no-cordon"}
-    assert "env" not in pod_spec(only_deployment(off))["containers"][0]
+    assert [variable["name"] for variable in pod_spec(only_deployment(off))["containers"][0]["env"]] == ["POD_IP"]
     assert only_daemonset(on) == only_daemonset(off)
     assert rights(render({"cordon": OFF, "dra": OFF}), "nodesteward-controller") == {
         *(f"{verb} {kind}" for verb in ("list", "watch") for kind in ("nodes", "pods", "nodereports")),
@@ -101,7 +101,7 @@ def chart_with_older_values(tmp_path_factory):
     old = yaml.safe_load((chart / "values.yaml").read_text())
     del old["devices"], old["cordon"], old["webhook"], old["cleanup"], old["monitoring"]
     del old["agent"]["enabled"], old["agent"]["devicePluginDir"], old["agent"]["admissionPolicy"]
-    del old["agent"]["logFormat"], old["controller"]["logFormat"]
+    del old["agent"]["logFormat"], old["controller"]["logFormat"], old["agent"]["directPodAccess"]
     (chart / "values.yaml").write_text(yaml.safe_dump(old))
     return chart
 

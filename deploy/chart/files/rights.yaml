@@ -4,7 +4,8 @@
 # A job is on when all the switches in its `when` are; templates/_rbac.tpl derives those from the values. `doctor` puts
 # its `does` after "which stops".
 #
-# A rule is granted while at least one of its `jobs` is on. It holds in the whole cluster unless it has a `namespace`.
+# A rule is granted while at least one of its `jobs` is on, and all the switches in its own `when` are.
+# It holds in the whole cluster unless it has a `namespace`. $podProxy stands for the name of the pod proxy's ConfigMap.
 # $release stands for the release's namespace, and $webhook for the name of the MutatingWebhookConfiguration.
 # $revisions and $newestRevisions stand for Helm's Secrets of this release, which templates/cleanup/_cleanup.tpl names.
 
@@ -28,9 +29,8 @@ agent:
     - {group: "", resources: [nodes], verbs: [get], jobs: [reports]}
     # It watches its own report, where `cleanup` leaves its orders.
     - {group: nodesteward.dev, resources: [nodereports], verbs: [list, watch], jobs: [cleanup]}
-    # Its own Node, and the pods that are bound there. RBAC cannot say "its own".
+    # Its own Node. RBAC cannot say "its own".
     - {group: "", resources: [nodes], verbs: [list, watch], jobs: [slices, slots, reclaim]}
-    - {group: "", resources: [pods], verbs: [list, watch], jobs: [reclaim, evictions]}
     - {group: nodesteward.dev, resources: [claimprofiles], verbs: [list, watch], jobs: [slots]}
     - group: resource.k8s.io
       resources: [resourceslices]
@@ -39,12 +39,21 @@ agent:
     - {group: resource.k8s.io, resources: [deviceclasses], name: slot.nodesteward.dev, verbs: [get], jobs: [empty-slots]}
     # The kubelet names a claim to prepare, and no more. Its pod may have an LD_PRELOAD to keep, or need a warning.
     - {group: resource.k8s.io, resources: [resourceclaims], verbs: [get], jobs: [claims]}
-    - {group: "", resources: [pods], verbs: [get], jobs: [claims]}
     - {group: events.k8s.io, resources: [events], verbs: [create], jobs: [claim-events, reclaim-events]}
     - {group: "", resources: [nodes/status], verbs: [patch], jobs: [reclaim]}
-    - {group: "", resources: [pods/eviction], verbs: [create], jobs: [evictions]}
+    # It reaches the pods of its node through the controller, whose replicas are listed there.
+    - group: ""
+      resources: [configmaps]
+      name: $podProxy
+      verbs: [get]
+      namespace: $release
+      jobs: [claims, reclaim, evictions]
+      when: [podProxy]
+    - {group: "", resources: [pods], verbs: [get], jobs: [claims], when: [directPodAccess]}
+    - {group: "", resources: [pods], verbs: [list, watch], jobs: [reclaim, evictions], when: [directPodAccess]}
+    - {group: "", resources: [pods/eviction], verbs: [create], jobs: [evictions], when: [directPodAccess]}
     # A batch pod that it had to kill, and whose eviction a budget refuses.
-    - {group: "", resources: [pods], verbs: [delete], jobs: [evictions]}
+    - {group: "", resources: [pods], verbs: [delete], jobs: [evictions], when: [directPodAccess]}
     - group: node.katalyst.kubewharf.io
       resources: [customnoderesources]
       verbs: [create, delete]
@@ -56,7 +65,7 @@ agent:
 
 controller:
   jobs:
-    leader-election: {does: every job of the controller but the webhook}
+    leader-election: {does: every job of the controller but the webhook and the pod proxy}
     # Also while reclaim is off, since agents then cannot withdraw their own.
     withdrawal: {does: withdrawing the reclaimed resources of silent agents}
     node-events: {does: recording Events about nodes}
@@ -69,6 +78,9 @@ controller:
     usage: {does: reading usage from the metrics server, when: [cordon]}
     policy-status: {does: writing the status of CordonPolicies, when: [cordon]}
     environment-policy: {does: keeping the CordonPolicy from-environment, when: [cordon]}
+    pod-proxy: {does: serving the agents their nodes' pods, when: [podProxy]}
+    pod-proxy-watches: {does: serving the agents' watches of pods, when: [podProxy, reclaim]}
+    pod-proxy-evictions: {does: evicting batch pods for the agents, when: [podProxy, reclaim]}
     webhook: {does: the webhook, when: [webhook]}
     webhook-profiles: {does: adding profiles to annotated pods, when: [webhook, dra]}
     profiles: {does: serving ClaimProfiles, when: [dra]}
@@ -100,7 +112,7 @@ controller:
     - group: ""
       resources: [pods]
       verbs: [list, watch]
-      jobs: [cordoning, reopening, withdrawal, scale-down-guard, caches, alluxio]
+      jobs: [cordoning, reopening, withdrawal, scale-down-guard, caches, alluxio, pod-proxy-watches]
     - group: nodesteward.dev
       resources: [nodereports]
       verbs: [list, watch]
@@ -135,6 +147,19 @@ controller:
       verbs: [create, patch, delete]
       jobs: [environment-policy]
     - {group: "", resources: [pods/eviction], verbs: [create], jobs: [drains]}
+
+    # An agent's token names its pod, and that pod names the node.
+    - {group: authentication.k8s.io, resources: [tokenreviews], verbs: [create], jobs: [pod-proxy]}
+    - {group: "", resources: [pods], verbs: [get], jobs: [pod-proxy]}
+    # Each replica lists its address and certificate there.
+    - group: ""
+      resources: [configmaps]
+      name: $podProxy
+      verbs: [list, watch, patch]
+      namespace: $release
+      jobs: [pod-proxy]
+    - {group: "", resources: [pods/eviction], verbs: [create], jobs: [pod-proxy-evictions]}
+    - {group: "", resources: [pods], verbs: [delete], jobs: [pod-proxy-evictions]}
 
     # Each replica adds its certificate there.
     - group: admissionregistration.k8s.io

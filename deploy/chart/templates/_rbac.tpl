@@ -1,9 +1,14 @@
 {{/* The ServiceAccount of .component. .root is the chart's context. `doctor` reads most switches from the arguments of
-     the account's pods; .switch names one that does not show there, and that it reads from an annotation instead. */}}
+     the account's pods; .switches names those that do not show there, and that it reads from an annotation instead. */}}
 {{- define "nodesteward.serviceAccount" -}}
 {{- $account := dict "namespace" .root.Release.Namespace -}}
-{{- if and .switch (get (include "nodesteward.rights.switches" .root | fromJson) (default "" .switch)) -}}
-  {{- $_ := set $account "annotations" (dict "nodesteward.dev/switches" .switch) -}}
+{{- $switches := include "nodesteward.rights.switches" .root | fromJson -}}
+{{- $on := list -}}
+{{- range .switches -}}
+  {{- if get $switches . }}{{ $on = append $on . }}{{ end -}}
+{{- end -}}
+{{- if $on -}}
+  {{- $_ := set $account "annotations" (dict "nodesteward.dev/switches" (join "," $on)) -}}
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -39,7 +44,10 @@ metadata:
 {{/* The switches that the jobs of files/rights.yaml name, as JSON. */}}
 {{- define "nodesteward.rights.switches" -}}
 {{- $reclaim := include "nodesteward.reclaim" . | fromJson -}}
+{{- $pods := include "nodesteward.agent.podAccess" . | fromJson -}}
 {{- dict
+      "podProxy" $pods.podProxy
+      "directPodAccess" $pods.directPodAccess
       "cordon" (include "nodesteward.switches" . | fromJson).cordon
       "allowEviction" .Values.controller.allowEviction
       "dra" (include "nodesteward.dra" . | fromJson).enabled
@@ -57,12 +65,13 @@ metadata:
 {{- $secrets := include "nodesteward.cleanup.helmSecrets" .root | fromJson -}}
 {{- $webhook := (include "nodesteward.webhook" .root | fromJson).name -}}
 {{- $names := dict "$webhook" (list $webhook) "$revisions" $secrets.all "$newestRevisions" $secrets.newest -}}
+{{- $_ := set $names "$podProxy" (list (include "nodesteward.agent.podAccess" .root | fromJson).configMap) -}}
 rules:
 {{- range $rule := $rights.rules }}
   {{- $isNeeded := false }}
   {{- range $rule.jobs }}
     {{- $isOn := true }}
-    {{- range (get $rights.jobs .).when }}
+    {{- range concat (default list (get $rights.jobs .).when) (default list $rule.when) }}
       {{- if not (hasKey $switches .) }}{{ fail (printf "files/rights.yaml names the unknown switch %s" .) }}{{ end }}
       {{- $isOn = and $isOn (get $switches .) }}
     {{- end }}

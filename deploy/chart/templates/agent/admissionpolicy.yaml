@@ -1,6 +1,7 @@
 {{- if include "nodesteward.agent.isHeld" . }}
 {{- $agent := dict "root" . "component" "agent" }}
 {{- $reclaim := include "nodesteward.reclaim" . | fromJson }}
+{{- $writesPods := and $reclaim.enabled (include "nodesteward.agent.podAccess" . | fromJson).directPodAccess }}
 {{- $lent := list "resource.katalyst.kubewharf.io/reclaimed_millicpu" "resource.katalyst.kubewharf.io/reclaimed_memory" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -19,8 +20,10 @@ spec:
       {{- end }}
       {{- if $reclaim.enabled }}
       - {apiGroups: [""], apiVersions: ["*"], resources: [nodes/status], operations: [UPDATE]}
+      {{- if $writesPods }}
       - {apiGroups: [""], apiVersions: ["*"], resources: [pods], operations: [DELETE]}
       - {apiGroups: [""], apiVersions: ["*"], resources: [pods/eviction], operations: [CREATE]}
+      {{- end }}
       - apiGroups: [node.katalyst.kubewharf.io]
         apiVersions: ["*"]
         resources: [customnoderesources, customnoderesources/status]
@@ -107,6 +110,8 @@ spec:
         {{- include "nodesteward.cel.changesOnly" (prepend $lent "status.resources.allocatable") | nindent 8 }})
       message: of a CustomNodeResource the agent may write only the reclaimed resources, and it may delete only its own
       reason: Forbidden
+    {{- end }}
+    {{- if $writesPods }}
     - expression: >-
         variables.kind != "pods" ||
         {{- include "nodesteward.cel.isBatch" "variables.old" | nindent 8 }}

@@ -1,7 +1,7 @@
 {{- if and (include "nodesteward.switches" . | fromJson).agent .Values.agent.report.enabled }}
 {{- $agent := dict "root" . "component" "agent" }}
 ---
-{{ include "nodesteward.serviceAccount" (merge (dict "switch" "customNodeResource") $agent) }}
+{{ include "nodesteward.serviceAccount" (merge (dict "switches" (list "customNodeResource" "podProxy")) $agent) }}
 ---
 {{ include "nodesteward.boundRole" $agent }}
 {{- end }}

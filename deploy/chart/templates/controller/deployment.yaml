@@ -4,6 +4,8 @@
 {{- $cordon := (include "nodesteward.switches" . | fromJson).cordon }}
 {{- $webhook := include "nodesteward.webhook" . | fromJson }}
 {{- $reclaim := include "nodesteward.reclaim" . | fromJson }}
+{{- $pods := include "nodesteward.agent.podAccess" . | fromJson }}
+{{- $hasThresholds := and $cordon (or $values.cpuThreshold $values.memoryThreshold) }}
 {{- $controller := dict "root" . "component" "controller" "namespace" .Release.Namespace }}
 {{- $selector := include "nodesteward.selector" $controller | fromYaml }}
 apiVersion: apps/v1
@@ -77,6 +79,14 @@ spec:
             - {{ printf "--batch-priority-class=%s" $reclaim.priorityClass.name | quote }}
             {{- end }}
             {{- end }}
+            {{- if $pods.podProxy }}
+            - --pod-proxy={{ $pods.account }}
+            {{- /* The brackets, which an IPv6 address needs, do an IPv4 address no harm. */}}
+            - --pod-proxy-listen=[$(POD_IP)]:9818
+            {{- if $reclaim.enabled }}
+            - --pod-proxy-reclaim
+            {{- end }}
+            {{- end }}
             {{- if not $cordon }}
             - --no-cordon
             {{- end }}
@@ -90,10 +100,16 @@ spec:
             {{- if not (include "nodesteward.cache.enabled" .) }}
             - --no-cache
             {{- end }}
-          {{- if and $cordon (or $values.cpuThreshold $values.memoryThreshold) }}
+          {{- if or $hasThresholds $pods.podProxy }}
           env:
+            {{- if $pods.podProxy }}
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+            {{- end }}
             {{- range $name, $percent := dict "CPU_THRESHOLD" $values.cpuThreshold "MEMORY_THRESHOLD" $values.memoryThreshold }}
-            {{- if $percent }}
+            {{- if and $hasThresholds $percent }}
             - name: {{ $name }}
               value: {{ int $percent | quote }}
             {{- end }}
@@ -105,6 +121,10 @@ spec:
             {{- if $webhook.enabled }}
             - name: webhook
               containerPort: {{ int $webhook.port }}
+            {{- end }}
+            {{- if $pods.podProxy }}
+            - name: pod-proxy
+              containerPort: 9818
             {{- end }}
           livenessProbe:
             httpGet:

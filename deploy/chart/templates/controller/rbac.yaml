@@ -5,7 +5,7 @@
 {{- $controller := dict "root" . "component" "controller" }}
 {{- $name := include "nodesteward.name" $controller }}
 ---
-{{ include "nodesteward.serviceAccount" (merge (dict "switch" "allowEviction") $controller) }}
+{{ include "nodesteward.serviceAccount" (merge (dict "switches" (list "allowEviction")) $controller) }}
 ---
 {{ include "nodesteward.boundRole" $controller }}
 ---

@@ -1,4 +1,4 @@
-{{- if and (include "nodesteward.agent.isHeld" .) (include "nodesteward.reclaim" . | fromJson).enabled }}
+{{- if and (include "nodesteward.agent.podAccess" . | fromJson).directPodAccess (include "nodesteward.reclaim" . | fromJson).enabled }}
 {{- $agent := dict "root" . "component" "agent" }}
 {{- $_ := set $agent "name" (printf "%s-evictions" (include "nodesteward.name" $agent)) }}
 {{- /* Admission is not shown the pod that an eviction is about. So this policy takes pods as its parameters, and the
