@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
@@ -15,8 +16,21 @@ namespace {
 using namespace std::chrono_literals;
 using api::AlluxioRuntime;
 
-// A Dataset that was applied with its runtime may reach us after it, and a running master takes no new mounts.
+// A Dataset that was applied with its runtime may reach us after it, and new mounts would restart the pods.
 constexpr auto dataset_grace = 3s;
+
+// The cache of pods keeps no messages.
+struct SchedulerVerdict {
+  static constexpr api::Kind kind{.name = "Pod", .prefix = "/api/v1", .plural = "pods"};
+
+  static SchedulerVerdict decode(const api::Value& pod) {
+    const auto conditions = api::decode_conditions(pod["status"]);
+    const auto* unplaced = api::failing_condition(conditions, "PodScheduled");
+    return {unplaced != nullptr ? unplaced->message : ""};
+  }
+
+  std::string message{};
+};
 
 }  // namespace
 
@@ -33,6 +47,7 @@ AlluxioController::AlluxioController(kube::Runtime& runtime, Holdings& holdings)
     } else {
       configuration_keeper_.forget(before->meta);
       keeper_.forget(before->meta);
+      announce_leftovers(*before);
     }
   });
   pods_.observe([this](const api::Pod* before, const api::Pod* after) {
@@ -42,6 +57,13 @@ AlluxioController::AlluxioController(kube::Runtime& runtime, Holdings& holdings)
   holdings_.observe([this](std::string_view kind, const std::string& key) {
     if (kind == AlluxioRuntime::kind.name) queue().add(key);
   });
+}
+
+void AlluxioController::announce_leftovers(const AlluxioRuntime& deleted) {
+  const auto note = api::shortened(alluxio::left_behind_by(deleted));
+  if (note.empty() || !is_active()) return;
+  log::warn("{}: {}", deleted.meta.key(), note);
+  runtime().events().record(AlluxioRuntime::kind, deleted.meta, {"LeftOnNodes", "Delete", note, true});
 }
 
 void AlluxioController::on_caches_changed() {
@@ -117,7 +139,7 @@ void AlluxioController::reconcile(const std::string& key, kube::WorkQueue::Done 
     apply(alluxio, std::move(done));
     return;
   }
-  // A master that starts without its mounts never gets them, so the cache's word is not enough.
+  // Clients could write to a master that lacks its mounts, so the cache's word is not enough.
   kube::list_now<api::Dataset>(caller(), kube::named(alluxio->meta),
                                [this, alluxio, done = std::move(done)](const auto& found) {
                                  if (found && found->empty()) {
@@ -133,6 +155,19 @@ void AlluxioController::apply(const Alluxio& alluxio, kube::WorkQueue::Done done
   const auto plan = std::make_shared<alluxio::Plan>(alluxio::plan_runtime(observe(*alluxio)));
   const Keeper::Done finish = [this, alluxio, plan, done = std::move(done)](const Keeper::Outcome& outcome) {
     const auto view = observe(*alluxio);
+    const auto waiting = std::ranges::find_if(
+        view.master_pods, [](const api::Pod* pod) { return pod->node.empty() && pod->unschedulable; });
+    if (plan->has_journal_claims && waiting != view.master_pods.end()) {
+      const auto master = (*waiting)->meta;
+      kube::list_now<SchedulerVerdict>(
+          caller(), kube::named(master),
+          [this, alluxio, plan, outcome, done, master](const kube::Listed<SchedulerVerdict>& found) {
+            if (found && !found->empty()) alluxio::note_unschedulable(master, found->front().message, *plan);
+            write_status(alluxio, *plan, outcome.problem,
+                         found ? outcome.for_queue() : asking_again(outcome.for_queue()), done);
+          });
+      return;
+    }
     if (plan->problem || outcome.problem || view.master == nullptr ||
         std::ssize(view.master_pods) >= view.master->replicas) {
       write_status(alluxio, *plan, outcome.problem, outcome.for_queue(), done);

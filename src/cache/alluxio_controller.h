@@ -25,6 +25,7 @@ class AlluxioController final : public kube::Controller {
   // As Holdings::await, for all that the runtime needs.
   std::optional<Problem> await(const api::AlluxioRuntime& alluxio);
   alluxio::View observe(const api::AlluxioRuntime& alluxio);
+  void announce_leftovers(const api::AlluxioRuntime& deleted);
   void apply(const Alluxio& alluxio, kube::WorkQueue::Done done);
   void write_status(const Alluxio& alluxio, const alluxio::Plan& plan, const Problem& problem,
                     const kube::WorkQueue::Outcome& next, kube::WorkQueue::Done done);

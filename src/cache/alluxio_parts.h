@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,12 @@
 namespace nodesteward::cache::alluxio {
 
 using Properties = std::map<std::string, std::string>;
+
+// Alluxio's root, unless a remote mount is. Only what is mounted below it outlasts a pod.
+inline constexpr const char* local_root = "/underFSStorage";
+inline constexpr const char* journal_path = "/journal";
+inline constexpr const char* journal_volume = "alluxio-journal";
+inline constexpr std::int64_t most_masters = 15;
 
 struct Spec {
   const api::Meta& meta;
@@ -41,7 +48,10 @@ struct Storage {
   Volumes worker{};
   std::string first_level_path{};
   std::int64_t memory_bytes = 0;
-  std::string mount_script{};
+  std::vector<std::string> host_folders{};  // Of the hostPath levels.
+  std::vector<std::string> mount_table{};   // "PATH URI" for each mount.
+  std::string mount_script{};               // Makes the remote mounts that are missing.
+  std::string update_script{};              // Follows it, and gives the others their options.
   bool has_local_mount = false;
 };
 
@@ -57,17 +67,26 @@ struct Process {
   std::vector<std::pair<std::string, int>> ports{};
   std::string variable{};
   std::string options{};
+  std::string hashed_options{};  // With the usual sizes of memory. The limit that others follow from is in the pod.
 };
 
 struct Settings {
   std::int64_t masters = 1;
+  std::int64_t asked_masters = 1;
   std::string common_options{};
+  std::string hashed_options{};  // The same without the late defaults.
   std::array<Process, 2> master{};
   std::array<Process, 2> worker{};
   std::string master_address{};
+
+  // The value that this process ends up with. Empty if it gets none.
+  std::string property(const Process& process, std::string_view key) const;
+  // For a default that is no reason to replace a pod. A process takes it up when it next starts.
+  void add_late_default(std::string_view key, std::string_view value);
 };
 
-Settings read_settings(const Spec& spec, const Storage& storage);
+// `masters` overrides the spec's number.
+Settings read_settings(const Spec& spec, const Storage& storage, std::optional<std::int64_t> masters);
 bool is_on_host_network(const SpecField& component);
 std::string master_name(const api::Meta& runtime, std::int64_t ordinal);
 
@@ -75,5 +94,22 @@ std::string master_name(const api::Meta& runtime, std::int64_t ordinal);
 Json render_master_pod(const Spec& spec, const Settings& settings, const Storage& storage);
 Json render_worker_pod(const Spec& spec, const Settings& settings, const Storage& storage);
 Json role_labels(const api::Meta& runtime, const std::string& role);
+Json render_metadata(const Spec& spec, const SpecField& component, const Json& labels);
+Json mount_probe(const std::string& script, int timeout_seconds);
+
+// A Job's spec.
+Json render_default_drain(const Spec& spec, const Settings& settings, const Json& worker_pod);
+
+struct User {
+  std::int64_t uid = 0;
+  std::int64_t gid = 0;
+  // Empty for root.
+  std::string name{};
+  std::string group{};
+};
+
+std::optional<User> read_user(const Spec& spec);
+// `root_owned` are mount paths of the first container that the user must be given.
+void run_as(const User& user, const std::vector<std::string>& root_owned, Json& pod);
 
 }  // namespace nodesteward::cache::alluxio

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "base/sha1.h"
-#include "cache/alluxio_parts.h"
+#include "cache/alluxio_masters.h"
 #include "cache/rendering.h"
 #include "cache/retirement_record.h"
 
@@ -48,34 +47,6 @@ void add_services(const View& view, const Settings& settings, Plan& plan) {
   }
 }
 
-void add_master(const View& view, Json pod, Plan& plan) {
-  const auto name = view.runtime.meta.name + "-master";
-  const auto hash = short_hash(json_text(pod));
-  pod["metadata"]["annotations"][template_hash_annotation] = hash;
-  const bool makes_current_pods = view.master != nullptr && view.master->is_observed &&
-                                  view.master->meta.annotations[template_hash_annotation] == hash;
-  for (const auto* master : view.master_pods) {
-    if (master->meta.deleting || master->meta.annotations[template_hash_annotation] == hash) continue;
-    plan.outdated_masters.push_back(master->meta.name);
-    // More or fewer masters beside it could outvote its journal.
-    if (!master->node.empty() && view.master != nullptr) plan.masters = view.master->replicas;
-    // The journal goes with the pod, so we replace only one that has no node yet.
-    if (makes_current_pods && master->node.empty()) plan.changes.removals.push_back({&api::Pod::kind, master->meta});
-  }
-
-  const Json workload = {
-      {"metadata",
-       {{"labels", role_labels(view.runtime.meta, "master")}, {"annotations", {{template_hash_annotation, hash}}}}},
-      {"spec",
-       {{"replicas", plan.masters},
-        {"serviceName", name},
-        {"podManagementPolicy", "Parallel"},
-        {"updateStrategy", {{"type", "OnDelete"}}},
-        {"selector", {{"matchLabels", {{"app", "alluxio"}, {"role", "alluxio-master"}, {"name", name}}}}},
-        {"template", std::move(pod)}}}};
-  plan.changes.manifests.push_back(workload_manifest(api::StatefulSet::kind, name, workload));
-}
-
 // The set keeps a record of its own, so a worker that was brought back is named to it until that record has let go.
 void pass_on_retirements(const View& view, api::WorkerType type, Json& set) {
   const auto& stored = view.runtime.retirements;
@@ -91,7 +62,7 @@ void pass_on_retirements(const View& view, api::WorkerType type, Json& set) {
   api::put(set, "skipDrain", stored.skip_drain);
 }
 
-Manifest render_worker_set(const View& view, const Spec& spec, const Json& pod) {
+Manifest render_worker_set(const View& view, const Spec& spec, const Json& pod, const Json& drain) {
   const auto& retirements = view.runtime.retirements;
   const auto type = spec.own["workerType"].choice(
       {"per_worker", "statefulset", "STS", "advanced_statefulset", "ASTS", "daemonset", "DaemonSet"});
@@ -103,28 +74,52 @@ Manifest render_worker_set(const View& view, const Spec& spec, const Json& pod) 
     spec.own["replicas"].integer(5000);
   Json set = {{"workerType", type}, {"replicas", retirements.replicas}, {"template", pod}};
   pass_on_retirements(view, api::parse_worker_type(type).value_or(api::WorkerType::per_worker), set);
-  api::put(set, "drain", spec.own["drain"].take());
+  set["drain"] = drain;
   return {&api::CacheWorkerSet::kind,
           spec.meta.name + "-worker",
           json_text(Json{{"metadata", head(spec.meta)}, {"spec", set}}),
           {"/spec"}};
 }
 
+void add_workers(const View& view, const Spec& spec, const Settings& settings, const Storage& storage,
+                 const std::optional<User>& user, Plan& plan) {
+  Json pod = render_worker_pod(spec, settings, storage);
+  Json drain = spec.own["drain"].take();
+  if (drain.empty()) {
+    drain = render_default_drain(spec, settings, pod);
+    if (user) run_as(*user, {}, drain["template"]);
+  }
+  if (user) run_as(*user, storage.host_folders, pod);
+  if (plan.holds_workers && view.workers != nullptr && !view.workers->pod_template.empty())
+    pod = Json::parse(view.workers->pod_template);
+  plan.changes.manifests.push_back(render_worker_set(view, spec, pod, drain));
+}
+
 Plan render(const View& view, const Spec& spec) {
   Storage storage;
   add_tiered_store(spec, storage);
   add_mounts(spec, storage);
-  const auto settings = read_settings(spec, storage);
-  Plan plan{.masters = settings.masters,
+  auto settings = read_settings(spec, storage, masters_of_journal(view));
+  Json master = render_master_pod(spec, settings, storage);
+  const bool is_postponed = postpones_run_as(view, spec, master);
+  const auto user = is_postponed ? std::nullopt : read_user(spec);
+  if (user && user->uid != 0) {
+    // As root may. The job workers act for the owners of files.
+    for (const char* whom : {"users", "groups"})
+      settings.add_late_default(fmt::format("alluxio.master.security.impersonation.{}.{}", user->name, whom), "*");
+  }
+  Plan plan{.host_folders = storage.host_folders,
+            .masters = settings.masters,
             .master_address = settings.master_address,
             .mounts_dataset = view.dataset != nullptr && !view.runtime.has_mounts};
+  add_masters(view, spec, settings, storage, {std::move(master), user, is_postponed}, plan);
   plan.configuration.manifests.push_back(render_configuration(spec.meta, settings));
-  add_master(view, render_master_pod(spec, settings, storage), plan);
+  if (plan.holds_workers) plan.configuration.manifests.back().kept_parts.clear();
   add_services(view, settings, plan);
   for (const auto* key : {"tolerations", "nodeAffinity", "placement", "sharedOptions", "sharedEncryptOptions"}) {
     if (!spec.own[key] && spec.dataset[key]) plan.from_dataset.emplace_back(key);
   }
-  plan.changes.manifests.push_back(render_worker_set(view, spec, render_worker_pod(spec, settings, storage)));
+  add_workers(view, spec, settings, storage, user, plan);
   spec.own.name_ignored(plan.ignored_fields);
   spec.dataset.name_ignored(plan.ignored_fields);
   return plan;

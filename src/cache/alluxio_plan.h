@@ -23,11 +23,16 @@ struct View {
 struct Plan {
   // With a problem the rest is empty: nothing changes.
   Problem problem{};
-  // Must be written before `changes`, or a pod could start with the old one and pass for current.
+  // Must be written before `changes`, or a worker could start with the old one and pass for current.
   Changes configuration{};
   Changes changes{};
   std::vector<std::string> ignored_fields{};
-  std::vector<std::string> outdated_masters{};
+  api::Condition masters_condition{};
+  api::Condition journal_condition{};
+  bool has_journal_claims = false;
+  // Until the masters serve with the new settings, the workers and the ConfigMap keep their old ones.
+  bool holds_workers = false;
+  std::vector<std::string> host_folders{};  // Of the hostPath levels.
   std::int64_t masters = 0;
   std::string master_address{};
   bool mounts_dataset = false;
@@ -35,6 +40,12 @@ struct Plan {
 };
 
 Plan plan_runtime(const View& view);
+
+std::string journal_claim_name(const std::string& master);
+// Takes in what the scheduler says of a master that it cannot place.
+void note_unschedulable(const api::Meta& master, const std::string& why, Plan& plan);
+// A sentence that names the files on nodes. Empty if there are none.
+std::string left_behind_by(const api::AlluxioRuntime& deleted);
 
 struct Status {
   std::string json{};                      // Empty if the runtime has this status already.

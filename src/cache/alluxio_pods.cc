@@ -86,22 +86,6 @@ Volumes with_own_volumes(const Spec& spec, const SpecField& component, Volumes v
   return volumes;
 }
 
-// Selectors depend on `labels`, so what the user says of them is left unread.
-Json render_metadata(const Spec& spec, const SpecField& component, const Json& labels) {
-  const Json no_sidecar = {{"sidecar.istio.io/inject", "false"}};
-  Json metadata = {{"labels", no_sidecar}, {"annotations", no_sidecar}};
-  for (const auto& given : {spec.own["podMetadata"], component["podMetadata"]}) {
-    for (const std::string map : {"labels", "annotations"}) {
-      for (const auto& [key, value] : given[map].entries()) {
-        if (!key.starts_with("nodesteward.dev/") && (map != "labels" || !labels.contains(key)))
-          metadata[map][key] = value.text();
-      }
-    }
-  }
-  metadata["labels"].update(labels);
-  return metadata;
-}
-
 Json render_pod(const Spec& spec, const Settings& settings, const Storage& storage,
                 const std::array<Process, 2>& processes, const Json& labels, const Volumes& volumes,
                 const Properties& from_pod) {
@@ -120,8 +104,8 @@ Json render_pod(const Spec& spec, const Settings& settings, const Storage& stora
   api::put(pod, "tolerations", spec.either("tolerations").take());
 
   Json metadata = render_metadata(spec, component, labels);
-  metadata["annotations"]["nodesteward.dev/config-hash"] =
-      short_hash(fmt::format("{}\n{}\n{}", settings.common_options, processes[0].options, processes[1].options));
+  metadata["annotations"]["nodesteward.dev/config-hash"] = short_hash(
+      fmt::format("{}\n{}\n{}", settings.hashed_options, processes[0].hashed_options, processes[1].hashed_options));
   return {{"metadata", std::move(metadata)}, {"spec", std::move(pod)}};
 }
 
@@ -152,7 +136,7 @@ Json worker_affinity(const Spec& spec, const std::string& placement) {
 
 void refuse_shared_journal(const SpecField& master, const Volumes& volumes) {
   for (const auto& mount : volumes.mounts) {
-    if (!is_mounted_at(mount, "/journal") || mount.contains("subPathExpr")) continue;
+    if (!is_mounted_at(mount, journal_path) || mount.contains("subPathExpr")) continue;
     for (const auto& volume : volumes.volumes) {
       if (volume.at("name") == mount.at("name") && (volume.contains("persistentVolumeClaim") || volume.contains("nfs")))
         master["volumeMounts"].refuse("gives all masters one /journal; add subPathExpr: $(ALLUXIO_MASTER_HOSTNAME)");
@@ -174,26 +158,46 @@ Json role_labels(const api::Meta& runtime, const std::string& role) {
   return {{"app", "alluxio"}, {"role", "alluxio-" + role}, {"release", runtime.name}};
 }
 
+// Selectors depend on `labels`, so what the user says of them is left unread. So is an entry that loses.
+Json render_metadata(const Spec& spec, const SpecField& component, const Json& labels) {
+  const Json no_sidecar = {{"sidecar.istio.io/inject", "false"}};
+  Json metadata = {{"labels", no_sidecar}, {"annotations", no_sidecar}};
+  for (const std::string map : {"labels", "annotations"}) {
+    std::set<std::string> seen;
+    for (const auto& given : {component["podMetadata"], spec.own["podMetadata"]}) {
+      for (const auto& [key, value] : given[map].entries()) {
+        if (seen.insert(key).second && !key.starts_with("nodesteward.dev/") &&
+            (map != "labels" || !labels.contains(key)))
+          metadata[map][key] = value.text();
+      }
+    }
+  }
+  metadata["labels"].update(labels);
+  return metadata;
+}
+
+// A probe is tried again until it passes, shows its output in an Event, and holds up no other container.
+Json mount_probe(const std::string& script, int timeout_seconds) {
+  return {{"exec", {{"command", Json::array({"sh", "-c", script})}}},
+          {"periodSeconds", 10},
+          {"timeoutSeconds", timeout_seconds},
+          {"failureThreshold", 1'000'000}};
+}
+
 Json render_master_pod(const Spec& spec, const Settings& settings, const Storage& storage) {
   Json labels = role_labels(spec.meta, "master");
   labels["name"] = spec.meta.name + "-master";
   auto volumes = with_own_volumes(spec, spec.own["master"], storage.master);
-  const bool needs_journal = !volumes.has_mount_at("/journal");
+  const bool needs_journal = !volumes.has_mount_at(journal_path);
   if (settings.masters > 1) refuse_shared_journal(spec.own["master"], volumes);
   if (needs_journal)
-    volumes.add(spec.own["master"], "alluxio-journal", {{"emptyDir", {{"sizeLimit", "30Gi"}}}},
-                {{"mountPath", "/journal"}});
+    volumes.add(spec.own["master"], journal_volume, {{"emptyDir", {{"sizeLimit", "30Gi"}}}},
+                {{"mountPath", journal_path}});
   Json pod = render_pod(spec, settings, storage, settings.master, labels, volumes,
                         {{"ALLUXIO_MASTER_HOSTNAME", settings.masters > 1 ? "metadata.name" : "status.podIP"}});
   Json& containers = pod["spec"]["containers"];
   if (needs_journal) containers[1]["volumeMounts"].erase(volumes.mounts.size() - 1);
-  if (!storage.mount_script.empty()) {
-    // A probe is tried again until it passes, shows its output in an Event, and holds up no other container.
-    containers[0]["startupProbe"] = {{"exec", {{"command", Json::array({"sh", "-c", storage.mount_script})}}},
-                                     {"periodSeconds", 10},
-                                     {"timeoutSeconds", 120},
-                                     {"failureThreshold", 1'000'000}};
-  }
+  if (!storage.mount_script.empty()) containers[0]["startupProbe"] = mount_probe(storage.mount_script, 120);
   // It lists the folder that the workers read.
   if (const Json nodes = storage.has_local_mount ? required_nodes(spec) : Json(); !nodes.is_null())
     pod["spec"]["affinity"]["nodeAffinity"][required_key] = nodes;

@@ -114,16 +114,13 @@ void choose_ports(const Spec& spec, bool has_quorum, std::array<Process, 2>& pod
 }
 
 // `scope` is the spec or one of its components. What it says of a property in `fixed` is left unread.
-std::string java_options(const SpecField& scope, Properties properties, const Properties& fixed,
-                         const std::string& usual_flags = "") {
+std::string java_options(const SpecField& scope, Properties properties, const Properties& fixed) {
   for (const auto& [key, value] : scope["properties"].entries()) {
     if (!fixed.contains(key)) properties[value.checked_key(key)] = value.word();
   }
   std::vector<std::string> words;
   for (const auto& [key, value] : properties) words.push_back(fmt::format("-D{}={}", key, value));
-  const auto flags = scope["jvmOptions"].items();
-  for (const auto& flag : flags) words.push_back(flag.word());
-  if (flags.empty() && !usual_flags.empty()) words.push_back(usual_flags);
+  for (const auto& flag : scope["jvmOptions"].items()) words.push_back(flag.word());
   return join(words, " ");
 }
 
@@ -161,7 +158,61 @@ Properties own_properties(const Spec& spec, const Process& process, const Storag
   return own;
 }
 
+// A process's own options come last, so a default there would beat what the user gave to all.
+std::string unless_given(const std::string& given, const std::string& flag, const std::string& size) {
+  return size.empty() || given.contains(flag) ? "" : flag + size;
+}
+
+// Neither Fluid's sizes nor those of the image's own script heed the container's limit.
+void size_memory(const Spec& spec, const Storage& storage, const std::string& common, Process& process) {
+  const auto component = spec.own[process.field];
+  const bool is_master = process.role == "master";
+  const auto given = fmt::format(" {} {}", common, process.options);
+  const bool has_flags = !component["jvmOptions"].items().empty();
+  const std::string direct_flag = " -XX:MaxDirectMemorySize=";
+  const auto with_sizes = [&](const std::string& heap, const std::string& direct) {
+    return process.options + unless_given(given, " -Xmx", heap) +
+           (has_flags ? "" : " -XX:+UnlockExperimentalVMOptions") +
+           unless_given(given, direct_flag, is_master ? "" : direct);
+  };
+  const std::string usual_heap = has_flags ? "" : is_master ? "16G" : "12G";
+  process.hashed_options = with_sizes(usual_heap, has_flags ? "" : "32g");
+  const auto limit = component["resources"]["limits"]["memory"].bytes();
+  if (limit == 0) {
+    process.options = process.hashed_options;
+    return;
+  }
+  // The rest is for the JVM itself, and the master's RocksDB and startup probe. Files in memory count too.
+  const auto room_mib = (limit - (is_master ? 0 : storage.memory_bytes)) / (1 << 20);
+  const auto share_mib = [&](std::int64_t percent, std::int64_t most_gib) {
+    return std::clamp<std::int64_t>(room_mib * percent / 100, 256, most_gib * 1024);
+  };
+  const auto heap_mib = is_master ? share_mib(50, 16) : share_mib(40, 12);
+  // Java would not start with less than the initial heap that the user asks for.
+  const bool has_initial_heap = given.contains(" -Xms");
+  process.options =
+      with_sizes(has_initial_heap ? usual_heap : fmt::format("{}m", heap_mib), fmt::format("{}m", share_mib(40, 32)));
+  // Fluid's number suits its heap. Alluxio's own rule is 2 KB for each inode, in half of the heap.
+  const std::string inodes = "alluxio.master.metastore.inode.cache.max.size";
+  if (is_master && !has_initial_heap && !given.contains(" -Xmx") && !spec.own["properties"][inodes])
+    process.options = fmt::format("-D{}={} {}", inodes, heap_mib * 256, process.options);
+}
+
 }  // namespace
+
+std::string Settings::property(const Process& process, std::string_view key) const {
+  const auto all = fmt::format(" {} {} ", common_options, process.options);
+  const auto start = fmt::format(" -D{}=", key);
+  const auto found = all.rfind(start);
+  if (found == std::string::npos) return "";
+  const auto value = found + start.size();
+  return all.substr(value, all.find(' ', value) - value);
+}
+
+void Settings::add_late_default(std::string_view key, std::string_view value) {
+  const auto start = fmt::format("-D{}=", key);
+  if (!common_options.contains(start)) common_options = fmt::format("{}{} {}", start, value, common_options);
+}
 
 bool is_on_host_network(const SpecField& component) {
   return component["networkMode"].choice({"HostNetwork", "ContainerNetwork"}) == "HostNetwork";
@@ -171,8 +222,10 @@ std::string master_name(const api::Meta& runtime, std::int64_t ordinal) {
   return fmt::format("{}-master-{}", runtime.name, ordinal);
 }
 
-Settings read_settings(const Spec& spec, const Storage& storage) {
-  Settings settings{.masters = std::max<std::int64_t>(spec.own["master"]["replicas"].integer(15), 1),
+Settings read_settings(const Spec& spec, const Storage& storage, std::optional<std::int64_t> masters) {
+  const auto asked = std::max<std::int64_t>(spec.own["master"]["replicas"].integer(most_masters), 1);
+  Settings settings{.masters = masters.value_or(asked),
+                    .asked_masters = asked,
                     .master = {{{.field = "master", .role = "master"}, {.field = "jobMaster", .role = "job-master"}}},
                     .worker = {{{.field = "worker", .role = "worker"}, {.field = "jobWorker", .role = "job-worker"}}}};
   Properties fixed = storage.properties;
@@ -185,22 +238,18 @@ Settings read_settings(const Spec& spec, const Storage& storage) {
   for (const auto& [key, value] : default_properties) common.emplace(fmt::format("alluxio.{}", key), value);
   add_addresses(spec, settings, common);
   settings.common_options = java_options(spec.own, std::move(common), fixed);
+  settings.hashed_options = settings.common_options;
+  // A write is then in its mount's store before it is acknowledged, so not even a dead node loses it.
+  if (!storage.mount_table.empty()) settings.add_late_default("alluxio.user.file.writetype.default", "CACHE_THROUGH");
 
-  // A process's own options come last, so a default there would beat what the user gave to all.
-  const auto unless_given = [given = " " + settings.common_options](const std::string& option, const char* size) {
-    return given.contains(option) ? "" : option + size;
-  };
-  const std::string unlock = " -XX:+UnlockExperimentalVMOptions";
-  Properties heaps{
-      {"master", (unless_given(" -Xmx", "16G") + unlock).substr(1)},
-      {"worker", (unless_given(" -Xmx", "12G") + unlock + unless_given(" -XX:MaxDirectMemorySize=", "32g")).substr(1)}};
   for (auto* pod : {&settings.master, &settings.worker}) {
     for (auto& process : *pod) {
       process.variable = fmt::format("ALLUXIO_{}_JAVA_OPTS", to_upper(process.role));
       std::ranges::replace(process.variable, '-', '_');
-      process.options = java_options(spec.own[process.field], own_properties(spec, process, storage, fixed), fixed,
-                                     heaps[process.role]);
+      process.options = java_options(spec.own[process.field], own_properties(spec, process, storage, fixed), fixed);
+      process.hashed_options = process.options;
     }
+    size_memory(spec, storage, settings.common_options, pod->front());
   }
   return settings;
 }

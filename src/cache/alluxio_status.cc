@@ -5,6 +5,7 @@
 
 #include "api/encoding.h"
 #include "cache/alluxio_plan.h"
+#include "cache/alluxio_tier_folders.h"
 #include "cache/retirement_record.h"
 #include "cache/set_status.h"
 
@@ -51,14 +52,6 @@ Condition fields_condition(const Plan& plan) {
           fmt::format("These have no effect: {}{}", join(names.first(std::min(names.size(), most_names)), ", "), more)};
 }
 
-Condition master_condition(const api::Meta& runtime, const Plan& plan) {
-  if (plan.outdated_masters.empty()) return {"MasterUpToDate", true, "UpToDate", "No master runs with older settings"};
-  return {"MasterUpToDate", false, "RestartNeeded",
-          fmt::format("The spec has changed. `kubectl delete pod -n {} {}` applies it, and loses a journal that is not "
-                      "on a volume of yours",
-                      runtime.in_namespace, join(plan.outdated_masters, " "))};
-}
-
 // Whether the set's status speaks of the workers that the runtime asks for now.
 bool is_current(const api::CacheWorkerSet& set, const api::Retirements& wanted) {
   const auto& kind = WorkloadKind::of(set.type);
@@ -102,11 +95,14 @@ Status report(const View& view, const Plan& plan, const Problem& problem, WallTi
   const bool workers_are_ready =
       workers.exists && of_set("Ready")->holds && (first || is_current(*set, runtime.retirements));
   const bool is_ready = workers_are_ready && masters.phase() == "Ready" && (first || masters.desired == plan.masters);
-  const auto summary = fmt::format("Masters: {}. Workers: {}", masters.text(), workers.text());
+  auto summary = fmt::format("Masters: {}. Workers: {}", masters.text(), workers.text());
+  const bool lacks_volume = plan.journal_condition.reason == "ClaimUnbound";
+  if (lacks_volume) summary += ". " + plan.journal_condition.message;
   std::vector<Condition> conditions{{"Ready", is_ready,
-                                     is_ready ? "AllReady"
-                                     : first  ? first.reason
-                                              : "PodsNotReady",
+                                     is_ready       ? "AllReady"
+                                     : first        ? first.reason
+                                     : lacks_volume ? plan.journal_condition.reason
+                                                    : "PodsNotReady",
                                      summary},
                                     reconciled_condition(first)};
   // The set's message may tell of a worker that waits for room.
@@ -118,20 +114,27 @@ Status report(const View& view, const Plan& plan, const Problem& problem, WallTi
 
   const Json before = runtime.status.empty() ? Json::object() : Json::parse(runtime.status);
   // A spec that could not be rendered tells nothing, and what runs is as it was.
-  api::put(status, "masterAddress", plan.problem ? before.value("masterAddress", "") : plan.master_address);
+  api::put(
+      status, "masterAddress",
+      plan.problem || plan.holds_workers ? before.value("masterAddress", plan.master_address) : plan.master_address);
   api::put(status, "mountsFromDataset", plan.problem ? runtime.mounts_dataset : plan.mounts_dataset);
   api::put(status, "fromDataset", plan.problem ? runtime.from_dataset : plan.from_dataset);
-  if (!plan.problem)
-    conditions.insert(conditions.end(), {fields_condition(plan), master_condition(runtime.meta, plan)});
+  const Json folders = next_tier_folders(view, plan, before.value("tierFolders", Json()));
+  api::put(status, "tierFolders", folders);
+  if (!plan.problem) {
+    conditions.insert(conditions.end(), {fields_condition(plan), plan.masters_condition, plan.journal_condition,
+                                         tier_condition(plan, folders)});
+  }
   date_conditions(conditions, runtime.conditions, std::chrono::floor<std::chrono::seconds>(now));
   status["conditions"] = api::encode_conditions(conditions, runtime.meta.generation);
   if (status == before) return {};
 
   Status result{json_text(status)};
-  for (const char* type : {"Reconciled", "FieldsApplied", "MasterUpToDate"}) {
+  for (const char* type : {"Reconciled", "FieldsApplied", "MasterUpToDate", "JournalDurable", "TierDataRemoved"}) {
     const auto* is = find_condition(conditions, type);
     const auto* was = find_condition(runtime.conditions, type);
-    if (is != nullptr && !is->holds && (was == nullptr || was->message != is->message)) result.warnings.push_back(*is);
+    if (is == nullptr || is->holds || is->reason == "Restarting") continue;
+    if (was == nullptr || was->message != is->message) result.warnings.push_back(*is);
   }
   return result;
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/paths.h"
 #include "base/sha1.h"
@@ -12,7 +13,6 @@ namespace nodesteward::cache::alluxio {
 namespace {
 
 constexpr std::array<std::string_view, 3> media{"MEM", "SSD", "HDD"};
-constexpr const char* local_root = "/underFSStorage";
 constexpr const char* root_mount = "alluxio.master.mount.table.root.";
 
 // A claim's or a secret's name may be one that a volume cannot have.
@@ -64,6 +64,8 @@ void add_level(const Spec& spec, const SpecField& level, int number, Storage& st
     if (is_empty_dir) {
       const auto backing = level["volumeSource"]["emptyDir"]["medium"].text(medium == "MEM" ? "Memory" : "");
       source = {{"emptyDir", {{"medium", backing}, {"sizeLimit", sizes.back()}}}};
+    } else {
+      storage.host_folders.push_back(path);
     }
     storage.worker.add(level, to_lower(medium) + (roots.size() > 1 ? fmt::format("-{}", i) : ""), source,
                        {{"mountPath", path}});
@@ -94,8 +96,11 @@ void add_levels(const Spec& spec, const SpecField& levels, Storage& storage) {
 
 Properties read_options(const Spec& spec, const SpecField& mount) {
   Properties options;
-  for (const auto& map : {spec.either("sharedOptions"), mount["options"]}) {
-    for (const auto& [key, value] : map.entries()) options[value.checked_key(key)] = value.word();
+  // One that loses is left unread.
+  for (const auto& map : {mount["options"], spec.either("sharedOptions")}) {
+    for (const auto& [key, value] : map.entries()) {
+      if (!options.contains(key)) options[value.checked_key(key)] = value.word();
+    }
   }
   return options;
 }
@@ -103,21 +108,25 @@ Properties read_options(const Spec& spec, const SpecField& mount) {
 // Each value is shell text that reads the secret in the master's pod, so we need no right to read it.
 Properties read_secret_options(const Spec& spec, const SpecField& mount, Volumes& volumes) {
   Properties options;
-  for (const auto& list : {spec.either("sharedEncryptOptions"), mount["encryptOptions"]}) {
-    for (const auto& option : list.items()) {
-      const auto reference = option["valueFrom"]["secretKeyRef"];
-      const auto secret = reference["name"].text();
-      const auto key = reference["key"].text();
-      const auto is_plain = [](char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
-      if (!is_word(secret, "-.") || key.empty() || !std::ranges::all_of(key, is_plain))
-        reference.refuse("needs the name of a Secret and one of its keys");
-      const auto folder = "/etc/fluid/secrets/" + secret;
-      if (!volumes.has_mount_at(folder)) {
-        volumes.add(option, volume_name("alluxio-mount-secret-" + secret), {{"secret", {{"secretName", secret}}}},
-                    {{"mountPath", folder}, {"readOnly", true}});
-      }
-      options[option.checked_key(option["name"].text())] = fmt::format("$(cat {}/{})", folder, key);
+  std::vector<SpecField> all = spec.either("sharedEncryptOptions").items();
+  std::ranges::copy(mount["encryptOptions"].items(), std::back_inserter(all));
+  for (auto next = all.begin(); next != all.end();) {
+    const auto& option = *next++;
+    const auto is_namesake = [&](const SpecField& later) { return later["name"].peek() == option["name"].peek(); };
+    const bool loses = std::any_of(next, all.end(), is_namesake);
+    const auto reference = option["valueFrom"]["secretKeyRef"];
+    const auto secret = reference["name"].text();
+    // The key of one that loses to a later one is left unread.
+    const auto key = loses ? "" : reference["key"].text();
+    const auto is_plain = [](char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
+    if (!is_word(secret, "-.") || (key.empty() && !loses) || !std::ranges::all_of(key, is_plain))
+      reference.refuse("needs the name of a Secret and one of its keys");
+    const auto folder = "/etc/fluid/secrets/" + secret;
+    if (!volumes.has_mount_at(folder)) {
+      volumes.add(option, volume_name("alluxio-mount-secret-" + secret), {{"secret", {{"secretName", secret}}}},
+                  {{"mountPath", folder}, {"readOnly", true}});
     }
+    if (!loses) options[option.checked_key(option["name"].text())] = fmt::format("$(cat {}/{})", folder, key);
   }
   return options;
 }
@@ -168,11 +177,14 @@ void add_remote_mount(const Spec& spec, const SpecField& mount, const std::strin
   if (script.empty()) script = "set -e\nmounted=$(alluxio fs mount)\n";
   script += fmt::format(R"(case "$mounted" in *" {} "*) ;; *) )", path);
   // Within an argument, a key that the Secret lacks would pass for an empty credential.
-  for (const auto& [key, value] : options) script += plain.contains(key) ? "" : fmt::format(R"(secret="{}"; )", value);
-  script += "alluxio fs mount";
-  for (const char* key : {"readOnly", "shared"}) script += mount[key].flag() ? " --" + to_lower(key) : "";
-  for (const auto& [key, value] : options) script += fmt::format(R"( --option "{}={}")", key, value);
-  script += fmt::format(" \"{}\" \"{}\" ;; esac\n", path, point);
+  std::string secrets;
+  for (const auto& [key, value] : options) secrets += plain.contains(key) ? "" : fmt::format(R"(secret="{}"; )", value);
+  std::string flags;
+  for (const char* key : {"readOnly", "shared"}) flags += mount[key].flag() ? " --" + to_lower(key) : "";
+  for (const auto& [key, value] : options) flags += fmt::format(R"( --option "{}={}")", key, value);
+  script += fmt::format("{}alluxio fs mount{} \"{}\" \"{}\" ;; esac\n", secrets, flags, path, point);
+  storage.update_script += fmt::format(
+      "case \"$mounted\" in *\" {0} \"*) {1}alluxio fs updateMount{2} \"{0}\" ;; esac\n", path, secrets, flags);
 }
 
 }  // namespace
@@ -226,11 +238,11 @@ void add_mounts(const Spec& spec, Storage& storage) {
   bool is_all_web = true;
   for (const auto& mount : mounts.items()) {
     const auto point = mount["mountPoint"].text();
-    const auto name = "/" + mount["name"].text();
     // As in Fluid, a path that is not absolute counts for nothing.
     const auto& given = mount["path"].peek();
     const bool has_path = given.is_string() && given.get<std::string>().starts_with('/');
-    const auto path = has_path ? checked_path(mount["path"], mount["path"].text()) : checked_path(mount["name"], name);
+    const auto path = has_path ? checked_path(mount["path"], mount["path"].text())
+                               : checked_path(mount["name"], "/" + mount["name"].text());
     if (!paths.insert(path).second) mount.refuse("is at the same path as another mount; give each a name or a path");
     is_all_web &= point.starts_with("http://") || point.starts_with("https://");
     if (point.starts_with("local://") || point.starts_with("pvc://")) {
@@ -239,6 +251,8 @@ void add_mounts(const Spec& spec, Storage& storage) {
     } else {
       add_remote_mount(spec, mount, path, storage);
     }
+    storage.mount_table.push_back(
+        fmt::format("{} {}", path.empty() ? "/" : path, point.substr(0, point.find_last_not_of('/') + 1)));
   }
   if (has_volume && !storage.properties.emplace(root, local_root).second)
     mounts.refuse("cannot have a remote mount at / beside a local:// or pvc:// one; give it a path");

@@ -50,6 +50,9 @@ def check(spec):
         ({"worker": {"env": {"NOTE": "a\nALLUXIO_JARS=b"}}}, "NOTE passes"),
         ({"worker": {"env": {"ALLUXIO_JAVA_OPTS": "-Da=b"}}}, "would replace all"),
         (journal(3, persistentVolumeClaim={"claimName": "c"}), "gives all masters one /journal"),
+        ({"runAs": {"uid": 1000}}, "spec.runAs.gid is missing"),
+        ({"runAs": {"uid": 1, "gid": 1, "user": "a:b"}}, "spec.runAs.user must be letters"),
+        ({"journal": {"size": "0"}}, "spec.journal.size must be above zero"),
         (levels({}, {}), "one level each"),
         (levels({"quota": None}), "needs a quota"),
         (levels({"quotaList": "1Gi,1Gi"}), "for each path"),
@@ -82,16 +85,23 @@ def test_check_names_each_field_that_loses_to_another():
         "podMetadata": {"labels": {"role": "mine", "team": "blue"}},
         "volumes": [{"name": "unused", "emptyDir": {}}],
         **levels({"quotaList": "1Gi"}),
-        **mounts({"name": "a", "path": "relative"}),
+        "runAs": {"uid": 0, "gid": 0, "user": "root"},
+        "sharedOptions": {"o": "loses"},
+        **mounts(
+            {"name": "a", "path": "relative", "options": {"o": "1"}}, {"name": "b", "path": "/c", "options": {"o": "2"}}
+        ),
     }
     result = check(spec)
     assert result.returncode == 0, result.stderr
     assert re.findall(r"spec\.(\S+) has no effect", result.stderr) == [
         "data.pin",
         "mounts[0].path",
+        "mounts[1].name",
         "podMetadata.labels.role",
         "properties.alluxio.user.file.replication.max",
         "replicas",
+        "runAs.user",
+        "sharedOptions.o",
         "tieredstore.levels[0].quota",
         "volumes[0]",
         "worker.ports.data",

@@ -132,11 +132,13 @@ def render(source, values):
 
 
 def expected_options(text):
-    """The chart's, with quotas in bytes."""
+    """The chart's, with quotas in bytes and writes that go through."""
     properties, flags = java_options(text)
     for key in properties:
         if key.endswith(".dirs.quota"):
             properties[key] = ",".join(str(int(size.removesuffix("GB")) * GIB) for size in properties[key].split(","))
+    if "alluxio.master.journal.folder" in properties:
+        properties["alluxio.user.file.writetype.default"] = "CACHE_THROUGH"
     return properties, flags
 
 
@@ -150,10 +152,14 @@ def essence(pod):
     """What a pod runs, without what the API server fills in and the order of its lists."""
     kept = {key: pod.get(key) for key in ("hostNetwork", "enableServiceLinks", "nodeSelector", "tolerations")}
     kept["volumes"] = without_blanks(by_name(pod["volumes"]))
+    # Ours is a claim.
+    kept["volumes"].pop("alluxio-journal", None)
     for container in pod["containers"]:
         env = without_blanks(by_name(container["env"]))
         # Fluid's controller adds it to the chart's values.
         env.pop("ALLUXIO_WORKER_TIEREDSTORE_LEVEL0_DIRS_PATH", None)
+        # Our masters carry what the ConfigMap has, which is compared by itself.
+        env = {name: value for name, value in env.items() if not name.endswith("_JAVA_OPTS")}
         kept[container["name"]] = {
             **{
                 key: container[key]

@@ -1,7 +1,10 @@
 """AlluxioRuntimes and Fluid's Datasets as plain objects, and a namespace to run them in."""
 
 import itertools
+import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -60,6 +63,30 @@ def java_options(text):
     words = text.split()
     properties = dict(word[2:].split("=", 1) for word in words if word.startswith("-D"))
     return properties, [word for word in words if not word.startswith("-D")]
+
+
+class StandIn:
+    """Runs a container's script in a folder, with alluxio_stand_in.py for `alluxio` and a `sleep` that ends at once."""
+
+    def __init__(self, folder, mounts, **state):
+        self.folder = folder
+        self.state = {"mounts": {"/": "/underFSStorage", **mounts}, "files": {}, **state}
+        program = Path(__file__).with_name("alluxio_stand_in.py")
+        for name, line in {"alluxio": f'exec {sys.executable} -IS {program} "$@"', "sleep": ""}.items():
+            (folder / name).write_text(f"#!/bin/sh\n{line}\n")
+            (folder / name).chmod(0o755)
+
+    def run(self, command, **env):
+        """Afterwards state["changes"] has what this run has done to the mounts."""
+        file = self.folder / "state.json"
+        file.write_text(json.dumps(self.state | {"changes": []}))
+        for path in ("/etc/fluid/secrets", "/journal"):
+            command = [part.replace(f"{path}/", f"{self.folder}/") for part in command]
+        env |= {"PATH": f"{self.folder}:/bin", "STATE": str(file), "TMPDIR": str(self.folder)}
+        result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
+        assert "Traceback" not in result.stderr, result.stderr
+        self.state = json.loads(file.read_text())
+        return result
 
 
 class Scene:
@@ -130,9 +157,35 @@ class Scene:
         message = self.condition("FieldsApplied", name)["message"]
         return set(message.partition(": ")[2].split(", ")) - {""}
 
+    def provide_journal(self, pod):
+        """As a StorageClass would, if the pod has that claim."""
+        if "-master-" not in pod:
+            return
+        volumes = by_name(wait_for(pod, lambda: self.get("pods", pod))["spec"]["volumes"])
+        if "persistentVolumeClaim" not in volumes.get("alluxio-journal", {}):
+            return
+        claim = self.get("persistentvolumeclaims", f"alluxio-journal-{pod}")
+        if "volumeName" in claim["spec"]:
+            return
+        spec = {
+            "capacity": claim["spec"]["resources"]["requests"],
+            "accessModes": ["ReadWriteOnce"],
+            "hostPath": {"path": "/never-mounted"},
+            "claimRef": {key: claim["metadata"][key] for key in ("namespace", "name", "uid")},
+        }
+        name = claim["metadata"]["uid"]
+        self.api.create("/api/v1/persistentvolumes", {"metadata": {"name": name}, "spec": spec})
+        bound = {"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": name}}
+        self.api.patch(self.path("persistentvolumeclaims", claim["metadata"]["name"]), bound)
+
+    def is_going(self, pod):
+        return "deletionTimestamp" in self.get("pods", pod)["metadata"]
+
     def start(self, *names):
         """Makes these pods ready once they have a node, and returns them."""
         pods = {}
+        for name in names:
+            self.provide_journal(name)
         for name in names:
             wait_for(
                 f"{name} to get a node",

@@ -8,7 +8,7 @@ import socket
 import ssl
 
 from alluxio_scene import MEMORY as MEMORY_TIER
-from alluxio_scene import OWN_NETWORK
+from alluxio_scene import OWN_NETWORK, journal
 from cache_tools import BUILT_IN_TYPES, RETIRE_LABEL
 from claim_tools import claim_pod, condition, host_local, link, macvlan, manifest, profile
 from invariants import CORDONED_BY, HOLD
@@ -263,8 +263,10 @@ class Stories:
 
     def alluxio(self):
         world = self.world
-        spec = {"replicas": 3, "mounts": [], "tieredstore": {"levels": [MEMORY_TIER]}}
-        spec["master"] = OWN_NETWORK["master"] | {"nodeSelector": on(CACHE_NODES[1])}
+        # Nothing here provides volumes, and the status would name a hostPath's nodes, which are the scheduler's choice.
+        level = MEMORY_TIER | {"volumeType": "emptyDir"}
+        spec = {"replicas": 3, "mounts": [], "tieredstore": {"levels": [level]}, **journal(1, emptyDir={})}
+        spec["master"] |= OWN_NETWORK["master"] | {"nodeSelector": on(CACHE_NODES[1])}
         spec["worker"] = OWN_NETWORK["worker"] | {"nodeSelector": {"pool": "cache"}}
         world.create("runtimes", "lake", "caches", spec=spec)
         pods = self.world.wait_for_workers("lake-worker", [f"lake-worker-{ordinal}" for ordinal in range(3)])

@@ -5,11 +5,13 @@ items:
       replicas: 2
       properties: {alluxio.a: b}
       data: {replicas: 2}
+      runAs: {uid: 7, gid: 8, user: u}
+      journal: {size: 1Gi, storageClassName: c}
       master: {replicas: 3, networkMode: ContainerNetwork, env: {A: b}, podMetadata: {labels: {a: b}}}
       worker: {ports: {rpc: 29999}, resources: {requests: {memory: 1Gi}}, volumeMounts: [{name: v, mountPath: /v}]}
       volumes: [{name: v, emptyDir: {}}]
       tieredstore: {levels: [{mediumtype: MEM, path: "/a,/b", quota: 2Gi}, {mediumtype: SSD, path: "/c,/d", quotaList: "1Gi,2Gi"}]}
-    status: {conditions: [{type: Ready, status: "True"}]}
+    status: {conditions: [{type: Ready, status: "True"}], tierFolders: [{path: /a, inUseOn: [a], leftOn: [b]}]}
   - kind: Dataset
     metadata: {name: lake}
     spec:

@@ -90,7 +90,9 @@ spec:
                   description: Retired workers that go without a drain.
                   <<: *workerNames
                 drain:
-                  description: A Job that must succeed before a worker goes, as in a CacheWorkerSet.
+                  description: >-
+                    A Job that must succeed before a worker goes, as in a CacheWorkerSet. The default one persists the
+                    files that are only in the cache.
                   <<: &open
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -115,8 +117,8 @@ spec:
                     additionalProperties: {type: string}
                 jvmOptions: &jvmOptions
                   description: >-
-                    Flags for java, one to an item, with the limits of properties. Those of master and worker take the
-                    place of the default heap sizes.
+                    Flags for java, one to an item, with the limits of properties. Unless they size the heap, that of
+                    master and worker follows the container's memory limit.
                   type: array
                   items: {type: string}
                 podMetadata: &podMetadata
@@ -130,7 +132,9 @@ spec:
                   <<: *open
                   properties:
                     replicas:
-                      description: By default 1. More keep a journal among themselves, and should be an odd number.
+                      description: >-
+                        By default 1. More keep a journal among themselves, and should be an odd number. Another number
+                        needs a new journal.
                       type: integer
                       minimum: 1
                       maximum: 15
@@ -158,6 +162,20 @@ spec:
                 worker: {description: "The workers' pods, and their first container.", <<: *open, properties: *pod}
                 jobWorker: {description: The second container of a worker's pod., <<: *open, properties: *process}
                 volumes: {description: "As in a pod, for the volumeMounts of master and worker.", <<: *list}
+                journal:
+                  description: The claim that each master gets for its journal, unless a volume is mounted at /journal.
+                  <<: *open
+                  properties:
+                    storageClassName: {description: By default the cluster's default., type: string}
+                    size: {description: A quantity. By default 30Gi., x-kubernetes-int-or-string: true}
+                runAs:
+                  description: The user of all containers. By default root.
+                  <<: *open
+                  properties:
+                    uid: {description: The user's number. It is required., type: integer, format: int64}
+                    gid: {description: The group's number. It is required., type: integer, format: int64}
+                    user: {description: The user's name. By default alluxio., type: string}
+                    group: {description: The group's name. By default alluxio., type: string}
                 hadoopConfig: {description: A ConfigMap with core-site.xml or hdfs-site.xml., type: string}
                 data:
                   description: How blocks are kept.
@@ -177,7 +195,7 @@ spec:
                         properties:
                           mediumtype: {description: Faster ones fill first., type: string, enum: [MEM, SSD, HDD]}
                           volumeType:
-                            description: A hostPath, the default, outlasts the pod and is never cleaned up.
+                            description: A hostPath, the default, outlasts the pod. status.tierFolders says where.
                             type: string
                             enum: [hostPath, emptyDir]
                           volumeSource: {description: Only emptyDir.medium counts., <<: *open}
@@ -239,6 +257,15 @@ spec:
                 retired: {description: The retired workers that have gone., type: array, items: {type: string}}
                 retiring: {description: The retired workers that have yet to go., type: array, items: {type: string}}
                 unretired: {description: The workers that were brought back., type: array, items: {type: string}}
+                tierFolders:
+                  description: The folders of hostPath levels, and the nodes that have files in them.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path: {description: The folder on the nodes., type: string}
+                      inUseOn: {description: The nodes where a worker uses it., type: array, items: {type: string}}
+                      leftOn: {description: The last 500 nodes where one has left it., type: array, items: {type: string}}
                 masterPhase: &phase
                   description: Ready when all are, PartialReady when some are, or NotReady. Absent until they are made.
                   type: string
@@ -255,8 +282,8 @@ spec:
                 workerNumberUnavailable: {description: How many are wanted and not ready., type: integer}
                 conditions:
                   description: >-
-                    Ready, Reconciled, FieldsApplied, MasterUpToDate and Draining, and Fluid's MasterInitialized,
-                    MasterReady, WorkersInitialized and WorkersReady.
+                    Ready, Reconciled, FieldsApplied, MasterUpToDate, JournalDurable, TierDataRemoved and Draining, and
+                    Fluid's MasterInitialized, MasterReady, WorkersInitialized and WorkersReady.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
