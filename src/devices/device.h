@@ -31,12 +31,16 @@ struct Hardware {
   std::vector<kubelet::DeviceNode> unresolved_nodes{};
   Traits traits{};
   bool has_vanished = false;
+  bool has_global_id = false;  // Its IDs mean this hardware in any resource, as a PCI address or a hash of paths does.
 
   bool healthy() const { return problem.empty(); }
+  const std::vector<kubelet::DeviceNode>& configured_nodes() const {
+    return unresolved_nodes.empty() ? edits.nodes : unresolved_nodes;
+  }
   // The host's paths of its nodes and mounts, with no link followed.
   std::vector<std::string> configured_paths() const {
     std::vector<std::string> paths;
-    for (const auto& node : unresolved_nodes.empty() ? edits.nodes : unresolved_nodes) paths.push_back(node.host_path);
+    for (const auto& node : configured_nodes()) paths.push_back(node.host_path);
     for (const auto& mount : edits.mounts) paths.push_back(mount.host_path);
     return paths;
   }

@@ -7,6 +7,7 @@
 
 #include "base/paths.h"
 #include "devices/history_files.h"
+#include "kubelet/checkpoint.h"
 #include "kubelet/resource_names.h"
 
 namespace nodesteward::devices {
@@ -30,20 +31,30 @@ bool has_link_checks(const Config& config) {
 struct DeviceJob::Scan {
   Time started = Clock::now();
   std::shared_ptr<const Histories> known{};
+  std::optional<FileIdentity> checkpoint{};
+  Histories histories{};
   bool has_all_holdings = true;
   std::vector<Discovery> results{};
   std::vector<std::string> warnings{};
 
   // An ID is on disk before the kubelet hears of it. If that fails, the kubelet's checkpoint stands in for the record.
-  void run(host::HostView& view, const Config& config, const Directories& directories, host::FunctionMemory& memory) {
-    Histories histories = *known;
+  void run(host::HostView& view, const Config& config, const Directories& directories, host::FunctionMemory& memory,
+           std::map<std::string, HeldNodes>& held_nodes) {
+    histories = *known;
+    for (const auto& [resource, nodes] : held_nodes) histories[resource].nodes = nodes;
+    checkpoint = identify_file(kubelet::checkpoint_path(directories.plugins));
     warnings = read_histories(config, directories.plugins, directories.cdi, histories);
     has_all_holdings = std::ranges::all_of(histories, [](const auto& entry) { return entry.second.has_all_holdings; });
     results = discover(view, config, histories, memory);
     for (std::size_t i = 0; i < config.size(); ++i) {
       if (const auto saved = save_id_record(directories.plugins, config[i].name, results[i].record); !saved)
         warnings.push_back(fmt::format("{}: its IDs are not saved: cannot {}", config[i].name, saved.error().message));
+      held_nodes[config[i].name] = results[i].held_nodes;
+      if (const auto saved = save_held_nodes(directories.cdi, config[i].name, results[i].held_nodes); !saved)
+        warnings.push_back(fmt::format("{}: the numbers of its held devices are not saved: cannot {}", config[i].name,
+                                       saved.error().message));
     }
+    std::erase_if(held_nodes, [](const auto& entry) { return entry.second.empty(); });
   }
 };
 
@@ -62,7 +73,7 @@ DeviceJob::DeviceJob(EventLoop& loop, kubelet::GrpcHub& hub, Directories directo
                         [this] {
                           reconcile_plugins();
                           // The folder may be new, or emptied.
-                          if (histories_->has_records()) refresh();
+                          if (histories_->has_records() || has_new_checkpoint()) refresh();
                         }),
       cdi_directory_(loop, [this] { refresh(); }) {}
 
@@ -72,10 +83,10 @@ void DeviceJob::configure(Config config) {
   if (has_link_checks(config)) events.push_back(host::KernelEvents::links);
   const Duration interval = has_checks(config) ? std::min(intervals_.health, intervals_.rescan) : intervals_.rescan;
   scanner_.set_pass(
-      [this, memory = memory_, histories = histories_, directories = directories_,
+      [this, memory = memory_, held_nodes = held_nodes_, histories = histories_, directories = directories_,
        shared = std::make_shared<const Config>(std::move(config))](host::HostView& view) -> Callback {
         const auto scan = std::make_shared<Scan>(Scan{.known = histories->current()});
-        scan->run(view, *shared, directories, *memory);
+        scan->run(view, *shared, directories, *memory, *held_nodes);
         return [this, shared, scan] { finish(*shared, *scan); };
       },
       events, interval);
@@ -96,7 +107,7 @@ void DeviceJob::set_claimed(const std::map<std::string, Holdings>& claims) {
       for (const auto& id : holding.ids) claimed_[resource][id] = holding.holder;
     }
   }
-  if (histories_->set_claims(claims) && !waiting_for_pods_.empty()) refresh();
+  if (histories_->set_claims(claims) && has_scanned()) refresh();
   for (const auto& [name, resource] : resources_) {
     if (!resource->is_dra()) resource->withhold(claimed_[name]);
   }
@@ -106,6 +117,20 @@ void DeviceJob::set_closed(bool is_closed) {
   is_closed_ = is_closed;
   for (const auto& [name, resource] : resources_) resource->set_closed(is_closed);
   if (has_scanned()) on_scan_();
+}
+
+void DeviceJob::set_cdi_problem(const std::string& problem) {
+  if (std::exchange(cdi_problem_, problem) == problem) return;
+  for (const auto& [name, resource] : resources_) resource->set_cdi_problem(problem);
+  if (has_scanned()) on_scan_();
+}
+
+bool DeviceJob::needs_cdi() const {
+  return std::ranges::any_of(resources_, [](const auto& entry) {
+    const auto& config = entry.second->config();
+    return config.uses_cdi() ||
+           std::ranges::any_of(config.groups, [](const Group& group) { return !group.cdi_devices.empty(); });
+  });
 }
 
 void DeviceJob::remove_all() {
@@ -150,7 +175,36 @@ void DeviceJob::finish(const Config& config, Scan& scan) {
   } else if (!ask_.running()) {
     ask_.start(asking_.next());
   }
+  scanned_checkpoint_ = scan.checkpoint;
+  follows_checkpoint_ = std::ranges::any_of(config, [](const auto& resource) { return !resource.groups.empty(); });
+  remind_of_former_resources(config, scan.histories);
   apply(config, std::move(scan.results));
+  if (has_new_checkpoint()) refresh();
+}
+
+bool DeviceJob::has_new_checkpoint() const {
+  return follows_checkpoint_ && identify_file(kubelet::checkpoint_path(directories_.plugins)) != scanned_checkpoint_;
+}
+
+void DeviceJob::remind_of_former_resources(const Config& config, const Histories& histories) {
+  for (const auto& resource : config) ever_offered_.insert(resource.name);
+  auto before = std::exchange(former_resources_, {});
+  for (const auto& [name, history] : histories) {
+    if (history.holdings.empty() || (!history.is_ours && !ever_offered_.contains(name)) ||
+        std::ranges::count(config, name, &ResourceConfig::name) > 0)
+      continue;
+    follows_checkpoint_ = true;
+    if (!history.is_forgotten) continue;
+    if (before.contains(name)) {
+      former_resources_.insert(before.extract(name));
+      continue;
+    }
+    log::info("{}: has left the config, and is registered for a moment so that its pods' containers can restart", name);
+    // So that this is the last time, if those pods have ended.
+    if (!pod_resources_.busy() && waiting_for_pods_.empty())
+      pod_resources_.list([](const Result<kubelet::PluginHoldings>& /*holdings*/) {});
+    former_resources_[name] = std::make_unique<FormerResource>(loop_, hub_, directories_.plugins, name);
+  }
 }
 
 // The kubelet tells nobody when a pod ends. It forgets such pods when it is asked for its pods' resources, and writes
@@ -184,6 +238,7 @@ void DeviceJob::apply(const Config& config, std::vector<Discovery> results) {
     if (!resource) resource = std::make_unique<OfferedResource>(loop_, hub_, directories_, config[i], on_allocated);
     if (!resource->is_dra()) resource->withhold(claimed_[config[i].name]);
     resource->set_closed(is_closed_);
+    resource->set_cdi_problem(cdi_problem_);
     resource->update(config[i], std::move(results[i]), now);
   }
   // Only now may a new resource register: a first list without its devices would fail pods that hold them.
@@ -201,6 +256,8 @@ void DeviceJob::reconcile_plugins() {
                                         std::string_view(resource->config().socket)})
       view.find(join_path(directories_.plugins, file));
   }
+  for (const auto& [name, resource] : former_resources_) resource->reconcile();
+  if (follows_checkpoint_) view.find(kubelet::checkpoint_path(directories_.plugins));
   plugin_directory_.follow(view.trail());
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/metrics.h"
+#include "devices/former_resource.h"
 #include "devices/history_keeper.h"
 #include "devices/offered_resource.h"
 #include "host/scanner.h"
@@ -29,6 +30,9 @@ class DeviceJob : Pinned {
   void configure(Config config);
   void refresh();
   void set_closed(bool is_closed);
+  // Why the runtime would start a container without its CDI devices; empty if it would not.
+  void set_cdi_problem(const std::string& problem);
+  bool needs_cdi() const;
   // Withdraws every resource for good. Their CDI files stay.
   void remove_all();
 
@@ -53,8 +57,10 @@ class DeviceJob : Pinned {
   void finish(const Config& config, Scan& scan);
   bool gives_other_ids(const Config& config, const Scan& scan) const;
   void apply(const Config& config, std::vector<Discovery> results);
+  void remind_of_former_resources(const Config& config, const Histories& histories);
   void ask_for_ended_pods();
   void watch_cdi_files();
+  bool has_new_checkpoint() const;
 
   EventLoop& loop_;
   kubelet::GrpcHub& hub_;
@@ -64,7 +70,13 @@ class DeviceJob : Pinned {
   std::map<std::string, Held> claimed_;
   bool is_closed_ = false;
   std::map<std::string, std::unique_ptr<OfferedResource>> resources_;
-  // Only the scanner's thread uses it.
+  std::string cdi_problem_;
+  std::set<std::string> ever_offered_;
+  std::map<std::string, std::unique_ptr<FormerResource>> former_resources_;  // Those that the kubelet has forgotten.
+  bool follows_checkpoint_ = false;
+  std::optional<FileIdentity> scanned_checkpoint_;
+  // Only the scanner's thread uses these two. The nodes are by resource, and last when their files cannot be written.
+  std::shared_ptr<std::map<std::string, HeldNodes>> held_nodes_ = std::make_shared<std::map<std::string, HeldNodes>>();
   std::shared_ptr<host::FunctionMemory> memory_ = std::make_shared<host::FunctionMemory>();
   std::shared_ptr<HistoryKeeper> histories_ = std::make_shared<HistoryKeeper>();
   std::set<std::string> warnings_;

@@ -7,6 +7,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "devices/held_nodes.h"
 #include "devices/inspection.h"
 #include "devices/selection.h"
 #include "devices/withholding.h"
@@ -41,6 +42,8 @@ class Collector {
     if (result_.devices.size() > max_devices_per_resource) return;
     auto hardware = std::make_shared<Hardware>(inspect(host_, resource_, selected, numa_node));
     hardware->id = share_id(selected, resource_.ids, 0);
+    hardware->has_global_id =
+        !selected.numbers_shares && (!selected.natural_id.empty() || resource_.ids == IdStyle::hash);
     if (!can_be_sent(*hardware)) {
       result_.notes.push_back(printable(selected.name) + " is left out: the kubelet takes only UTF-8 names");
       return;
@@ -67,13 +70,23 @@ class Collector {
   std::unordered_map<std::string, std::size_t> positions_;
 };
 
+std::map<std::string, std::string> find_missing_mounts(host::HostView& host, const Holdings& holdings) {
+  std::map<std::string, std::string> missing;
+  for (const auto& holding : holdings) {
+    for (const auto& path : holding.mount_sources) {
+      if (host.find(path)) continue;
+      for (const auto& id : holding.ids) missing.emplace(id, path);
+    }
+  }
+  return missing;
+}
+
 Discovery discover_resource(host::HostView& host, Selector& selector, const ResourceConfig& resource,
                             const History& history) {
-  const ResolvePath resolve = [&host](const std::string& path) {
+  IdKeeper ids(resource, history, [&host](const std::string& path) {
     const auto file = host.find(path);
     return file ? file->path : path;
-  };
-  IdKeeper ids(resource, history, resolve);
+  });
   Discovery result;
   Collector collector(host, resource, result);
   for (std::uint32_t unit = 0; unit < resource.units; ++unit) {
@@ -97,8 +110,9 @@ Discovery discover_resource(host::HostView& host, Selector& selector, const Reso
         fmt::format("only the first {} devices are offered: the kubelet takes no longer list", result.devices.size()));
   }
   result.record = ids.take_record();
-  result.waits_for_pods = ids.waits_for_pods();
-  withhold_files_in_use(resource, history.holdings, resolve, result);
+  result.held_nodes = next_held_nodes(host, history, result.devices);
+  result.missing_mounts = find_missing_mounts(host, history.holdings);
+  result.waits_for_pods = ids.waits_for_pods() || !result.missing_mounts.empty();
   return result;
 }
 
@@ -118,6 +132,7 @@ std::vector<Discovery> discover(host::HostView& host, const Config& config, cons
     const auto history = histories.find(resource.name);
     results.push_back(discover_resource(host, selector, resource, history == histories.end() ? none : history->second));
   }
+  withhold_devices_in_use(host, config, histories, results);
   return results;
 }
 

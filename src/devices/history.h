@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Holding {
   std::vector<std::string> ids{};
   Paths paths{};  // On the host.
   std::string holder{};
+  Paths mount_sources{};   // Those that the kubelet passes to the runtime at each start, which is not so with CDI.
+  bool is_recent = false;  // It is known only from our answer to the kubelet, which names no pod.
 
   void add_paths(const std::vector<kubelet::DeviceNode>& nodes, const std::vector<kubelet::Mount>& mounts);
   // Whether it has this file, or a file in this folder.
@@ -38,12 +41,24 @@ struct Holding {
 };
 using Holdings = std::vector<Holding>;
 
+// What a device's path led to while a pod held it. A container keeps the device number that it started with.
+struct HeldNode {
+  std::string holder{};
+  std::string path{};
+  std::string identity{};  // The device number, or for a stand-in the file that its link led to.
+  auto operator<=>(const HeldNode&) const = default;
+};
+using HeldNodes = std::set<HeldNode>;
+
 struct History {
   IdRecord record{};
   Holdings holdings{};
   bool has_all_holdings = true;
+  HeldNodes nodes{};
+  bool is_ours = false;       // An agent gave out what is held, and not another plugin.
+  bool is_forgotten = false;  // Pods hold its devices, and the kubelet knows no plugin for it.
 };
-using Histories = std::map<std::string, History>;  // By resource.
+using Histories = std::map<std::string, History>;  // By resource, also those that the config lacks.
 
 // The kubelet knows which devices are taken by these IDs alone, so how they are made must never change.
 std::string make_id(IdStyle style, const std::string& name, const std::string& hash_input, std::uint32_t share);

@@ -29,7 +29,7 @@ bool HistoryKeeper::set_claims(const std::map<std::string, Holdings>& claims) {
 }
 
 void HistoryKeeper::note_allocation(const std::string& resource, const Devices& given, Time now) {
-  Holding holding{.holder = "a pod that has just been admitted"};
+  Holding holding{.holder = "a pod that has just been admitted", .is_recent = true};
   for (const auto& [id, hardware] : given) {
     holding.ids.push_back(id);
     std::ranges::copy(hardware->configured_paths(), std::back_inserter(holding.paths));

@@ -28,6 +28,11 @@ void mark_unhealthy(std::shared_ptr<const Hardware>& hardware, std::string probl
   hardware = std::move(marked);
 }
 
+bool goes_through_cdi(const ResourceConfig& resource, const Hardware& hardware) {
+  return !hardware.edits.cdi_devices.empty() || resource.api == Api::dra ||
+         (resource.cdi && cdi_part(hardware) != kubelet::ContainerEdits());
+}
+
 void log_changes(const std::string& resource, const Devices& before, const Devices& after) {
   auto changes = describe_changes(before, after);
   if (changes.empty() && before.size() == after.size()) return;
@@ -55,12 +60,20 @@ OfferedResource::OfferedResource(EventLoop& loop, kubelet::GrpcHub& hub, const D
       cdi_file_(directories.cdi, config_.name),
       cdi_retry_(loop, [this] { publish(); }),
       device_info_(directories.device_info, config_.name) {
-  if (!is_dra()) start_plugin();
+  start_or_stop_plugin();
 }
 
-void OfferedResource::start_plugin() {
-  plugin_ = std::make_unique<kubelet::DevicePlugin>(
-      loop_, hub_, kubelet::DevicePlugin::Names{config_.name, plugin_directory_, config_.socket}, *this);
+// Five minutes after a plugin has gone the kubelet forgets it, and then restarts no container that has its devices.
+// And only a plugin's list makes it write which pods have ended.
+void OfferedResource::start_or_stop_plugin() {
+  if (is_dra() && (!withheld_ || withheld_->empty()) && !waits_for_other_resource_) {
+    plugin_.reset();
+    return;
+  }
+  if (!plugin_)
+    plugin_ = std::make_unique<kubelet::DevicePlugin>(
+        loop_, hub_, kubelet::DevicePlugin::Names{config_.name, plugin_directory_, config_.socket}, *this);
+  plugin_->set_checks_starts(!missing_mounts_.empty());
 }
 
 void OfferedResource::update(const ResourceConfig& config, Discovery discovery, Time now) {
@@ -69,6 +82,9 @@ void OfferedResource::update(const ResourceConfig& config, Discovery discovery, 
       config.cdi != config_.cdi)
     inventory_ = {};
   config_ = config;
+  waits_for_other_resource_ = discovery.waits_for_other_resource;
+  missing_mounts_ = std::move(discovery.missing_mounts);
+  start_or_stop_plugin();
   inventory_ = next_inventory(inventory_, std::move(discovery.devices), now);
   device_info_.sync(inventory_.devices);
   publish();
@@ -88,11 +104,13 @@ void OfferedResource::set_closed(bool is_closed) {
   if (std::exchange(is_closed_, is_closed) != is_closed) publish();
 }
 
+void OfferedResource::set_cdi_problem(const std::string& problem) {
+  if (std::exchange(cdi_problem_, problem) != problem) publish();
+}
+
 void OfferedResource::withhold(const Held& held) {
   if (std::exchange(withheld_, held).value_or(Held()) == held) return;
-  // Five minutes after a plugin has gone the kubelet forgets it, and then restarts no container that has its devices.
-  if (is_dra() && held.empty()) plugin_.reset();
-  if (is_dra() && !held.empty() && !plugin_) start_plugin();
+  start_or_stop_plugin();
   publish();
 }
 
@@ -127,6 +145,7 @@ void OfferedResource::publish() {
       mark_unhealthy(hardware, fmt::format("a pod still holds it through {} ({})",
                                            is_dra() ? "the device plugin" : "DRA", withheld_->at(id)));
     }
+    if (!cdi_problem_.empty() && goes_through_cdi(config_, *hardware)) mark_unhealthy(hardware, cdi_problem_);
     if (is_closed_) mark_unhealthy(hardware, "`nodesteward cleanup` has closed it to new pods");
     if (!is_dra()) list.push_back({id, hardware->healthy(), hardware->numa_node});
   }
@@ -161,6 +180,15 @@ void OfferedResource::note_allocation(const kubelet::DeviceIds& ids) {
 
 kubelet::DeviceIds OfferedResource::prefer(const kubelet::Preference& preference) const {
   return devices::prefer(listed_, preference);
+}
+
+// containerd would make an empty folder on the host in its place, and start the container with that.
+Result<> OfferedResource::check_start(const kubelet::DeviceIds& ids) const {
+  for (const auto& id : ids) {
+    if (const auto missing = missing_mounts_.find(id); missing != missing_mounts_.end())
+      return failure(missing->second + " is missing on the node; put it back, or create the pod again");
+  }
+  return {};
 }
 
 api::ResourceReport OfferedResource::report() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,6 +32,8 @@ class OfferedResource final : public kubelet::DeviceBackend {
   void withdraw();
   // While it is closed every device is listed as unhealthy, so pods keep theirs and no other gets one.
   void set_closed(bool is_closed);
+  // While there is one, the devices that reach a container through CDI are listed as unhealthy.
+  void set_cdi_problem(const std::string& problem);
   void remove_device_info() { device_info_.remove(); }
 
   // Those that pods hold through the other API are listed as unhealthy.
@@ -45,7 +48,7 @@ class OfferedResource final : public kubelet::DeviceBackend {
   const ResourceConfig& config() const { return config_; }
   const Devices& devices() const { return listed_; }
   bool is_dra() const { return config_.api == Api::dra; }
-  // A resource of DRA has one only while pods hold devices through it, and lists nothing there.
+  // A resource of DRA has one only while pods hold its devices through a device plugin, and lists nothing there.
   kubelet::DevicePlugin* plugin() const { return plugin_.get(); }
   api::ResourceReport report() const;
   void write_metrics(Metrics& metrics) const;
@@ -54,8 +57,9 @@ class OfferedResource final : public kubelet::DeviceBackend {
   void before_registering() override { publish(); }
   Result<kubelet::ContainerEdits> allocate(const kubelet::DeviceIds& ids) override;
   kubelet::DeviceIds prefer(const kubelet::Preference& preference) const override;
+  Result<> check_start(const kubelet::DeviceIds& ids) const override;
 
-  void start_plugin();
+  void start_or_stop_plugin();
   void publish();
   Devices sync_cdi_file();
 
@@ -72,6 +76,9 @@ class OfferedResource final : public kubelet::DeviceBackend {
   DeviceInfoFiles device_info_;
   std::optional<Held> withheld_;
   bool is_closed_ = false;
+  bool waits_for_other_resource_ = false;
+  std::string cdi_problem_;
+  std::map<std::string, std::string> missing_mounts_;  // As in Discovery.
   Time created_ = Clock::now();
   std::unique_ptr<kubelet::DevicePlugin> plugin_;
   std::uint64_t allocations_ = 0;

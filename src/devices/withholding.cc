@@ -6,85 +6,184 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "devices/held_nodes.h"
 
 namespace nodesteward::devices {
 namespace {
 
-// Whether the config gives this file to one device only. A PCI or CDI device needs no look: its ID never changes.
-bool is_for_one_device(const ResourceConfig& resource, const std::string& path) {
+// Whether the config gives this file to one device only. Of the nodes that come with a USB or PCI device, its own are
+// numbered, and those that all share, such as /dev/vfio/vfio, are not.
+bool is_for_one_device(const ResourceConfig& resource, const Hardware& hardware, const std::string& path) {
   std::size_t uses = 0;
   for (const auto& group : resource.groups) {
     for (const auto& selector : group.paths) {
       if (selects(selector, path)) uses += group.paths.size() == 1 ? 1 : selector.limit;
     }
   }
-  return uses == 1 || (uses == 0 && path.starts_with("/dev/bus/usb/"));
+  if (uses > 0) return uses == 1;
+  return std::ranges::count(hardware.configured_nodes(), path, &kubelet::DeviceNode::host_path) > 0 &&
+         is_digit(path.back());
 }
 
-// The files that a holder has, and that none of its IDs stands for now.
-struct StrayFiles {
-  Holding holding;
+// What a holder has, and none of its IDs stands for now.
+struct Stray {
+  std::string resource;
+  Holding holding;  // With those files alone.
   bool has_unlisted_id = false;
 };
 
-std::vector<StrayFiles> find_stray_files(const Holdings& holdings, const Devices& devices) {
-  std::unordered_map<std::string_view, const Hardware*> listed;
-  for (const auto& device : devices) listed.emplace(device.id, device.hardware.get());
-  std::vector<StrayFiles> strays;
-  for (const auto& holding : holdings) {
-    StrayFiles stray{holding};
-    Holding now;
-    for (const auto& id : holding.ids) {
-      const auto found = listed.find(id);
-      stray.has_unlisted_id |= found == listed.end();
-      if (found == listed.end()) continue;
-      now.add_paths(found->second->edits.nodes, found->second->edits.mounts);
-      now.add_paths(found->second->unresolved_nodes, {});
+struct StrayId {
+  std::string resource;
+  std::string holder;
+};
+
+// A node whose path no longer leads to what its holder may have.
+struct StrayNode {
+  std::string resource;
+  HeldNode node;
+};
+
+// Who can reach one piece of hardware.
+struct Rivals {
+  std::set<std::pair<std::string, std::string>> ids{};  // With their resources. A stray node counts as its holder.
+  std::string problem{};
+};
+
+class Withholder {
+ public:
+  explicit Withholder(host::HostView& host) : host_(host) {}
+
+  // Another plugin's files do not count: we cannot tell which of them it shares.
+  void add_holdings(const std::string& resource, const Holdings& holdings, const Devices& devices, bool is_ours) {
+    if (holdings.empty()) return;
+    std::unordered_map<std::string_view, const Hardware*> listed;
+    for (const auto& device : devices) listed.emplace(device.id, device.hardware.get());
+    for (const auto& holding : holdings) {
+      Stray stray{resource, holding};
+      Holding now;
+      for (const auto& id : holding.ids) {
+        holders_[resource].emplace(id, holding.holder);
+        if (const auto found = listed.find(id); found != listed.end()) {
+          now.add_paths(found->second->edits.nodes, found->second->edits.mounts);
+          now.add_paths(found->second->unresolved_nodes, {});
+        } else {
+          stray.has_unlisted_id = true;
+          ids_.emplace(id, StrayId{resource, holding.holder});
+        }
+      }
+      const std::set<std::string> explained(now.paths.begin(), now.paths.end());
+      std::erase_if(stray.holding.paths, [&](const std::string& path) { return explained.contains(path); });
+      if (is_ours && !stray.holding.paths.empty()) files_.push_back(std::move(stray));
     }
-    const std::set<std::string> explained(now.paths.begin(), now.paths.end());
-    std::erase_if(stray.holding.paths, [&](const std::string& path) { return explained.contains(path); });
-    if (!stray.holding.paths.empty()) strays.push_back(std::move(stray));
   }
-  return strays;
-}
+
+  void add_nodes(const std::string& resource, const HeldNodes& nodes) {
+    for (const auto& node : nodes) {
+      if (identify_node(host_, node.path) != node.identity) nodes_.push_back({resource, node});
+    }
+  }
+
+  void withhold(const ResourceConfig& resource, Discovery& discovery) {
+    if (files_.empty() && ids_.empty() && nodes_.empty()) return;
+    const auto& held = holders_[resource.name];
+    std::map<std::string, std::vector<Device*>> shares_by_hardware;
+    for (auto& device : discovery.devices) shares_by_hardware[device.hardware->id].push_back(&device);
+
+    for (auto& [hardware_id, shares] : shares_by_hardware) {
+      const auto hardware = shares.front()->hardware;
+      if (!hardware->healthy()) continue;
+      Rivals rivals;
+      find_by_id(shares, rivals);
+      find_by_file(resource, *hardware, rivals);
+      find_by_node(resource.name, shares, rivals);
+      if (rivals.ids.empty()) continue;
+      discovery.waits_for_pods = true;
+      discovery.waits_for_other_resource |=
+          std::ranges::any_of(rivals.ids, [&](const auto& rival) { return rival.first != resource.name; });
+      // A restarted kubelet may reject a pod whose own share is unhealthy, so the free shares go first.
+      std::ranges::reverse(shares);
+      std::ranges::stable_partition(shares, [&](const Device* share) { return !held.contains(share->id); });
+      if (rivals.ids.size() < shares.size()) {
+        shares.resize(rivals.ids.size());
+        discovery.notes.push_back(fmt::format("{} has {} fewer on offer: {}", hardware->name,
+                                              plural(shares.size(), "share"), rivals.problem));
+      }
+      auto marked = std::make_shared<Hardware>(*hardware);
+      marked->problem = rivals.problem;
+      for (auto* share : shares) share->hardware = marked;
+    }
+  }
+
+ private:
+  // This also finds the pods of a plugin that we have replaced under another domain.
+  void find_by_id(const std::vector<Device*>& shares, Rivals& rivals) const {
+    if (!shares.front()->hardware->has_global_id) return;
+    for (const auto* share : shares) {
+      for (auto [stray, end] = ids_.equal_range(share->id); stray != end; ++stray) {
+        rivals.ids.emplace(stray->second.resource, share->id);
+        rivals.problem = fmt::format("{} still holds it as {}", stray->second.holder, stray->second.resource);
+      }
+    }
+  }
+
+  void find_by_file(const ResourceConfig& resource, const Hardware& hardware, Rivals& rivals) const {
+    if (files_.empty()) return;
+    for (const auto& path : hardware.configured_paths()) {
+      const auto file = host_.find(path);
+      for (const auto& [owner, holding, has_unlisted_id] : files_) {
+        const bool has_it =
+            std::ranges::count(holding.paths, path) > 0 || (has_unlisted_id && file && holding.reaches(file->path));
+        if (!has_it || !is_for_one_device(resource, hardware, path)) continue;
+        for (const auto& id : holding.ids) rivals.ids.emplace(owner, id);
+        rivals.problem = fmt::format("{} still holds {} {}", holding.holder, path,
+                                     owner == resource.name ? "under another ID" : "as " + owner);
+      }
+    }
+  }
+
+  void find_by_node(const std::string& resource, const std::vector<Device*>& shares, Rivals& rivals) {
+    if (nodes_.empty()) return;
+    std::set<std::string> own_holders;
+    for (const auto* share : shares) {
+      for (auto [held, end] = holders_[resource].equal_range(share->id); held != end; ++held)
+        own_holders.insert(held->second);
+    }
+    for (const auto& node : shares.front()->hardware->configured_nodes()) {
+      auto identity = identify_node(host_, node.host_path);
+      if (identity.empty()) identity = node.host_path;
+      for (const auto& [owner, held] : nodes_) {
+        if (held.identity != identity || own_holders.contains(held.holder)) continue;
+        rivals.ids.emplace(owner, held.holder);
+        rivals.problem = fmt::format("{} can still reach it: {} has the device number that {} had", held.holder,
+                                     node.host_path, held.path);
+      }
+    }
+  }
+
+  host::HostView& host_;
+  std::map<std::string, std::multimap<std::string, std::string>> holders_;  // By resource and ID.
+  std::multimap<std::string, StrayId> ids_;
+  std::vector<Stray> files_;
+  std::vector<StrayNode> nodes_;
+};
 
 }  // namespace
 
-void withhold_files_in_use(const ResourceConfig& resource, const Holdings& holdings, const ResolvePath& resolve,
-                           Discovery& discovery) {
-  if (holdings.empty()) return;
-  const auto strays = find_stray_files(holdings, discovery.devices);
-  if (strays.empty()) return;
-  std::set<std::string> held_ids;
-  for (const auto& holding : holdings) held_ids.insert(holding.ids.begin(), holding.ids.end());
-  std::map<std::string, std::vector<Device*>> shares_by_hardware;
-  for (auto& device : discovery.devices) shares_by_hardware[device.hardware->id].push_back(&device);
-
-  for (auto& [hardware_id, shares] : shares_by_hardware) {
-    auto marked = std::make_shared<Hardware>(*shares.front()->hardware);
-    if (!marked->healthy()) continue;
-    std::set<std::string> other_ids;
-    for (const auto& path : marked->configured_paths()) {
-      const auto target = resolve(path);
-      for (const auto& [holding, has_unlisted_id] : strays) {
-        const bool has_it = std::ranges::count(holding.paths, path) > 0 || (has_unlisted_id && holding.reaches(target));
-        if (!has_it || !is_for_one_device(resource, path)) continue;
-        other_ids.insert(holding.ids.begin(), holding.ids.end());
-        marked->problem = fmt::format("{} still holds {} under another ID", holding.holder, path);
-      }
+void withhold_devices_in_use(host::HostView& host, const Config& config, const Histories& histories,
+                             std::vector<Discovery>& results) {
+  Withholder withholder(host);
+  for (const auto& [name, history] : histories) {
+    const auto configured = std::ranges::find(config, name, &ResourceConfig::name);
+    if (configured == config.end()) {
+      withholder.add_holdings(name, history.holdings, {}, history.is_ours);
+      withholder.add_nodes(name, next_held_nodes(host, history, {}));
+    } else {
+      const auto& result = results[static_cast<std::size_t>(configured - config.begin())];
+      withholder.add_holdings(name, history.holdings, result.devices, true);
+      withholder.add_nodes(name, result.held_nodes);
     }
-    if (other_ids.empty()) continue;
-    discovery.waits_for_pods = true;
-    // A restarted kubelet may reject a pod whose own share is unhealthy, so the free shares go first.
-    std::ranges::reverse(shares);
-    std::ranges::stable_partition(shares, [&](const Device* share) { return !held_ids.contains(share->id); });
-    if (other_ids.size() < shares.size()) {
-      shares.resize(other_ids.size());
-      discovery.notes.push_back(
-          fmt::format("{} has {} fewer on offer: {}", marked->name, plural(shares.size(), "share"), marked->problem));
-    }
-    for (auto* share : shares) share->hardware = marked;
   }
+  for (std::size_t i = 0; i < config.size(); ++i) withholder.withhold(config[i], results[i]);
 }
 
 }  // namespace nodesteward::devices

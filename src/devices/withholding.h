@@ -1,13 +1,16 @@
-// Decide: keeps from the kubelet a device whose file a pod holds under another ID, as after an edit of the config.
+// Keeps from the kubelet a device that a pod can reach without holding its ID: after an edit of the config, under
+// another resource's name, or by a device number that has passed to it.
 #pragma once
 
+#include <vector>
+
 #include "devices/discovery.h"
-#include "devices/id_keeper.h"
 
 namespace nodesteward::devices {
 
-// Marks one share of such a device unhealthy for each of those IDs. Files that the config shares are no reason for it.
-void withhold_files_in_use(const ResourceConfig& resource, const Holdings& holdings, const ResolvePath& resolve,
-                           Discovery& discovery);
+// Marks one share of such a device unhealthy for each way in. Files that the config shares are no reason for it.
+// `results` has one entry for each resource of the config.
+void withhold_devices_in_use(host::HostView& host, const Config& config, const Histories& histories,
+                             std::vector<Discovery>& results);
 
 }  // namespace nodesteward::devices

@@ -14,6 +14,8 @@ namespace {
 // The kubelet keeps the ContainerAllocateResponse as it came.
 void add_response(const std::string& response, Allocation& allocation) {
   for (api::Fields field{api::Value(response)}; field.next();) {
+    if (field.is(1, "envs")) allocation.variables.push_back(field.at(1, "key").text());
+    if (field.is(2, "mounts")) allocation.mount_sources.push_back(field.at(2, "host_path").text());
     if (field.is(2, "mounts") || field.is(3, "devices"))
       allocation.host_paths.push_back(field.at(2, "host_path").text());
     if (field.is(5, "cdi_devices")) allocation.cdi_devices.push_back(field.at(1, "name").text());
@@ -32,6 +34,7 @@ Result<std::vector<Allocation>> decode_allocations(std::string_view text) {
       if (!entry["ResourceName"] || !entry.whole("DeviceIDs"))
         return failure("an entry lacks its ResourceName or DeviceIDs");
       Allocation allocation{entry["ResourceName"].text(), "the pod with the UID " + entry["PodUID"].text()};
+      allocation.is_registered = data["RegisteredDevices"].whole(allocation.resource) != nullptr;
       // By NUMA node.
       for (const auto& by_node : entry.list("DeviceIDs")) {
         for (api::Fields id(by_node); id.next();) allocation.ids.push_back(id.text());
@@ -64,9 +67,13 @@ Result<PluginHoldings> read_checkpoint(const std::string& plugin_directory) {
   return holders_by_id(read_allocations(plugin_directory));
 }
 
+std::string checkpoint_path(const std::string& plugin_directory) {
+  return join_path(plugin_directory, "kubelet_internal_checkpoint");
+}
+
 Result<std::vector<Allocation>> read_allocations(const std::string& plugin_directory) {
   constexpr std::size_t max_checkpoint_bytes = std::size_t{64} * 1024 * 1024;
-  const auto path = join_path(plugin_directory, "kubelet_internal_checkpoint");
+  const auto path = checkpoint_path(plugin_directory);
   const auto text = read_file(path, max_checkpoint_bytes);
   if (!text && text.error().system_code == ENOENT) return std::vector<Allocation>();
   if (!text) return std::unexpected(text.error());

@@ -20,7 +20,11 @@ struct Allocation {
   std::vector<std::string> ids{};
   std::vector<std::string> host_paths{};
   std::vector<std::string> cdi_devices{};
+  std::vector<std::string> mount_sources{};  // They are among `host_paths` too.
+  std::vector<std::string> variables{};      // Their names.
+  bool is_registered = false;                // The kubelet forgets a resource five minutes after its plugin has gone.
 };
+std::string checkpoint_path(const std::string& plugin_directory);
 Result<std::vector<Allocation>> read_allocations(const std::string& plugin_directory);
 
 }  // namespace nodesteward::kubelet

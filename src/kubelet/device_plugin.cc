@@ -67,6 +67,10 @@ void DevicePlugin::start_registration() {
   }
   // Also while the kubelet is down: after a reboot its containers need their CDI files before it needs us.
   backend_.before_registering();
+  send_registration();
+}
+
+void DevicePlugin::send_registration() {
   auto connection = connect_unix(kubelet_path_);
   if (!connection) {
     start_over("the kubelet is not up: " + connection.error().message, backoff_.next());
@@ -120,6 +124,17 @@ void DevicePlugin::repeat_list() {
   for (const auto& stream : streams_) stream->send(list_);
 }
 
+// The kubelet reads the options only at a registration. The old stream stays open, since its end would make every
+// device unhealthy for a moment.
+void DevicePlugin::set_checks_starts(bool checks_starts) {
+  if (std::exchange(checks_starts_, checks_starts) == checks_starts || phase_ == Phase::waiting) return;
+  if (phase_ == Phase::serving && streams_.size() + 1 < max_streams) {
+    send_registration();
+  } else {
+    start_over("its options changed", 0ms);
+  }
+}
+
 void DevicePlugin::handle(const std::shared_ptr<IncomingCall>& call) {
   if (call->method() == method::list_and_watch) {
     open_stream(call);
@@ -128,9 +143,9 @@ void DevicePlugin::handle(const std::shared_ptr<IncomingCall>& call) {
   } else if (call->method() == method::get_preferred) {
     answer_preferences(*call);
   } else if (call->method() == method::get_options) {
-    call->send(encode_options());
+    call->send(encode_options(checks_starts_));
   } else if (call->method() == method::pre_start) {
-    call->send("");
+    answer_pre_start(*call);
   } else {
     call->finish(RpcCode::unimplemented, "unknown method");
   }
@@ -178,6 +193,14 @@ void DevicePlugin::answer_allocate(IncomingCall& call) {
     allocations.push_back(std::move(*edits));
   }
   call.send(encode_allocation(allocations));
+}
+
+void DevicePlugin::answer_pre_start(IncomingCall& call) const {
+  if (const auto ready = backend_.check_start(decode_pre_start(call.request()).value_or(DeviceIds())); !ready) {
+    call.finish(RpcCode::unavailable, fmt::format("{}: {}", names_.resource, ready.error().message));
+  } else {
+    call.send("");
+  }
 }
 
 void DevicePlugin::answer_preferences(IncomingCall& call) const {

@@ -30,6 +30,8 @@ class DeviceBackend : Pinned {
   // An error fails the pod for good.
   virtual Result<ContainerEdits> allocate(const DeviceIds& ids) = 0;
   virtual DeviceIds prefer(const Preference& preference) const = 0;
+  // An error keeps the container from starting, and the kubelet tries again.
+  virtual Result<> check_start(const DeviceIds& /*ids*/) const { return {}; }
 };
 
 class DevicePlugin : Pinned {
@@ -51,6 +53,9 @@ class DevicePlugin : Pinned {
 
   void repeat_list();
 
+  // Whether the kubelet is to ask before it starts each container. While it must, none starts without us.
+  void set_checks_starts(bool checks_starts);
+
   bool owns_resource() const { return socket_.locked(); }
   bool serving() const { return phase_ == Phase::serving; }
   const std::string& waiting_for() const { return waiting_for_; }
@@ -60,12 +65,14 @@ class DevicePlugin : Pinned {
   enum class Phase { waiting, registering, serving };
 
   void start_registration();
+  void send_registration();
   void start_over(const std::string& reason, Duration delay);
   void on_timer();
   void handle(const std::shared_ptr<IncomingCall>& call);
   void open_stream(const std::shared_ptr<IncomingCall>& call);
   void answer_allocate(IncomingCall& call);
   void answer_preferences(IncomingCall& call) const;
+  void answer_pre_start(IncomingCall& call) const;
   bool end_streams();
 
   EventLoop& loop_;
@@ -85,6 +92,7 @@ class DevicePlugin : Pinned {
   std::optional<OutgoingCall> register_call_;
   std::vector<std::shared_ptr<IncomingCall>> streams_;
   std::string list_;
+  bool checks_starts_ = false;
   std::uint64_t registrations_ = 0;
 };
 

@@ -47,7 +47,17 @@ std::string encode_registration(const std::string& resource, const std::string& 
   return registration.SerializeAsString();
 }
 
-std::string encode_options() { return our_options().SerializeAsString(); }
+std::string encode_options(bool wants_pre_start) {
+  auto options = our_options();
+  options.set_wants_pre_start(wants_pre_start);
+  return options.SerializeAsString();
+}
+
+std::optional<DeviceIds> decode_pre_start(const std::string& request) {
+  proto::DevicesByContainer::Container message;
+  if (!message.ParseFromString(request)) return std::nullopt;
+  return DeviceIds(message.ids().begin(), message.ids().end());
+}
 
 std::string encode_device_list(std::span<const ListedDevice> devices) {
   // Messages that are joined end to end read as one, so a long list never has to be in memory as objects.

@@ -40,7 +40,8 @@ inline constexpr std::size_t max_list_bytes = std::size_t{4} * 1024 * 1024;
 inline constexpr std::size_t list_bytes_per_device = 32;
 
 std::string encode_registration(const std::string& resource, const std::string& socket_name);
-std::string encode_options();
+std::string encode_options(bool wants_pre_start);
+std::optional<DeviceIds> decode_pre_start(const std::string& request);
 std::string encode_device_list(std::span<const ListedDevice> devices);
 
 // Each of these has one entry for each container.
