@@ -83,7 +83,8 @@ class Agent : Pinned {
     configure(std::move(config));
     if (!client_) return;
     const Component::Scope scope(Component::named("node-report"));
-    reporter_.emplace(*client_, NodeReporter::Options{node_name_, options.host_root, options.report_interval},
+    const auto on_setup = [this](const api::HostFacts& setup) { driver_.set_host_setup(setup); };
+    reporter_.emplace(*client_, NodeReporter::Options{node_name_, options.host_root, options.report_interval, on_setup},
                       [this](api::NodeStatusReport& report) { fill_in(report); });
     cleanup_.emplace(*client_, node_name_, [this] { on_cleanup_order(); });
   }

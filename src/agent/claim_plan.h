@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "api/claim_profile.h"
 #include "api/claim_users.h"
 #include "devices/config.h"
 #include "devices/device.h"
@@ -41,6 +42,7 @@ struct PreparedClaim {
   // Every container has the whole claim, so the variables of a resource list the devices of all its requests.
   bool joins_variables = false;
   std::vector<Grant> grants{};
+  std::vector<api::NetworkNeed> networks{};  // Those of its profile that use a link of the node.
 
   kubelet::CdiDevices cdi_devices() const;
   std::vector<kubelet::PreparedDevice> answer() const;
@@ -65,6 +67,7 @@ struct NodeStock {
   std::span<const network::Library> libraries;
   api::NodeFacts facts;
   std::map<std::string, devices::Held> held;  // By prepared claims.
+  std::string cdi_problem{};                  // Why the runtime would pass over a claim's CDI devices.
 };
 
 struct ClaimPlan {

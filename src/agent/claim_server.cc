@@ -7,7 +7,9 @@
 #include "api/pod.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "network/libraries.h"
+#include "placement/link_conflicts.h"
 
 namespace nodesteward::agent {
 namespace {
@@ -94,6 +96,15 @@ Result<ClaimPlan> ClaimServer::prepare_one(const api::ResourceClaim& claim, cons
   }
   auto plan = plan_claim(claim, pod, revision ? revision->networks : std::span<const api::NetworkNeed>(), stock);
   if (!plan) return plan;
+  if (!stock.cdi_problem.empty() && !plan->prepared.cdi_devices().empty()) return failure(stock.cdi_problem);
+  if (revision) {
+    // The scheduler may have placed both pods before it heard of the first.
+    placement::Verdict verdict(true);
+    placement::check_links_in_use(revision->networks, store_.networks_in_use(), stock.facts, verdict);
+    if (verdict.fit() == placement::Fit::no)
+      return failure(join(verdict.reasons(), "; ") + ". Wait for that pod to end, or create this one again");
+    plan->prepared.networks = placement::as_in_use(revision->networks);
+  }
   if (const auto saved = store_.save(plan->prepared); !saved) return std::unexpected(saved.error());
   for (const auto& grant : plan->prepared.grants) sources_.on_granted(grant);
   gone_since_.erase(claim.meta.uid);
@@ -190,6 +201,17 @@ void ClaimServer::forget_in_time(const kubelet::ClaimRef& claim) {
   next_sweep_.start(jittered(sweep_retry));
 }
 
+// A record lacks them if 0.1.0 wrote it, or if the claim was prepared before the profiles were listed.
+void ClaimServer::add_networks(PreparedClaim prepared, const api::ResourceClaim& claim) {
+  const auto revision = sources_.revision_of(claim);
+  if (!revision || !prepared.networks.empty()) return;
+  prepared.networks = placement::as_in_use(revision->networks);
+  if (prepared.networks.empty()) return;
+  if (const auto saved = store_.save(prepared); !saved)
+    log::warn("claim {}: {}", prepared.claim.key(), saved.error().message);
+  sources_.on_change();
+}
+
 void ClaimServer::forget_deleted_claims() {
   std::vector<kubelet::ClaimRef> claims;
   for (const auto& [uid, prepared] : store_.claims()) claims.push_back(prepared.claim);
@@ -206,6 +228,7 @@ void ClaimServer::forget_deleted_claims() {
                        forget_in_time(entry.wanted);
                      } else if (entry.claim) {
                        gone_since_.erase(entry.wanted.uid);
+                       add_networks(stored->second, *entry.claim);
                      }
                    }
                  });

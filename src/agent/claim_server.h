@@ -44,6 +44,7 @@ class ClaimServer : Pinned {
                            const std::function<void(const kubelet::PrepareResults&)>& done);
   std::unexpected<Error> refuse(const kubelet::ClaimRef& claim, const Error& error);
   PreparedClaim refreshed(PreparedClaim claim, const NodeStock& stock);
+  void add_networks(PreparedClaim prepared, const api::ResourceClaim& claim);
   void forget_in_time(const kubelet::ClaimRef& claim);
   Refusals prepare_new(const std::vector<FetchedClaim>& claims);
   Result<ClaimPlan> prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod);

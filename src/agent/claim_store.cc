@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -103,6 +104,16 @@ std::map<std::string, devices::Holdings> ClaimStore::holdings() const {
     }
   }
   return by_resource;
+}
+
+std::vector<api::NetworkNeed> ClaimStore::networks_in_use() const {
+  std::vector<api::NetworkNeed> networks;
+  for (const auto& [uid, prepared] : claims_) {
+    for (const auto& need : prepared.networks) {
+      if (std::ranges::count(networks, need) == 0) networks.push_back(need);
+    }
+  }
+  return networks;
 }
 
 Result<> ClaimStore::write_cdi_file(const PreparedClaim& claim) const {

@@ -33,6 +33,7 @@ class ClaimStore : Pinned {
   const std::map<std::string, PreparedClaim>& claims() const { return claims_; }  // By UID.
   std::map<std::string, devices::Held> held_devices() const;
   std::map<std::string, devices::Holdings> holdings() const;
+  std::vector<api::NetworkNeed> networks_in_use() const;
 
   Result<> save(const PreparedClaim& claim);
   Result<> remove(const std::string& uid);

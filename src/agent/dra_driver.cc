@@ -68,6 +68,21 @@ void DraDriver::on_network_scanned() {
   update_soon();
 }
 
+void DraDriver::set_host_setup(const api::HostFacts& setup) {
+  host_setup_ = setup;
+  update_soon();
+}
+
+// Only what is certain counts, since this stops pods: containerd 1 has CDI off unless its config turns it on.
+std::string DraDriver::cdi_problem() const {
+  const auto node = node_ ? node_->find(options_.node_name) : nullptr;
+  if (!node || !node->runtime_version.starts_with("containerd://1.") || host_setup_.runtime_config.empty() ||
+      host_setup_.cdi == "on")
+    return "";
+  return fmt::format("CDI is off in containerd: set enable_cdi = true in {}, and restart containerd",
+                     host_setup_.runtime_config);
+}
+
 void DraDriver::on_serving() {
   store_.take_over();
   server_.refresh();
@@ -98,6 +113,11 @@ void DraDriver::wake_up() {
   plugin_.emplace(loop_, hub_, join_path(options_.kubelet_directory, kubelet::registry_directory_name), *this);
   if (options_.client == nullptr) return;
   slices_.emplace(*options_.client, options_.node_name, on_change_);
+  watch_node();
+}
+
+void DraDriver::watch_node() {
+  if (node_ || options_.client == nullptr) return;
   node_
       .emplace(
           *options_.client, kube::Follow::changes, [this] { update_soon(); }, "metadata.name=" + options_.node_name)
@@ -109,6 +129,8 @@ void DraDriver::update() {
   if (!devices_.has_scanned() || (options_.client != nullptr && !options_.network->has_scanned())) return;
   if (history_ && profiles_ && profiles_->synced()) history_->note(profiles_->size() > 0);
   if (!plugin_ && is_needed()) wake_up();
+  if (devices_.needs_cdi()) watch_node();
+  devices_.set_cdi_problem(cdi_problem());
   // The kubelet then removes our slices.
   if (options_.client == nullptr && !is_needed()) plugin_.reset();
   if (plugin_ && slices_ && node_ && profiles_) {
@@ -149,7 +171,7 @@ void DraDriver::update_slots(WantedPools& pools, const api::Node& node) {
           return device.hardware->healthy() && !taken.contains(device.id);
         });
   }
-  const auto flags = plan_slot_flags(profiles_->all(), node, facts);
+  const auto flags = plan_slot_flags(profiles_->all(), node, facts, store_.networks_in_use());
   fitting_profiles_ = flags.fitting_profiles;
   const bool is_used = !is_closed_ && (profiles_->size() > 0 || !options_.network->libraries().empty());
   const auto keeps_slice = is_closed_ || !history_ ? std::optional(false) : history_->had_profiles();
@@ -213,6 +235,7 @@ NodeStock DraDriver::stock() const {
   for (const auto& [name, resource] : devices_.resources())
     stock.resources.push_back({&resource->config(), &resource->devices(), resource->withheld().has_value()});
   if (options_.network != nullptr) stock.libraries = options_.network->libraries();
+  stock.cdi_problem = cdi_problem();
   return stock;
 }
 

@@ -31,6 +31,7 @@ class DraDriver final : public kubelet::DraBackend {
 
   void on_devices_scanned();
   void on_network_scanned();
+  void set_host_setup(const api::HostFacts& setup);
 
   // While it is closed it publishes no slot.
   void set_closed(bool is_closed) { is_closed_ = is_closed; }
@@ -58,6 +59,8 @@ class DraDriver final : public kubelet::DraBackend {
   void update();
   bool is_needed() const;
   void wake_up();
+  void watch_node();
+  std::string cdi_problem() const;
   void update_device_pools(WantedPools& pools);
   void update_slots(WantedPools& pools, const api::Node& node);
   api::NodeFacts host_facts() const;
@@ -82,6 +85,7 @@ class DraDriver final : public kubelet::DraBackend {
   std::optional<kubelet::DraPlugin> plugin_;
   bool devices_changed_ = true;
   bool is_closed_ = false;
+  api::HostFacts host_setup_;
   std::optional<std::pair<std::string, std::int64_t>> slots_;  // Their flags and number, while they have a slice.
   std::size_t fitting_profiles_ = 0;
 };

@@ -26,6 +26,7 @@ NodeReporter::NodeReporter(kube::Client& client, Options options, Source source)
     : node_name_(std::move(options.node_name)),
       host_root_(options.host_root),
       interval_(options.interval),
+      on_setup_(std::move(options.on_setup)),
       source_(std::move(source)),
       caller_(client),
       sampler_(options.host_root),
@@ -60,7 +61,9 @@ void NodeReporter::read_host_setup() {
   if (setup_reader_.busy()) return;
   setup_reader_.run([this, root = host_root_]() -> Callback {
     return [this, setup = host::read_setup(root)] {
-      if (std::exchange(host_setup_, setup) != setup && has_reported_) check_for_changes();
+      if (std::exchange(host_setup_, setup) == setup) return;
+      if (on_setup_) on_setup_(setup);
+      if (has_reported_) check_for_changes();
     };
   });
 }

@@ -20,6 +20,7 @@ class NodeReporter : Pinned {
     std::string node_name;
     std::string host_root;
     Duration interval;
+    std::function<void(const api::HostFacts&)> on_setup{};  // When the host's setup is first read, and when it changes.
   };
   // Fills in what the jobs have to say.
   using Source = std::function<void(api::NodeStatusReport&)>;
@@ -43,6 +44,7 @@ class NodeReporter : Pinned {
   std::string node_name_;
   std::string host_root_;
   Duration interval_;
+  std::function<void(const api::HostFacts&)> on_setup_;
   Source source_;
   kube::Caller caller_;
   host::UsageSampler sampler_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/dra.h"
+#include "placement/link_conflicts.h"
 #include "placement/profile_fit.h"
 
 namespace nodesteward::agent {
@@ -75,13 +76,16 @@ std::vector<kube::Request> plan_slices(const WantedPools& wanted, const api::Obj
 }
 
 SlotFlags plan_slot_flags(const api::Objects<api::ClaimProfile>& profiles, const api::Node& node,
-                          const api::NodeFacts& facts) {
+                          const api::NodeFacts& facts, std::span<const api::NetworkNeed> in_use) {
   // Two revisions have one flag only for a moment, when leaders change. Then both must fit.
   std::map<std::int64_t, bool> verdicts;
   SlotFlags flags;
   for (const auto& profile : profiles) {
     for (const auto& revision : profile->status.revisions) {
-      const bool fits = placement::profile_fits(revision, node, &facts);
+      placement::Verdict verdict(false);
+      placement::check_profile(revision, node, &facts, verdict);
+      placement::check_links_in_use(revision.networks, in_use, facts, verdict);
+      const bool fits = verdict.fit() == placement::Fit::yes;
       verdicts.try_emplace(revision.flag, true).first->second &= fits;
       if (fits && !revision.superseded_at) ++flags.fitting_profiles;
     }

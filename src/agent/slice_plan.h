@@ -32,7 +32,7 @@ struct SlotFlags {
 };
 
 SlotFlags plan_slot_flags(const api::Objects<api::ClaimProfile>& profiles, const api::Node& node,
-                          const api::NodeFacts& facts);
+                          const api::NodeFacts& facts, std::span<const api::NetworkNeed> in_use = {});
 std::vector<api::SliceDevice> make_slots(const std::string& fits, std::int64_t count);
 
 }  // namespace nodesteward::agent

@@ -135,10 +135,12 @@ class ConfigReader {
 
   void read_plugin(const std::string& type, const Field& plugin) {
     need_.plugin = type;
-    if (plugin["linkInContainer"].boolean() == true) return;
+    const bool is_in_pod = plugin["linkInContainer"].boolean() == true;
+    if (is_in_pod && !type.ends_with("vlan")) return;
     if (type == "macvlan" || type == "ipvlan" || type == "vlan" || type == "ipoib") {
       need_.master = text_of(type.ends_with("vlan") && type != "vlan" ? plugin["master"] : plugin.require("master"));
-      need_.link = need_.master.empty() ? Link::default_route : Link::named;
+      // A master in the pod is kept only to compare it with those of the pod's other networks.
+      if (!is_in_pod) need_.link = need_.master.empty() ? Link::default_route : Link::named;
       need_.vlan = type == "vlan" ? read_vlan(plugin["vlanId"]) : 0;
       need_.mtu = read_mtu(plugin["mtu"]);
       if (type == "macvlan" || type == "ipvlan") need_.mode = text_of(plugin["mode"]);

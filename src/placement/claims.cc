@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/dra.h"
+#include "placement/link_conflicts.h"
 #include "placement/profile_fit.h"
 
 namespace nodesteward::placement {
@@ -77,6 +78,23 @@ std::int64_t count_taken(const Cluster& cluster, NodeIndex index, const std::str
   return taken;
 }
 
+std::vector<api::NetworkNeed> networks_of_others(const Cluster& cluster, NodeIndex index, const api::Pod& newcomer) {
+  std::set<const api::Revision*> seen;
+  std::vector<api::NetworkNeed> networks;
+  for (const auto* pod : cluster.pods_on(index)) {
+    if (pod == &newcomer) continue;
+    for (const auto& entry : pod->claims) {
+      const bool is_moved = !pod->node.empty() && pod->node != cluster.node(index).meta.name;
+      const auto* revision = wish_of(cluster.snapshot(), *pod, entry, is_moved).revision;
+      if (revision == nullptr || !seen.insert(revision).second) continue;
+      for (auto& need : as_in_use(revision->networks)) {
+        if (std::ranges::count(networks, need) == 0) networks.push_back(std::move(need));
+      }
+    }
+  }
+  return networks;
+}
+
 bool is_pool_of(std::string_view pool, const std::string& node) {
   return pool.substr(0, pool.find('/')) == api::slot_pool(node);
 }
@@ -147,7 +165,11 @@ void ClaimRules::check(NodeIndex index, Verdict& verdict) const {
       verdict.refuse("its claim {} holds devices of another node", claim->meta.name);
   }
   verdict.about(Cause::profile);
-  for (const auto* revision : revisions_) check_profile(*revision, node, facts, verdict);
+  for (const auto* revision : revisions_) {
+    check_profile(*revision, node, facts, verdict);
+    if (facts != nullptr && !revision->networks.empty() && !verdict.is_settled())
+      check_links_in_use(revision->networks, networks_of_others(cluster_, index, pod_), *facts, verdict);
+  }
   if (!verdict.is_settled()) check_free_devices(index, facts, verdict);
   verdict.about(Cause::claim);
   for (const auto& reason : doubts_) verdict.doubt("{}", reason);

@@ -81,6 +81,13 @@ class LinkConflicts {
     }
   }
 
+  void run_beside(std::span<const NetworkNeed> needs, std::span<const NetworkNeed> in_use) {
+    for (const auto& need : needs) {
+      const auto uses = uses_of(need);
+      for (const auto& other : in_use) check_pair(uses, uses_of(other));
+    }
+  }
+
  private:
   const Interface* find(const std::string& name) const { return find_link(links_, name, false); }
 
@@ -100,6 +107,8 @@ class LinkConflicts {
       uses.push_back({&need, need.plugin == "ovs" ? UseKind::other : UseKind::move, own_name(need.master, true)});
     } else if (need.link == Link::named) {
       add_uses_of_master(need, own_name(need.master), uses);
+    } else if (need.link == Link::none && !need.master.empty()) {
+      add_uses_of_master(need, need.master + " inside the pod", uses);
     } else if (need.link == Link::default_route) {
       const auto master = std::ranges::find_if(links_, &Interface::default_route);
       if (master != links_.end()) add_uses_of_master(need, master->name, uses);
@@ -231,6 +240,27 @@ class LinkConflicts {
 
 void check_link_conflicts(std::span<const NetworkNeed> needs, const api::NodeFacts& facts, Verdict& verdict) {
   if (facts.interfaces) LinkConflicts(facts, *facts.interfaces, verdict).run(needs);
+}
+
+std::vector<NetworkNeed> as_in_use(std::span<const NetworkNeed> needs) {
+  std::vector<NetworkNeed> in_use;
+  for (auto need : needs) {
+    // Spiderpool's vlan plugin, given no ID, picks one for each pod.
+    if (need.link == NetworkNeed::Link::none || need.link == NetworkNeed::Link::any ||
+        (need.plugin == "vlan" && need.vlan == 0))
+      continue;
+    need.name = network_in_use_name;
+    need.mtu = 0;
+    need.addresses.clear();
+    need.caveat.clear();
+    in_use.push_back(std::move(need));
+  }
+  return in_use;
+}
+
+void check_links_in_use(std::span<const NetworkNeed> needs, std::span<const NetworkNeed> in_use,
+                        const api::NodeFacts& facts, Verdict& verdict) {
+  if (facts.interfaces && !in_use.empty()) LinkConflicts(facts, *facts.interfaces, verdict).run_beside(needs, in_use);
 }
 
 }  // namespace nodesteward::placement

@@ -327,6 +327,12 @@ SHARED_MASTERS = {
         [on_new_vlan("macvlan"), on_new_vlan("ipvlan")], BARE, NO, EITHER_OR
     ),
     "macvlan with ipvlan on its master's VLAN": together([MV, on_new_vlan("ipvlan")], BARE, YES),
+    "macvlan with ipvlan on one link of the pod": together(
+        [on(kind, "net1", linkInContainer=True) for kind in ("macvlan", "ipvlan")], BARE, NO, "net1 inside the pod"
+    ),
+    "macvlan on the pod's link with ipvlan on the node's of that name": together(
+        [on("macvlan", linkInContainer=True), IV], BARE, YES
+    ),
     "two macvlans": together([MV, on("macvlan", mode="private")], BARE, YES),
     "passthru alone": together([PASSTHRU], BARE, YES),
     "passthru with a macvlan": together([MV, PASSTHRU], BARE, NO, "only one macvlan"),
