@@ -418,16 +418,16 @@ def test_a_pod_as_large_as_the_api_server_stores_is_served(scene):
 
 
 def test_replicas_share_the_bundle_and_repair_it(scene, replica):
-    ((first,), _) = scene.certificates()
+    ((first,), *_) = scene.certificates()
     second = scene.start_replica(1).wait_until_ready()
-    lenient, strict = scene.certificates()
-    assert lenient == strict and len(lenient) == 2 and first in lenient
+    lenient, *strict = scene.certificates()
+    assert strict == [lenient] * 2 and len(lenient) == 2 and first in lenient
     scene.wait_until_served_by(second)
     assert second.metrics()["nodesteward_leader"] == 0
     assert limits(scene.admit(annotated("mixed"))) == [{FPGA: 2}]
 
     def is_whole():
-        return [set(each) for each in scene.certificates()] == [set(lenient)] * 2
+        return [set(each) for each in scene.certificates()] == [set(lenient)] * 3
 
     for wiped in (None, "bm90IGEgY2VydGlmaWNhdGU="):
         scene.set_client_configs(caBundle=wiped)
@@ -445,14 +445,18 @@ def test_replicas_share_the_bundle_and_repair_it(scene, replica):
     assert second.process.wait(30) == 0
 
 
-def test_while_it_is_down_pods_pass_unless_required_and_are_then_named_as_missed(scene, replica):
+def test_while_it_is_down_pods_pass_unless_they_need_it_and_are_then_named_as_missed(scene, replica):
     """The test before this one has left the webhooks pointing at a replica that has gone."""
-    missed = {"annotated": annotated("plain"), "batch": batch(box(requests={"cpu": "1"})), "done": katalyst_pod()}
+    missed = {"batch": batch(box(requests={"cpu": "1"})), "done": katalyst_pod()}
     for name, manifest in (missed | {"ordinary": pod("ordinary"), "no-resources": batch(box())}).items():
         manifest["metadata"]["name"] = name
         assert scene.api.create(pods_of("default"), manifest)["spec"].get("resourceClaims") is None
     scene.api.patch(f"{pods_of('default')}/done/status", {"status": {"phase": "Succeeded"}})
     assert "failed calling webhook" in refusal(scene, katalyst_pod(), "strict")
+    assert "failed calling webhook" in refusal(scene, annotated("plain"), "default")
+    own = annotated("plain")
+    own["metadata"] |= {"name": "annotated", "namespace": RELEASE_NAMESPACE}
+    scene.api.create(pods_of(RELEASE_NAMESPACE), own)
     assert scene.submit(pod("ordinary"), "strict")
     assert scene.submit(katalyst_pod(), RELEASE_NAMESPACE)[0]["spec"]["schedulerName"] == "katalyst-scheduler"
 
@@ -460,7 +464,8 @@ def test_while_it_is_down_pods_pass_unless_required_and_are_then_named_as_missed
     scene.api.create(pods_of("default"), annotated("pooled"))
 
     def named(*names):
-        series = {f'nodesteward_webhook_missed_pod{{namespace="default",pod="{name}"}}': 1 for name in names}
+        places = {"annotated": RELEASE_NAMESPACE, "batch": "default"}
+        series = {f'nodesteward_webhook_missed_pod{{namespace="{places[name]}",pod="{name}"}}': 1 for name in names}
         wanted = series | {"nodesteward_webhook_missed_pods": len(names)}
         if (seen := {key: value for key, value in replica.metrics().items() if "_missed_" in key}) != wanted:
             raise CommandError(str(seen))
@@ -469,7 +474,7 @@ def test_while_it_is_down_pods_pass_unless_required_and_are_then_named_as_missed
     wait_for("the metrics to name them", lambda: named("annotated", "batch"), 20)
     attention = json.loads(scene.plane.script("run", BINARY, "status", "--output", "json"))["attention"]
     subjects = [name for each in attention if each["check"] == "webhook" for name in each["subjects"]]
-    assert sorted(subjects) == ["default/annotated", "default/batch"]
+    assert sorted(subjects) == ["default/batch", f"{RELEASE_NAMESPACE}/annotated"]
 
     scene.api.delete(f"{pods_of('default')}/batch")
     wait_for("the metrics to forget one", lambda: named("annotated"))

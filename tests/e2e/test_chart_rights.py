@@ -177,13 +177,14 @@ def test_a_switch_changes_only_its_own_rights(installed: Chart) -> None:
         wait_for_rights("nodesteward-controller", controllers)
 
 
-def test_a_webhook_that_is_down_stops_only_pods_that_ask_for_it_where_it_is_required(installed: Chart) -> None:
+def test_a_webhook_that_is_down_stops_only_pods_that_cannot_do_without_it(installed: Chart) -> None:
     def is_stopped(namespace: str, annotations: Json | None = None, **spec: object) -> bool:
         containers = [{"name": "main", "image": "none"}]
         try:
             admit(installed, {"containers": containers, **spec}, namespace=namespace, annotations=annotations)
         except CommandError as error:
-            assert 'failed calling webhook "required.pods.nodesteward.dev"' in str(error)
+            hook = "required" if namespace == "default" else "profile"
+            assert f'failed calling webhook "{hook}.pods.nodesteward.dev"' in str(error)
             return True
         return False
 
@@ -191,8 +192,8 @@ def test_a_webhook_that_is_down_stops_only_pods_that_ask_for_it_where_it_is_requ
     profile, level = {"nodesteward.dev/profile": "a"}, "katalyst.kubewharf.io/qos_level"
     installed.kubectl("label", "namespace", "default", NAMESPACE, "nodesteward.dev/webhook=required")
     try:
-        wait_for("the API server to take up the webhook", lambda: is_stopped("default", profile))
-        assert is_stopped("default", {level: "reclaimed_cores"})
+        wait_for("the API server to take up the webhook", lambda: is_stopped("default", {level: "reclaimed_cores"}))
+        assert is_stopped("default", profile)
         assert is_stopped("default", schedulerName="katalyst-scheduler")
         assert is_stopped("default", resourceClaims=[{"name": "a", "resourceClaimTemplateName": "a"}])
 
@@ -200,7 +201,8 @@ def test_a_webhook_that_is_down_stops_only_pods_that_ask_for_it_where_it_is_requ
         assert not is_stopped("default", {level: "shared_cores"}, schedulerName="another")
         assert not is_stopped("default", resourceClaims=[{"name": "a", "resourceClaimName": "a"}])
         assert not is_stopped(NAMESPACE, profile)
-        assert not is_stopped("kube-public", profile)
+        assert is_stopped("kube-public", profile)
+        assert not is_stopped("kube-public", {level: "reclaimed_cores"})
     finally:
         installed.kubectl("label", "namespace", "default", NAMESPACE, "nodesteward.dev/webhook-")
 

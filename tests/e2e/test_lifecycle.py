@@ -321,7 +321,7 @@ def test_all_five_jobs_run_at_once_and_status_and_doctor_say_so(site, before):
 
 
 def test_a_pod_that_the_webhook_missed_does_not_start_without_its_device(site):
-    """With that label our own namespace is under neither webhook."""
+    """With that label our own namespace is under none of the webhooks."""
     site.kubectl("label", "namespace", NAMESPACE, "nodesteward.dev/webhook=required")
     site.cluster.apply(profile(f"{NAMESPACE}/with-gpu", resources={GPU: 1}))
     site.kubectl("wait", "claimprofile/with-gpu", "--for=condition=Ready")
