@@ -29,7 +29,7 @@ devices:
 
 dra:
   # The DRA driver, for ClaimProfiles and for resources with `api: dra`. It publishes nothing until one of those, or
-  # a library, exists. Off, both daemons lose the rights and mounts for it. Agents also need agent.report.enabled.
+  # a library, exists. Off, both daemons lose the rights for it. Agents also need agent.report.enabled.
   enabled: true
   # A profile may name the networks of its own namespace, and of these.
   sharedNamespaces: [kube-system]

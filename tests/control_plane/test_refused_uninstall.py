@@ -1,4 +1,4 @@
-"""What Helm makes of the release after its hook has refused. The test plays the kubelet of the hook's pod."""
+"""Uninstalls and upgrades that are refused because something depends on us. The test plays the hook's kubelet."""
 
 import json
 import subprocess
@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cache_tools import create_namespace
 from chart_accounts import NOWHERE, client_of
-from claim_tools import manifest, offered
+from claim_tools import DRIVER, SLOT_CLASS, claim_spec, manifest, offered
+from claim_tools import request as device_request
 from harness import BINARY, CommandError, wait_for
 from plane import OURS, ApiError
 from reclaim_tools import pod
@@ -98,6 +99,32 @@ def test_a_refusal_leaves_each_revision_the_status_that_it_had(release):
     assert release.history() == ["superseded", "deployed", "failed"]
     release.upgrade()
     assert release.history() == ["superseded", "superseded", "failed", "deployed"]
+
+
+def test_no_upgrade_turns_off_a_job_that_is_in_use(release):
+    def refused(*switches):
+        with pytest.raises(CommandError) as error:
+            release.upgrade(*(f"--set={switch}.enabled=false" for switch in switches))
+        return str(error.value)
+
+    api, claims = release.api, "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims"
+    assert "Delete these pods first: default/holder" in refused("devices")
+    assert "default/holder" in refused("agent")
+    api.patch("/api/v1/nodes/n1", {"metadata": {"annotations": {"nodesteward.dev/cordoned-by": "nightly"}}})
+    assert "so that it reopens: n1" in refused("cordon")
+    api.patch("/api/v1/nodes/n1", {"metadata": {"annotations": {"nodesteward.dev/cordoned-by": None}}})
+
+    api.create(claims, manifest("ResourceClaim", "net", spec=claim_spec(device_request(SLOT_CLASS))))
+    result = {"request": "device", "driver": DRIVER, "pool": "n1", "device": "slot-0"}
+    api.patch(f"{claims}/net/status", {"status": {"allocation": {"devices": {"results": [result]}}}})
+    api.patch(f"{OURS}/nodereports/n1/status", {"status": {"devices": []}})
+    try:
+        assert "the pods of these claims: default/net" in refused("devices", "dra")
+        assert release.history() == ["deployed"]
+        release.upgrade("--set=dra.enabled=false", "--set=cordon.enabled=false")
+    finally:
+        api.delete(f"{claims}/net")
+        api.patch(f"{OURS}/nodereports/n1/status", {"status": {"devices": [offered(GPU, 1, "device-plugin")]}})
 
 
 @pytest.mark.parametrize("release", ["configmap"], indirect=True)

@@ -35,14 +35,12 @@ def granted(objects):
     return {name for role in of_kind(objects, "ClusterRole") for rule in role["rules"] for name in rule["resources"]}
 
 
-def test_the_switch_takes_the_rights_and_mounts_with_it():
+def test_the_switch_takes_the_rights_with_it_and_leaves_the_mounts_for_claims_from_before():
     on, off = render(), render({"dra": {"enabled": False}, "cleanup": {"enabled": False}})
     for workload in (only_daemonset, only_deployment):
         assert "--no-dra" in args(workload(off))
         assert "--no-dra" not in args(workload(on))
-    assert host_mounts(only_daemonset(on)).keys() - host_mounts(only_daemonset(off)).keys() == {
-        f"/var/lib/kubelet/{folder}" for folder in ("plugins_registry", "plugins/nodesteward.dev", "pod-resources")
-    }
+    assert host_mounts(only_daemonset(on)) == host_mounts(only_daemonset(off))
     assert granted(off) == {
         *("nodes", "nodes/status", "pods", "pods/eviction", "persistentvolumeclaims", "persistentvolumes", "csinodes"),
         *("nodereports", "nodereports/status", "cordonpolicies", "cordonpolicies/status"),
@@ -62,7 +60,7 @@ def test_the_switch_means_nothing_to_an_agent_without_a_token():
     silent = {"report": {"enabled": False}}
     on, off = (only_daemonset(render({"agent": silent, "dra": {"enabled": enabled}})) for enabled in (True, False))
     assert on == off
-    assert "/var/lib/kubelet/plugins_registry" not in host_mounts(on)
+    assert "/var/lib/kubelet/plugins/nodesteward.dev" in host_mounts(on)
 
 
 @pytest.mark.parametrize(("shared", "value"), [(None, "kube-system"), ([], ""), (["a", "007"], "a,007")])

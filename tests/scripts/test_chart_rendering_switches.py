@@ -21,9 +21,8 @@ from chart_rendering import (
 
 OFF, ON = {"enabled": False}, {"enabled": True}
 KUBELET = "/var/lib/kubelet"
-FOR_PLUGINS = {f"{KUBELET}/device-plugins", "/var/run/k8s.cni.cncf.io/devinfo/dp"}
-FOR_DRA = {f"{KUBELET}/plugins_registry", f"{KUBELET}/plugins/nodesteward.dev"}
-FOR_EITHER = {"/var/run/cdi", "/host"}
+FOR_PLUGINS = {f"{KUBELET}/device-plugins", f"{KUBELET}/pod-resources", "/var/run/k8s.cni.cncf.io/devinfo/dp"}
+FOR_EITHER = {f"{KUBELET}/plugins_registry", f"{KUBELET}/plugins/nodesteward.dev", "/var/run/cdi", "/host"}
 FOR_RECLAIM = {KUBELET, f"{KUBELET}/plugins/reclaim.nodesteward.dev", "/host/sys/fs/cgroup"}
 FOR_REPORTS = {"/host/proc", "/host/sys"}
 
@@ -31,9 +30,9 @@ FOR_REPORTS = {"/host/proc", "/host/sys"}
 @pytest.mark.parametrize(
     ("values", "mounts", "user", "capabilities"),
     [
-        ({}, FOR_PLUGINS | FOR_DRA | FOR_EITHER | {f"{KUBELET}/pod-resources"}, 0, ["DAC_READ_SEARCH"]),
+        ({}, FOR_PLUGINS | FOR_EITHER, 0, ["DAC_READ_SEARCH"]),
         ({"dra": OFF}, FOR_PLUGINS | FOR_EITHER, 0, ["DAC_READ_SEARCH"]),
-        ({"devices": OFF}, FOR_DRA | FOR_EITHER, 0, ["DAC_READ_SEARCH"]),
+        ({"devices": OFF}, FOR_EITHER, 0, ["DAC_READ_SEARCH"]),
         ({"devices": OFF, "dra": OFF}, FOR_REPORTS, 65532, None),
         (
             {"devices": OFF, "dra": OFF, "reclaim": ON},

@@ -57,3 +57,10 @@ annotations:
 labels:
   {{- merge $selector (include "nodesteward.versionLabels" .root | fromYaml) (default dict .labels) | toYaml | nindent 2 }}
 {{- end -}}
+
+{{/* The first keys of a map, and how many more it has. */}}
+{{- define "nodesteward.nameSome" -}}
+{{- $names := keys . | sortAlpha -}}
+{{- slice $names 0 (min 10 (len $names)) | join ", " -}}
+{{- if gt (len $names) 10 }} and {{ sub (len $names) 10 }} more{{ end -}}
+{{- end -}}

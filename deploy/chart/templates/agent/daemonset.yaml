@@ -218,13 +218,14 @@ spec:
             - name: device-info
               mountPath: /var/run/k8s.cni.cncf.io/devinfo/dp
             {{- end }}
-            {{- if $dra.onAgents }}
+            {{- if $handsOut }}
+            {{- /* With DRA off too: claims from before must end, and until then keep their devices to themselves. */}}
             - name: plugins-registry
               mountPath: /var/lib/kubelet/plugins_registry
             - name: claim-records
               mountPath: /var/lib/kubelet/plugins/nodesteward.dev
             {{- end }}
-            {{- if and $devices $dra.onAgents }}
+            {{- if $devices }}
             {{- /* The directory, not the socket in it, which a restarted kubelet makes anew. */}}
             - name: pod-resources
               mountPath: /var/lib/kubelet/pod-resources
@@ -266,7 +267,7 @@ spec:
             path: /var/run/k8s.cni.cncf.io/devinfo/dp
             type: DirectoryOrCreate
         {{- end }}
-        {{- if $dra.onAgents }}
+        {{- if $handsOut }}
         - name: plugins-registry
           hostPath:
             path: {{ printf "%s/plugins_registry" $agent.kubeletDir | clean | quote }}
@@ -276,7 +277,7 @@ spec:
             path: {{ printf "%s/plugins/nodesteward.dev" $agent.kubeletDir | clean | quote }}
             type: DirectoryOrCreate
         {{- end }}
-        {{- if and $devices $dra.onAgents }}
+        {{- if $devices }}
         - name: pod-resources
           hostPath:
             path: {{ printf "%s/pod-resources" $agent.kubeletDir | clean | quote }}

@@ -1,0 +1,66 @@
+{{- /* Renders nothing. It refuses an upgrade that turns a job off while pods or nodes depend on that job. Only such an
+       upgrade lists them. `helm template` sees no cluster, and refuses nothing. */}}
+{{- if .Release.IsUpgrade }}
+{{- $switches := include "nodesteward.switches" . | fromJson }}
+{{- $offersDevices := and $switches.agent $switches.devices }}
+{{- $endsClaims := and $switches.agent (or $switches.devices (include "nodesteward.dra" . | fromJson).onAgents) }}
+{{- $cordons := and .Values.controller.enabled $switches.cordon }}
+{{- $agentName := include "nodesteward.name" (dict "root" . "component" "agent") }}
+{{- $controllerName := include "nodesteward.name" (dict "root" . "component" "controller") }}
+{{- $agent := dig "spec" "template" "spec" dict (lookup "apps/v1" "DaemonSet" .Release.Namespace $agentName) }}
+{{- $controller := dig "spec" "template" "spec" dict (lookup "apps/v1" "Deployment" .Release.Namespace $controllerName) }}
+{{- $volumes := list }}
+{{- range $agent.volumes }}
+  {{- $volumes = append $volumes .name }}
+{{- end }}
+
+{{- if and (not $offersDevices) (has "device-plugins" $volumes) (.Capabilities.APIVersions.Has "nodesteward.dev/v1alpha1/NodeReport") }}
+  {{- $offered := dict }}
+  {{- range $report := (lookup "nodesteward.dev/v1alpha1" "NodeReport" "" "").items }}
+    {{- range dig "status" "devices" list $report }}
+      {{- $_ := set $offered (printf "%s %s" $report.metadata.name .resource) true }}
+    {{- end }}
+  {{- end }}
+  {{- $holders := dict }}
+  {{- range $pod := (lookup "v1" "Pod" "" "").items }}
+    {{- if not (has (dig "status" "phase" "" $pod) (list "Succeeded" "Failed")) }}
+      {{- range concat $pod.spec.containers (default list $pod.spec.initContainers) }}
+        {{- range $resource, $count := dig "resources" "limits" dict . }}
+          {{- if and (hasKey $offered (printf "%s %s" (default "" $pod.spec.nodeName) $resource)) (ne (toString $count) "0") }}
+            {{- $_ := set $holders (printf "%s/%s" $pod.metadata.namespace $pod.metadata.name) true }}
+          {{- end }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+  {{- with $holders }}
+    {{- fail (printf "devices.enabled and agent.enabled must stay on while pods hold our devices, or their containers could not restart. Delete these pods first: %s" (include "nodesteward.nameSome" .)) }}
+  {{- end }}
+{{- end }}
+
+{{- if and (not $endsClaims) (has "claim-records" $volumes) (.Capabilities.APIVersions.Has "resource.k8s.io/v1/ResourceClaim") }}
+  {{- $claims := dict }}
+  {{- range $claim := (lookup "resource.k8s.io/v1" "ResourceClaim" "" "").items }}
+    {{- range dig "status" "allocation" "devices" "results" list $claim }}
+      {{- if eq .driver "nodesteward.dev" }}
+        {{- $_ := set $claims (printf "%s/%s" $claim.metadata.namespace $claim.metadata.name) true }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+  {{- with $claims }}
+    {{- fail (printf "agent.enabled, and dra.enabled or devices.enabled, must stay on while pods have our claims, or those pods could not end. First delete the pods of these claims: %s" (include "nodesteward.nameSome" .)) }}
+  {{- end }}
+{{- end }}
+
+{{- if and (not $cordons) $controller (not (has "--no-cordon" (first (default (list dict) $controller.containers)).args)) }}
+  {{- $held := dict }}
+  {{- range (lookup "v1" "Node" "" "").items }}
+    {{- if dig "metadata" "annotations" "nodesteward.dev/cordoned-by" "" . }}
+      {{- $_ := set $held .metadata.name true }}
+    {{- end }}
+  {{- end }}
+  {{- with $held }}
+    {{- fail (printf "cordon.enabled and controller.enabled must stay on while we hold nodes, or nothing would reopen them. First delete the CordonPolicies and unset the controller's thresholds, so that it reopens: %s" (include "nodesteward.nameSome" .)) }}
+  {{- end }}
+{{- end }}
+{{- end }}
