@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "agent/claim_pod.h"
+#include "api/claim_profile.h"
+#include "api/claim_users.h"
 #include "devices/config.h"
 #include "devices/device.h"
 #include "kube/events.h"
@@ -44,6 +46,7 @@ struct PreparedClaim {
   std::optional<ClaimPod> pod{};  // A claim that 0.1.0 prepared has none, and its grants are written as they are.
   std::string hook{};             // The library hook's path on the host, if it is needed and is there.
   std::string hook_problem{};
+  std::vector<api::NetworkNeed> networks{};  // Those of its profile that use a link of the node.
 
   kubelet::CdiDevices cdi_devices() const;
   std::vector<kubelet::PreparedDevice> answer() const;
@@ -68,6 +71,7 @@ struct NodeStock {
   std::span<const network::Library> libraries;
   api::NodeFacts facts;
   std::map<std::string, devices::Held> held;  // By prepared claims.
+  std::string cdi_problem{};                  // Why the runtime would pass over a claim's CDI devices.
 };
 
 struct ClaimPlan {

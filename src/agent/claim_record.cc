@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "api/encoding.h"
 #include "kubelet/cdi_file.h"
+#include "placement/link_conflicts.h"
 
 namespace nodesteward::agent {
 
@@ -59,6 +61,35 @@ ClaimPod decode_claim_pod(const Json& json) {
   return pod;
 }
 
+Json encode_network_in_use(const api::NetworkNeed& need) {
+  return {{"plugin", need.plugin},
+          {"link", api::NetworkNeed::link_names.at(std::to_underlying(need.link))},
+          {"master", need.master},
+          {"mode", need.mode},
+          {"bondMembers", need.bond_members},
+          {"vlan", need.vlan},
+          {"makesLinks", need.makes_links},
+          {"routed", need.routed},
+          {"resource", need.resource}};
+}
+
+api::NetworkNeed decode_network_in_use(const Json& json) {
+  using Link = api::NetworkNeed::Link;
+  const auto& names = api::NetworkNeed::link_names;
+  const auto* link = std::ranges::find(names, json.at("link").get_ref<const std::string&>());
+  api::NetworkNeed need{.name = std::string(placement::network_in_use_name),
+                        .link = link == names.end() ? Link::unknown : static_cast<Link>(link - names.begin())};
+  json.at("plugin").get_to(need.plugin);
+  json.at("master").get_to(need.master);
+  json.at("mode").get_to(need.mode);
+  json.at("bondMembers").get_to(need.bond_members);
+  json.at("vlan").get_to(need.vlan);
+  json.at("makesLinks").get_to(need.makes_links);
+  json.at("routed").get_to(need.routed);
+  json.at("resource").get_to(need.resource);
+  return need;
+}
+
 }  // namespace
 
 std::string encode_record(const PreparedClaim& claim) {
@@ -85,6 +116,7 @@ std::string encode_record(const PreparedClaim& claim) {
     record["hook"] = claim.hook;
     record["hookProblem"] = claim.hook_problem;
   }
+  for (const auto& need : claim.networks) record["networks"].push_back(encode_network_in_use(need));
   return json_text(record) + "\n";
 }
 
@@ -108,6 +140,8 @@ Result<PreparedClaim> decode_record(const std::string& text) {
       json.at("hook").get_to(claim.hook);
       json.at("hookProblem").get_to(claim.hook_problem);
     }
+    for (const auto& entry : json.value("networks", Json::array()))
+      claim.networks.push_back(decode_network_in_use(entry));
     return claim;
   } catch (const Json::exception&) {
     return failure("it is damaged");

@@ -50,6 +50,7 @@ class ClaimServer : Pinned {
   void provide_hook(PreparedClaim& claim);
   void update(const PreparedClaim& claim);
   void tell_pod(const PreparedClaim& claim, const std::vector<kube::Event>& told);
+  void add_networks(PreparedClaim prepared, const api::ResourceClaim& claim);
   void forget_in_time(const kubelet::ClaimRef& claim);
   Refusals prepare_new(const std::vector<FetchedClaim>& claims);
   Result<ClaimPlan> prepare_one(const api::ResourceClaim& claim, const api::ClaimUsers* pod);
