@@ -122,7 +122,6 @@ class Agent : Pinned {
 
   bool configure_reclaim() {
     auto config = config_.reclaim;
-    config.is_leaving = is_closed();
     if (is_closed()) config.enabled = false;
     return reclaim_component_.run([&] { reclaim_.configure(std::move(config)); });
   }

@@ -49,6 +49,9 @@ void add_report(NodeOverview& row, const api::NodeReport& report, WallTime now) 
   if (row.agent == Agent::silent) return;
   if (report.usage) add_usage(row, *report.usage);
   if (const auto& reclaim = report.reclaim) {
+    // The Node lacks the resources for some seconds whenever the offer falls.
+    if (const auto& ledgers = reclaim->ledgers; ledgers && ledgers->cpu.published)
+      row.offer = api::Amounts{*ledgers->cpu.published, ledgers->memory.published.value_or(0)};
     if (reclaim->online_usage) row.online = reclaim->online_usage;
     if (const auto& usage = reclaim->usage) row.batch = usage->at(std::to_underlying(api::QosLevel::reclaimed));
   }
@@ -131,6 +134,7 @@ Overview make_overview(const api::Snapshot& snapshot, const api::Selector& nodes
       std::tie(row.policy, row.cordon_reason) = std::tie(decision->policy, decision->message);
     if (const auto sample = samples.find(row.name); sample != samples.end()) add_usage(row, sample->second);
     if (const auto* report = find_by_key(snapshot.reports, row.name)) add_report(row, *report, now);
+    if (!lends(node)) row.offer.reset();
     if (published(node, api::Lent::cpu)) row.offer = reclaimed(node.allocatable);
     add_pods(row, cluster.pods_on(index), overview.totals, sets);
     for (auto& count : row.devices) count.used += claimed[api::resource_pool(row.name, count.resource)];

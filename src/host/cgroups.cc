@@ -172,6 +172,17 @@ std::optional<CgroupMemory> Cgroups::memory(const std::string& cgroup) const {
                       bytes(is_v2_ ? "shmem " : "total_shmem ")};
 }
 
+std::optional<CpuQuota> Cgroups::cpu_quota(const std::string& cgroup) const {
+  const auto text_of = [&](std::string_view file) { return read(Controller::cpu, cgroup, file).value_or(""); };
+  const auto text = is_v2_ ? text_of("cpu.max") : text_of("cpu.cfs_quota_us") + " " + text_of("cpu.cfs_period_us");
+  const auto words = split(text, ' ');
+  if (words.size() != 2) return std::nullopt;
+  const auto quota = parse_integer<std::int64_t>(words.front()).value_or(0);
+  const auto period = parse_integer<std::int64_t>(words.back()).value_or(0);
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return CpuQuota{std::min(quota, max_quantity / 1000) * 1000 / period, period};
+}
+
 std::optional<std::int64_t> Cgroups::memory_limit(const std::string& cgroup) const {
   // v1 shows no limit as a number near 2^63.
   constexpr std::int64_t unlimited = std::int64_t{1} << 60U;

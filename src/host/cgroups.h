@@ -24,6 +24,11 @@ struct CgroupMemory {
   std::int64_t in_files = 0;     // The part of that in tmpfs and shared memory, which outlives a kill.
 };
 
+struct CpuQuota {
+  std::int64_t millicores = 0;
+  std::int64_t period = 0;  // In microseconds.
+};
+
 class Cgroups {
  public:
   // `kubelet_root` is the kubelet's cgroupRoot as a path. It may be empty if kubepods is at most two levels deep.
@@ -51,6 +56,7 @@ class Cgroups {
   std::optional<std::int64_t> cpu_microseconds(const std::string& cgroup) const;
   std::optional<CgroupMemory> memory(const std::string& cgroup) const;
   // Nothing if it has none.
+  std::optional<CpuQuota> cpu_quota(const std::string& cgroup) const;
   std::optional<std::int64_t> memory_limit(const std::string& cgroup) const;
   std::optional<CpuSet> effective_cpus(const std::string& cgroup) const;
   // Of the cgroup and all below it, as far as they are in our PID namespace.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ Result<> unless_gone(Result<> result) {
   return code == ENOENT || code == ESRCH ? Result<>() : result;
 }
 
+std::string oom_score_path(int process) { return fmt::format("/proc/{}/oom_score_adj", process); }
+
 }  // namespace
 
 int count_runnable(const std::string& proc, std::span<const int> threads) {
@@ -48,32 +51,55 @@ int count_runnable(const std::string& proc, std::span<const int> threads) {
   }));
 }
 
-Result<> offer_to_oom_killer(int process) {
-  // The runtime's value for a pod's sandbox, whose death frees nothing.
-  constexpr std::string_view sandbox = "-998";
-  const auto path = fmt::format("/proc/{}/oom_score_adj", process);
-  const auto text = read_file(path, 64).value_or("");
-  if (text.empty() || trim(text) == "1000" || trim(text) == sandbox) return {};
-  auto written = unless_gone(write_file(path, "1000"));
+std::optional<int> oom_score_adj(int process) {
+  const auto text = read_file(oom_score_path(process), 64).value_or("");
+  return parse_integer<int>(trim(text));
+}
+
+Result<> set_oom_score_adj(int process, int score) {
+  const auto write = [&](int value) { return unless_gone(write_file(oom_score_path(process), std::to_string(value))); };
+  auto written = write(score);
+  if (!written && written.error().system_code == EACCES) {
+    // No file shows the lowest that is allowed.
+    int allowed = highest_oom_score_adj;
+    for (int refused = score; allowed - refused > 1;) {
+      const int middle = refused + ((allowed - refused) / 2);
+      (write(middle) ? allowed : refused) = middle;
+    }
+    written = write(allowed);
+  }
   if (!written) errno = written.error().system_code;
   return written ? written : system_failure("write", "oom_score_adj");
 }
 
+bool SchedulingPolicy::is_idle() const { return number == SCHED_IDLE; }
+
+std::optional<SchedulingPolicy> scheduling_policy(int thread) {
+  Scheduling scheduling;
+  if (::syscall(SYS_sched_getattr, thread, &scheduling, sizeof(scheduling), 0) != 0) return std::nullopt;
+  // A deadline thread's bandwidth is given up for good, so it counts as an ordinary one.
+  if (scheduling.policy == SCHED_DEADLINE) return SchedulingPolicy();
+  return SchedulingPolicy{scheduling.policy, scheduling.priority};
+}
+
+int nice_value(int thread) { return ::getpriority(PRIO_PROCESS, static_cast<id_t>(thread)); }
+
 Result<> make_thread_idle(int thread) {
-  if (::sched_getscheduler(thread) == SCHED_IDLE) return {};
   // From Linux 6.12 a waker preempts at once only if its slice is the shorter. SCHED_IDLE keeps a slice, but sets none.
   constexpr std::uint64_t longest_slice = 100'000'000;
+  const int nice = nice_value(thread);
   for (const std::uint32_t policy : {SCHED_BATCH, SCHED_IDLE}) {
-    const Scheduling scheduling{.policy = policy, .nice = 19, .slice_nanoseconds = longest_slice};
+    const Scheduling scheduling{.policy = policy, .nice = nice, .slice_nanoseconds = longest_slice};
     if (::syscall(SYS_sched_setattr, thread, &scheduling, 0) != 0)
       return unless_gone(system_failure("set", "the scheduling policy"));
   }
   return {};
 }
 
-Result<> make_thread_ordinary(int thread) {
-  const sched_param none{};
-  if (::sched_getscheduler(thread) != SCHED_IDLE || ::sched_setscheduler(thread, SCHED_OTHER, &none) == 0) return {};
+Result<> set_scheduling(int thread, const SchedulingPolicy& policy, int nice) {
+  // A slice of zero is the kernel's own.
+  const Scheduling scheduling{.policy = policy.number, .nice = nice, .priority = policy.priority};
+  if (::syscall(SYS_sched_setattr, thread, &scheduling, 0) == 0) return {};
   return unless_gone(system_failure("restore", "the scheduling policy"));
 }
 

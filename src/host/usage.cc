@@ -52,7 +52,9 @@ Result<MachineMemory> read_machine_memory(const std::string& proc) {
   const auto available_kib = number_after(*meminfo, "MemAvailable:");
   if (!total_kib || !available_kib) return failure("read /proc/meminfo: it lacks MemTotal or MemAvailable");
   const auto total = std::min(*total_kib, max_quantity / 1024);
-  return MachineMemory{1024 * total, 1024 * std::min(*available_kib, total)};
+  const auto available = std::min(*available_kib, total);
+  const auto active_cache = std::min(number_after(*meminfo, "Active(file):").value_or(0), available);
+  return MachineMemory{1024 * total, 1024 * available, 1024 * active_cache};
 }
 
 UsageSampler::UsageSampler(const std::string& host_root) : proc_(HostView(host_root).locate("/proc")) {}
@@ -92,7 +94,8 @@ Result<std::optional<Usage>> UsageSampler::sample(Time now, const CpuSet& cpus) 
                      static_cast<double>(counters.all_ticks - before->all_ticks);
   return Usage{.millicores = static_cast<std::int64_t>(std::min(share, static_cast<double>(max_quantity))),
                .memory_bytes = memory->total - memory->available,
-               .window = std::chrono::round<Duration>(now - before->at)};
+               .window = std::chrono::round<Duration>(now - before->at),
+               .active_cache_bytes = memory->active_cache};
 }
 
 }  // namespace nodesteward::host

@@ -15,6 +15,7 @@ struct Usage {
   std::int64_t millicores = 0;    // The mean over the window.
   std::int64_t memory_bytes = 0;  // What the kernel could not hand out without swapping, at the window's end.
   Duration window{};
+  std::int64_t active_cache_bytes = 0;
 };
 
 // The number on the line of a procfs or cgroup file that starts with `label`.
@@ -23,6 +24,7 @@ std::optional<std::int64_t> number_after(std::string_view text, std::string_view
 struct MachineMemory {
   std::int64_t total = 0;
   std::int64_t available = 0;
+  std::int64_t active_cache = 0;  // Part of `available`, though the kubelet counts it as used.
 };
 // `proc` is where this process sees procfs.
 Result<MachineMemory> read_machine_memory(const std::string& proc);

@@ -26,7 +26,32 @@ api::Amounts decode_amounts(const Json& json) {
   return {amount("millicores"), amount("bytes")};
 }
 
-std::string encode_batch_pods(const Roster& roster) {
+Json encode_originals(const Originals& originals) {
+  Json json = Json::object();
+  api::put(json, "containerScores", originals.container_scores);
+  api::put(json, "processScores", originals.process_scores);
+  for (const auto& [thread, policy] : originals.policies)
+    json["policies"].push_back({{"thread", thread}, {"policy", policy.number}, {"priority", policy.priority}});
+  api::put(json, "millicores", originals.millicores);
+  api::put(json, "hadNoMemoryLimit", originals.had_no_memory_limit);
+  api::put(json, "wasReniced", originals.was_reniced);
+  return json;
+}
+
+Originals decode_originals(const Json& json) {
+  Originals originals{
+      .container_scores = json.value("containerScores", std::map<std::string, int>()),
+      .process_scores = json.value("processScores", std::map<int, int>()),
+      .millicores = std::clamp<std::int64_t>(json.value("millicores", std::int64_t{0}), 0, max_quantity),
+      .had_no_memory_limit = json.value("hadNoMemoryLimit", false),
+      .is_marked = true,
+      .was_reniced = json.value("wasReniced", false)};
+  for (const auto& entry : json.value("policies", Json::array()))
+    originals.policies[entry.at("thread").get<int>()] = {entry.at("policy"), entry.at("priority")};
+  return originals;
+}
+
+std::string encode_batch_pods(const Roster& roster, const ChangedPods& changed) {
   Json pods = Json::array();
   for (const auto& [uid, member] : roster) {
     if (!member.is_batch()) continue;
@@ -38,10 +63,12 @@ std::string encode_batch_pods(const Roster& roster) {
                     {"limits", encode_amounts(member.limits)},
                     {"reclaimed", encode_amounts(member.reclaimed)}});
   }
-  return json_text(Json{{"version", record_version}, {"pods", std::move(pods)}}) + "\n";
+  Json json{{"version", record_version}, {"pods", std::move(pods)}, {"originals", Json::object()}};
+  for (const auto& [uid, originals] : changed) json["originals"][uid] = encode_originals(originals);
+  return json_text(json) + "\n";
 }
 
-Result<Roster> decode_batch_pods(const std::string& text) {
+Result<BatchRecord::Content> decode_batch_pods(const std::string& text) {
   try {
     const Json json = Json::parse(text);
     if (json.at("version") != record_version) return failure("a newer release wrote it");
@@ -55,7 +82,13 @@ Result<Roster> decode_batch_pods(const std::string& text) {
           .limits = decode_amounts(pod.at("limits")),
           .reclaimed = decode_amounts(pod.at("reclaimed"))};
     }
-    return roster;
+    ChangedPods changed;
+    const auto originals = json.value("originals", Json::object());
+    for (const auto& entry : originals.items()) changed[entry.key()] = decode_originals(entry.value());
+    // We may have been killed between changing a pod and saying so. Only 0.1.0 wrote no "originals".
+    for (const auto& [uid, member] : roster)
+      changed.try_emplace(uid, Originals{.is_marked = true, .was_reniced = !json.contains("originals")});
+    return BatchRecord::Content{std::move(roster), std::move(changed)};
   } catch (const Json::exception&) {
     return failure("it is damaged");
   }
@@ -68,16 +101,17 @@ BatchRecord::BatchRecord(const std::string& kubelet_directory)
 
 bool BatchRecord::exists() const { return identify_file(path_).has_value(); }
 
-Roster BatchRecord::load() const {
+BatchRecord::Content BatchRecord::load() const {
   if (!exists()) return {};
   const auto text = read_file(path_, max_record_bytes);
-  const auto roster = text ? decode_batch_pods(*text) : std::unexpected(text.error());
-  if (!roster) log::warn("{} is passed over, so batch pods wait for the API server: {}", path_, roster.error().message);
-  return roster.value_or(Roster());
+  const auto content = text ? decode_batch_pods(*text) : std::unexpected(text.error());
+  if (!content)
+    log::warn("{} is passed over, so batch pods wait for the API server: {}", path_, content.error().message);
+  return content.value_or(Content());
 }
 
-void BatchRecord::save(const Roster& roster) {
-  auto text = encode_batch_pods(roster);
+void BatchRecord::save(const Roster& roster, const ChangedPods& changed) {
+  auto text = encode_batch_pods(roster, changed);
   if (text == saved_) return;
   const auto written = ensure_file(path_, text, 0600);
   problem_ = written ? "" : "cannot " + written.error().message;

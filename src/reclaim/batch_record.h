@@ -1,9 +1,11 @@
-// The file that lists the batch pods. That it exists says that this node has lent, and may still have pods to guard.
+// The file that lists the batch pods, and what pods had before we changed them. That it exists says that this node has
+// lent, and may still have pods to guard or release.
 #pragma once
 
 #include <string>
 #include <string_view>
 
+#include "reclaim/originals.h"
 #include "reclaim/roster.h"
 
 namespace nodesteward::reclaim {
@@ -13,12 +15,17 @@ inline constexpr std::string_view record_directory = "plugins/reclaim.nodestewar
 
 class BatchRecord {
  public:
+  struct Content {
+    Roster roster{};
+    ChangedPods changed{};
+  };
+
   explicit BatchRecord(const std::string& kubelet_directory);
 
   bool exists() const;
   // Empty if it cannot be read, which is logged.
-  Roster load() const;
-  void save(const Roster& roster);
+  Content load() const;
+  void save(const Roster& roster, const ChangedPods& changed);
   void remove();
   const std::string& problem() const { return problem_; }
 

@@ -9,6 +9,8 @@ namespace {
 
 // docs/replay.md says what these were chosen on.
 constexpr double weight_of_recent = 0.6;
+constexpr double recent_steps = 20;
+constexpr double usual_steps = 400;
 constexpr double level_steps = 20;
 constexpr double noise_steps = 32;
 constexpr double peak_steps = 1000;
@@ -23,15 +25,16 @@ constexpr Duration time_for_largest_fall = std::chrono::seconds(30);
 
 }  // namespace
 
-void BurstModel::Rises::add(double rise) {
+void BurstModel::Rises::add(double rise, double remembered_steps) {
+  const double keep = 1 - (1 / remembered_steps);
   // Weights that have faded are dropped, as arithmetic on the very smallest numbers is slow.
-  for (double& weight : weights_) weight = weight > 1e-30 ? weight * keep_ : 0;
-  weights_.at(static_cast<std::size_t>(std::ceil(std::clamp(rise, 0.0, 1.0) * buckets))) += 1;
-  total_ = (total_ * keep_) + 1;
+  for (double& weight : weights) weight = weight > 1e-30 ? weight * keep : 0;
+  weights.at(static_cast<std::size_t>(std::ceil(std::clamp(rise, 0.0, 1.0) * buckets))) += 1;
+  total = (total * keep) + 1;
 }
 
 double BurstModel::cheapest_margin() const {
-  const double price = std::exp(debt_ / debt_per_e_fold);
+  const double price = std::exp(state_.debt / debt_per_e_fold);
   const double room = 1 - base();
   double best = 0;
   double least_cost = std::numeric_limits<double>::infinity();
@@ -44,32 +47,34 @@ double BurstModel::cheapest_margin() const {
       least_cost = cost;
       best = margin;
     }
-    share_above += (weight_of_recent * recent_.share_in(bucket)) + ((1 - weight_of_recent) * usual_.share_in(bucket));
+    share_above +=
+        (weight_of_recent * state_.recent.share_in(bucket)) + ((1 - weight_of_recent) * state_.usual.share_in(bucket));
   }
   return best;
 }
 
 void BurstModel::learn(double use, Duration since_last) {
-  if (steps_ == 0) {
-    level_ = use;
+  auto& [recent, usual, steps, last, level, peak, noise, debt, need] = state_;
+  if (steps == 0) {
+    level = use;
   } else {
-    recent_.add(use - base());
-    usual_.add(use - base());
-    debt_ = std::clamp(debt_ + (use > need_ ? 1 : 0) - shortfall_target, least_debt, most_debt);
-    noise_ += (std::min(std::abs(use - last_), (3 * noise_) + 0.002) - noise_) / noise_steps;
+    recent.add(use - base(), recent_steps);
+    usual.add(use - base(), usual_steps);
+    debt = std::clamp(debt + (use > need ? 1 : 0) - shortfall_target, least_debt, most_debt);
+    noise += (std::min(std::abs(use - last), (3 * noise) + 0.002) - noise) / noise_steps;
   }
-  last_ = use;
-  level_ += (use - level_) / level_steps;
-  peak_ = std::max(use, peak_ - ((peak_ - use) / peak_steps));
+  last = use;
+  level += (use - level) / level_steps;
+  peak = std::max(use, peak - ((peak - use) / peak_steps));
 
   // A load that has just risen to a new height is not expected to rise as much again.
-  const double ceiling = peak_ + (4 * noise_ * std::exp(std::max(debt_, 0.0) / (2 * debt_per_e_fold)));
+  const double ceiling = peak + (4 * noise * std::exp(std::max(debt, 0.0) / (2 * debt_per_e_fold)));
   // A short history has not shown its largest bursts yet.
-  const double for_youth = 3 * noise_ * std::exp(-static_cast<double>(steps_) / youth_steps);
+  const double for_youth = 3 * noise * std::exp(-static_cast<double>(steps) / youth_steps);
   const double wanted = std::max(std::min(base() + cheapest_margin(), ceiling), base() + least_margin) + for_youth;
   const double fall = largest_fall * std::min(1.0, std::chrono::duration<double>(since_last) / time_for_largest_fall);
-  need_ = std::min(steps_ == 0 ? wanted : std::max(wanted, need_ - fall), 1.0);
-  ++steps_;
+  need = std::min(steps == 0 ? wanted : std::max(wanted, need - fall), 1.0);
+  ++steps;
 }
 
 }  // namespace nodesteward::reclaim

@@ -16,41 +16,45 @@ namespace nodesteward::reclaim {
 class BurstModel {
  public:
   static constexpr double shortfall_target = 0.008;
+  static constexpr std::size_t buckets = 400;
+
+  // How far use rose above its base, as a distribution that forgets.
+  struct Rises {
+    double total = 0;
+    std::array<double, buckets + 1> weights{};
+
+    void add(double rise, double remembered_steps);
+    double share_in(std::size_t bucket) const { return total > 0 ? weights.at(bucket) / total : 0; }
+  };
+
+  // All that it has learnt.
+  struct State {
+    Rises recent{};
+    Rises usual{};
+    std::size_t steps = 0;
+    double last = 0;
+    double level = 0;
+    double peak = 0;
+    double noise = 0.02;  // The usual change in a step, without the bursts.
+    double debt = 2;      // Shortfalls beyond the target. It starts with some, so that a new node is careful.
+    double need = 1;
+  };
+
+  BurstModel() = default;
+  explicit BurstModel(const State& state) : state_(state) {}
 
   // `use` is from 0 to 1.
   void learn(double use, Duration since_last);
 
   // From the last use up to 1. It rises at once and falls slowly.
-  double need() const { return need_; }
+  double need() const { return state_.need; }
+  const State& state() const { return state_; }
 
  private:
-  static constexpr std::size_t buckets = 400;
-
-  // How far use rose above its base, as a distribution that forgets.
-  class Rises {
-   public:
-    explicit Rises(double remembered_steps) : keep_(1 - (1 / remembered_steps)) {}
-    void add(double rise);
-    double share_in(std::size_t bucket) const { return total_ > 0 ? weights_.at(bucket) / total_ : 0; }
-
-   private:
-    double keep_;
-    double total_ = 0;
-    std::array<double, buckets + 1> weights_{};
-  };
-
-  double base() const { return std::max(last_, level_); }
+  double base() const { return std::max(state_.last, state_.level); }
   double cheapest_margin() const;
 
-  Rises recent_{20};
-  Rises usual_{400};
-  std::size_t steps_ = 0;
-  double last_ = 0;
-  double level_ = 0;
-  double peak_ = 0;
-  double noise_ = 0.02;  // The usual change in a step, without the bursts.
-  double debt_ = 2;      // Shortfalls beyond the target. It starts with some, so that a new node is careful.
-  double need_ = 1;
+  State state_;
 };
 
 }  // namespace nodesteward::reclaim

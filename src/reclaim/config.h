@@ -23,7 +23,6 @@ inline constexpr Canonical canonical_defaults{canonical_cpu_defaults, canonical_
 
 struct Config {
   bool enabled = false;
-  bool is_leaving = false;  // Set by `cleanup`: what we wrote for pods that stay is taken back.
   bool dry_run = false;
   Policy policy = Policy::measured;
   Canonical canonical = canonical_defaults;

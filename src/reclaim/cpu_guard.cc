@@ -7,7 +7,7 @@
 
 #include "base/component.h"
 #include "base/log.h"
-#include "base/paths.h"
+#include "reclaim/pod_limits.h"
 #include "reclaim/squeeze.h"
 
 namespace nodesteward::reclaim {
@@ -24,8 +24,9 @@ constexpr Duration second_look_after = 150ms;
 
 }  // namespace
 
-CpuGuard::CpuGuard(const GuardPost& post)
+CpuGuard::CpuGuard(const GuardPost& post, Callback on_originals)
     : post_(post),
+      on_originals_(std::move(on_originals)),
       runnable_(post.loop, post.cgroups, post.host_root),
       tick_(post.loop, [this] { tick(); }),
       second_look_(post.loop, [this] {
@@ -42,42 +43,14 @@ void CpuGuard::lift_squeeze() {
   problems_.clear();
   const auto& cpus = post_.cpus.look();
   const auto all = take_cores(cpus.cores, cpus.millicores);
-  for (const auto& [uid, pod] : post_.pods) {
-    if (post_.config.is_leaving && pod.member.reclaimed == api::Amounts()) {
-      if (const auto released = release(pod.member, pod.cgroup); !released) problems_.insert(released.error().message);
-    } else {
-      apply(pod, pod.member.limit(Lent::cpu), cpus, all);
-    }
-  }
+  for (const auto& [uid, pod] : post_.pods) apply(pod, std::nullopt, cpus, all);
+  if (has_new_originals_) on_originals_();
   for (const auto& problem : problems_) log::warn("reclaim: {}", problem);
 }
 
-Result<> CpuGuard::release(const Member& member, const std::string& cgroup) {
-  const auto& cpus = post_.cpus.look();
-  const auto released =
-      post_.enforcer.release(cgroup, member.requests.cpu, may_be_pinned(cgroup, cpus) ? host::CpuSet() : cpus.shared);
-  if (released) return {};
-  return failure(fmt::format("pod {} may still be throttled as a batch pod: cannot {}", member.pod.key(),
-                             released.error().message));
-}
-
-// Their owners have changed the annotation, so what we wrote is taken back.
-void CpuGuard::release_online_pods(const Roster& roster) {
-  release_problems_.clear();
-  std::erase_if(unreleased_, [&](const auto& entry) {
-    const auto member = roster.find(entry.first);
-    if (member == roster.end() || member->second.is_batch()) return true;
-    const auto released = release(member->second, entry.second);
-    if (!released) release_problems_.push_back(released.error().message);
-    return released.has_value();
-  });
-}
-
-void CpuGuard::refresh(const Roster& roster, std::int64_t online_use, bool is_routine) {
+void CpuGuard::refresh(std::int64_t online_use, bool is_routine) {
   const auto before = std::exchange(guarded_, {});
-  unreleased_.insert(before.begin(), before.end());
   for (const auto& [uid, pod] : post_.pods) guarded_[uid] = pod.cgroup;
-  release_online_pods(roster);
 
   if (post_.pods.empty() || !sampling_) {
     online_level_ = online_use;
@@ -95,11 +68,6 @@ void CpuGuard::refresh(const Roster& roster, std::int64_t online_use, bool is_ro
   found_right_.clear();
   enforce();
   if (!post_.pods.empty()) second_look_.start(second_look_after);
-}
-
-// A Guaranteed pod can have CPUs of its own.
-bool CpuGuard::may_be_pinned(const std::string& cgroup, const BatchCpus& cpus) const {
-  return cpus.kubelet_pins && parent_path(cgroup) == post_.cgroups.kubepods();
 }
 
 void CpuGuard::tick() {
@@ -142,9 +110,9 @@ CpuGuard::Quotas CpuGuard::enforce() {
   auto next_share = quotas.begin();
   for (const auto& [uid, pod] : post_.pods) {
     const auto share = *next_share++;
-    auto quota = pod.member.limit(Lent::cpu);
+    std::optional<std::int64_t> quota;
     // At 100 only the idle class and the CPU set hold batch pods back.
-    if (share && share != quota && post_.config.cpu_ceiling < 100) {
+    if (share && share != pod.member.limit(Lent::cpu) && post_.config.cpu_ceiling < 100) {
       const Squeezed last = before[uid];
       const bool changes =
           last.quota == 0 || is_worth_writing(*share, last.quota, std::chrono::floor<Duration>(now - last.since));
@@ -153,27 +121,35 @@ CpuGuard::Quotas CpuGuard::enforce() {
     }
     apply(pod, quota, cpus, taken_);
   }
+  if (std::exchange(has_new_originals_, false)) on_originals_();
   return quotas;
 }
 
-void CpuGuard::apply(const BatchPod& pod, std::optional<std::int64_t> quota, const BatchCpus& cpus,
+void CpuGuard::apply(const BatchPod& pod, std::optional<std::int64_t> squeezed, const BatchCpus& cpus,
                      const host::CpuSet& taken) {
-  // v1 refuses a quota below a container's own.
-  if (quota && !post_.cgroups.is_v2()) quota = std::max(*quota, pod.member.limits.cpu);
-  Limits limits{quota, pod.member.limit(Lent::memory), taken.empty() ? cpus.unpinned : taken};
-  if (may_be_pinned(pod.cgroup, cpus)) limits.cpus.clear();
+  const auto [entry, is_new] = post_.changed.try_emplace(pod.member.pod.uid);
+  Originals& originals = entry->second;
+  const Originals before = originals;
+  Limits limits{find_cpu_quota(post_, pod, squeezed, originals), find_memory_limit(post_, pod, originals),
+                taken.empty() ? cpus.unpinned : taken, post_.node.kubelet_reads_weights};
+  if (post_.cpus.may_be_pinned(pod.cgroup)) limits.cpus.clear();
   // A kubelet that pins CPUs writes every container's set again and again.
-  if (const auto known = found_right_.find(pod.cgroup); known != found_right_.end() && !cpus.kubelet_pins &&
-                                                        known->second.first == limits &&
-                                                        Clock::now() - known->second.second < trust_for)
-    return;
+  const auto known = found_right_.find(pod.cgroup);
+  if (known == found_right_.end() || cpus.kubelet_pins || known->second.first != limits ||
+      Clock::now() - known->second.second >= trust_for)
+    repair(pod, limits, originals);
+  has_new_originals_ |= is_new || originals != before;
+}
+
+void CpuGuard::repair(const BatchPod& pod, const Limits& limits, Originals& originals) {
   const auto writes_before = post_.enforcer.writes();
-  auto outcome = post_.enforcer.apply(pod.cgroup, limits);
+  auto outcome = post_.enforcer.apply(pod.cgroup, limits, originals);
   found_right_.erase(pod.cgroup);
   if (post_.enforcer.writes() == writes_before && outcome.problems.empty() && !outcome.is_over_limit)
     found_right_[pod.cgroup] = {limits, Clock::now()};
   for (const auto& problem : outcome.problems) problems_.insert("for a batch pod, " + problem);
-  if (outcome.is_over_limit) {
+  // A bound of our own choosing is worked out anew instead.
+  if (outcome.is_over_limit && pod.member.reclaimed.memory > 0) {
     post_.evictor.evict(
         pod.member, Evictor::Reason::over_limit,
         fmt::format("it holds more memory than its limit of {}", format_bytes(limits.bytes.value_or(0))));

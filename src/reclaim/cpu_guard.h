@@ -15,18 +15,17 @@ namespace nodesteward::reclaim {
 
 class CpuGuard : Pinned {
  public:
-  explicit CpuGuard(const GuardPost& post);
+  // `on_originals` is called when `post.changed` has news.
+  CpuGuard(const GuardPost& post, Callback on_originals);
   // Lifts the squeeze, which nobody else would, and leaves the limits.
   ~CpuGuard();
 
   // The pods or their cgroups may have changed. `online_use` serves until the guard has measured it.
   // With `is_routine` no event has come, so the next tick is soon enough for the pods that it knows.
-  void refresh(const Roster& roster, std::int64_t online_use, bool is_routine);
+  void refresh(std::int64_t online_use, bool is_routine);
 
   api::ReclaimReport::Batch status() const;
   const std::set<std::string>& problems() const { return problems_; }
-  // Why pods that have turned online are still restricted. Each refresh tries again.
-  const std::vector<std::string>& release_problems() const { return release_problems_; }
 
  private:
   struct Sampling {
@@ -39,24 +38,23 @@ class CpuGuard : Pinned {
   };
   using Quotas = std::vector<std::optional<std::int64_t>>;  // In the order of the pods.
 
-  bool may_be_pinned(const std::string& cgroup, const BatchCpus& cpus) const;
   void lift_squeeze();
-  void release_online_pods(const Roster& roster);
-  Result<> release(const Member& member, const std::string& cgroup);
   void tick();
   Duration measure();
   Quotas enforce();
-  void apply(const BatchPod& pod, std::optional<std::int64_t> quota, const BatchCpus& cpus, const host::CpuSet& taken);
+  void apply(const BatchPod& pod, std::optional<std::int64_t> squeezed, const BatchCpus& cpus,
+             const host::CpuSet& taken);
+  void repair(const BatchPod& pod, const Limits& limits, Originals& originals);
   void relieve_starvation(const Quotas& quotas, Duration passed);
 
   GuardPost post_;
+  Callback on_originals_;
+  bool has_new_originals_ = false;
   RunnableThreads runnable_;
   Timer tick_;
   Timer second_look_;
   std::optional<Sampling> sampling_;
-  std::map<std::string, std::string> guarded_;     // Cgroups by UID.
-  std::map<std::string, std::string> unreleased_;  // The same, of pods that are no longer guarded.
-  std::vector<std::string> release_problems_;
+  std::map<std::string, std::string> guarded_;  // Cgroups by UID.
   std::map<std::string, std::int64_t> uses_;
   std::map<std::string, Squeezed> squeezed_;
   std::int64_t online_level_ = 0;

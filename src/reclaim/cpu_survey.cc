@@ -47,4 +47,8 @@ const BatchCpus& CpuSurvey::look() {
   return cpus_;
 }
 
+bool CpuSurvey::may_be_pinned(const std::string& pod) const {
+  return cpus_.kubelet_pins && parent_path(pod) == cgroups_.kubepods();
+}
+
 }  // namespace nodesteward::reclaim

@@ -31,6 +31,8 @@ class CpuSurvey {
 
   // Cheap while nothing has changed.
   const BatchCpus& look();
+  // A Guaranteed pod can have CPUs of its own. As of the last look.
+  bool may_be_pinned(const std::string& pod) const;
   const std::string& manager_state_path() const { return manager_state_path_; }
 
  private:

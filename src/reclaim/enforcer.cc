@@ -6,25 +6,24 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/text.h"
+#include "base/paths.h"
 #include "host/processes.h"
+#include "reclaim/process_marks.h"
 
 namespace nodesteward::reclaim {
 namespace {
 
 using host::Controller;
 
-// In microseconds, and the longest that the kernel takes. Each time that a throttled pod runs again, the scheduler has
-// forgotten what it owes and may let it ahead of online work, so that should be seldom.
-constexpr std::int64_t period = 1'000'000;
 constexpr std::int64_t kubelet_period = 100'000;
+// More than any machine has, and less than the kernel refuses.
+constexpr std::int64_t most_millicores = 10'000'000;
 constexpr std::chrono::seconds time_to_die{3};
 
 bool is_absence(const Error& error) { return error.system_code == ENOENT || error.system_code == ENODEV; }
 
-// More than any machine has, and less than the kernel refuses.
 std::string quota_for(std::int64_t millicores) {
-  return std::to_string(std::clamp<std::int64_t>(millicores, 1, 10'000'000) * period / 1000);
+  return std::to_string(std::clamp<std::int64_t>(millicores, 1, most_millicores) * quota_period / 1000);
 }
 
 }  // namespace
@@ -37,10 +36,19 @@ Result<> Enforcer::ensure(Controller controller, const std::string& cgroup, std:
   return written;
 }
 
-Result<> Enforcer::set_idle(const std::string& pod) {
-  auto written = ensure(Controller::cpu, pod, "cpu.idle", "1");
-  // Before Linux 5.15.
-  return written || !is_absence(written.error()) ? written : set_weight(pod, 0);
+// The idle class serves only where the kubelet cannot trip over it. The kernel refuses an idle cgroup the weight that
+// the kubelet writes to resize a pod, and only a BestEffort pod is never resized.
+Result<> Enforcer::lower_weight(const std::string& pod, bool kubelet_reads_weight) {
+  const auto would_mislead = [&] { return kubelet_reads_weight && idle_weight_reads_zero_; };
+  if (parent_path(pod) == cgroups_.pod_parents().back() && !would_mislead()) {
+    auto written = ensure(Controller::cpu, pod, "cpu.idle", "1");
+    if (written && kubelet_reads_weight && cgroups_.is_v2())
+      idle_weight_reads_zero_ = cgroups_.read(Controller::cpu, pod, "cpu.weight") == "0";
+    // The file is absent before Linux 5.15.
+    if (written ? !would_mislead() : !is_absence(written.error())) return written;
+  }
+  auto cleared = ensure(Controller::cpu, pod, "cpu.idle", "0");
+  return cleared || is_absence(cleared.error()) ? set_weight(pod, 0) : cleared;
 }
 
 // By the kubelet's formulas.
@@ -54,10 +62,11 @@ Result<> Enforcer::set_weight(const std::string& pod, std::int64_t millicores) {
 Result<> Enforcer::set_quota(const std::string& pod, std::optional<std::int64_t> millicores) {
   if (cgroups_.is_v2())
     return ensure(Controller::cpu, pod, "cpu.max",
-                  fmt::format("{} {}", millicores ? quota_for(*millicores) : "max", period));
+                  fmt::format("{} {}", millicores ? quota_for(*millicores) : "max", quota_period));
   // The quota first, so that the pod never has less than a container of its own.
   auto written = ensure(Controller::cpu, pod, "cpu.cfs_quota_us", millicores ? quota_for(*millicores) : "-1");
-  return written && millicores ? ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(period)) : written;
+  return written && millicores ? ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(quota_period))
+                               : written;
 }
 
 Result<> Enforcer::set_memory(const std::string& pod, std::int64_t bytes) {
@@ -79,19 +88,7 @@ Result<> Enforcer::set_cpus(const std::string& pod, const host::CpuSet& cpus) {
   return result;
 }
 
-Result<> Enforcer::mark_processes(const std::string& pod) const {
-  Result<> result;
-  for (const int process : cgroups_.processes(pod)) {
-    if (auto marked = host::offer_to_oom_killer(process); !marked) result = std::move(marked);
-  }
-  // cpu.idle ranks a pod only among its siblings, and most online pods are in other branches.
-  for (const int thread : cgroups_.threads(pod)) {
-    if (auto marked = host::make_thread_idle(thread); !marked) result = std::move(marked);
-  }
-  return result;
-}
-
-Enforcer::Outcome Enforcer::apply(const std::string& pod, const Limits& limits) {
+Enforcer::Outcome Enforcer::apply(const std::string& pod, const Limits& limits, Originals& originals) {
   Outcome outcome;
   std::erase_if(dying_until_, [now = Clock::now()](const auto& entry) { return entry.second < now; });
   if (dying_until_.contains(pod)) return outcome;
@@ -106,32 +103,33 @@ Enforcer::Outcome Enforcer::apply(const std::string& pod, const Limits& limits) 
     outcome.is_over_limit = !written && written.error().system_code == EBUSY;
     if (!outcome.is_over_limit) note(written);
   }
-  note(set_quota(pod, limits.millicores));
+  if (limits.millicores) note(set_quota(pod, limits.millicores));
   if (!limits.cpus.empty()) note(set_cpus(pod, limits.cpus));
   // The kubelet writes a new pod's weight, which fails on an idle cgroup. By the first container it is done.
   if (!is_populated()) return outcome;
-  note(set_idle(pod));
-  if (cgroups_.is_real()) note(mark_processes(pod));
+  note(lower_weight(pod, limits.kubelet_reads_weight));
+  if (cgroups_.is_real()) note(mark_processes(cgroups_, pod, originals));
   return outcome;
 }
 
-// The kubelet gives a pod the sum of its containers' quotas, if all but the sandbox have one.
-Result<> Enforcer::restore_quota(const std::string& pod) {
-  const auto* file = cgroups_.is_v2() ? "cpu.max" : "cpu.cfs_quota_us";
+// Unless we have seen its quota: the kubelet gives a pod the sum of its containers', if all but the sandbox have one.
+Result<> Enforcer::restore_quota(const std::string& pod, std::int64_t seen_millicores) {
   std::int64_t sum = 0;
+  std::int64_t largest = 0;
   int without = 0;
   for (const auto& container : cgroups_.children(Controller::cpu, pod)) {
-    const auto text = cgroups_.read(Controller::cpu, container, file).value_or("");
-    const auto quota = parse_integer<std::int64_t>(split(text, ' ').front()).value_or(-1);
-    sum += std::max<std::int64_t>(quota, 0);
-    without += quota < 0 ? 1 : 0;
+    const auto own = cgroups_.cpu_quota(container).value_or(host::CpuQuota()).millicores;
+    sum = std::min(sum + own, most_millicores);
+    largest = std::max(largest, own);
+    without += own == 0 ? 1 : 0;
   }
-  const bool has_one = sum > 0 && without <= 1;
+  const auto millicores = seen_millicores > 0 ? std::max(seen_millicores, largest) : without <= 1 ? sum : 0;
+  const auto quota = std::to_string(std::min(millicores, most_millicores) * kubelet_period / 1000);
   if (cgroups_.is_v2())
-    return ensure(Controller::cpu, pod, file,
-                  fmt::format("{} {}", has_one ? std::to_string(sum) : "max", kubelet_period));
+    return ensure(Controller::cpu, pod, "cpu.max",
+                  fmt::format("{} {}", millicores > 0 ? quota : "max", kubelet_period));
   auto written = ensure(Controller::cpu, pod, "cpu.cfs_period_us", std::to_string(kubelet_period));
-  return written && has_one ? ensure(Controller::cpu, pod, file, std::to_string(sum)) : written;
+  return written && millicores > 0 ? ensure(Controller::cpu, pod, "cpu.cfs_quota_us", quota) : written;
 }
 
 Result<> Enforcer::restore_cpus(const std::string& pod, const host::CpuSet& cpus) {
@@ -142,20 +140,22 @@ Result<> Enforcer::restore_cpus(const std::string& pod, const host::CpuSet& cpus
   return all ? set_cpus(pod, *all) : emptied;
 }
 
-Result<> Enforcer::release(const std::string& pod, std::int64_t requested_millicores, const host::CpuSet& cpus) {
+Result<> Enforcer::release(const std::string& pod, const OrdinaryShare& share, const Originals& originals) {
   Result<> result;
   // A file that is absent holds nothing of ours: the pod has gone, or the kernel is too old for it.
   const auto note = [&](Result<> step) {
     if (result && !step && !is_absence(step.error())) result = std::move(step);
   };
   note(ensure(Controller::cpu, pod, "cpu.idle", "0"));
-  note(set_weight(pod, requested_millicores));
+  note(set_weight(pod, share.requested_millicores));
   // v1 has the quota and the period in two files, and refuses a pair that gives less than a container has.
   if (!cgroups_.is_v2()) note(set_quota(pod, std::nullopt));
-  note(restore_quota(pod));
-  for (const int thread : cgroups_.is_real() ? cgroups_.threads(pod) : std::vector<int>())
-    note(host::make_thread_ordinary(thread));
-  note(restore_cpus(pod, cpus));
+  note(restore_quota(pod, originals.millicores));
+  if (originals.had_no_memory_limit)
+    note(cgroups_.is_v2() ? ensure(Controller::memory, pod, "memory.max", "max")
+                          : ensure(Controller::memory, pod, "memory.limit_in_bytes", "-1"));
+  if (cgroups_.is_real()) note(restore_processes(cgroups_, pod, originals, share.oom_score_adj));
+  note(restore_cpus(pod, share.cpus));
   return result;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "reclaim/config.h"
 #include "reclaim/cpu_survey.h"
 #include "reclaim/enforcer.h"
 #include "reclaim/evictor.h"
+#include "reclaim/node_facts.h"
 
 namespace nodesteward::reclaim {
 
@@ -16,7 +18,9 @@ struct GuardPost {
   const Config& config;
   const host::Cgroups& cgroups;
   const BatchPods& pods;
-  const api::Amounts& allocatable;  // Zero until the Node has been seen.
+  const NodeFacts& node;
+  const std::optional<api::Amounts>& allowance;  // See bounds.h. Nothing until there has been an offer.
+  ChangedPods& changed;
   CpuSurvey& cpus;
   Enforcer& enforcer;
   Evictor& evictor;

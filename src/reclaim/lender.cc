@@ -6,21 +6,15 @@
 #include <utility>
 
 #include "base/log.h"
+#include "reclaim/bounds.h"
+#include "reclaim/release.h"
 
 namespace nodesteward::reclaim {
 namespace {
 
 using namespace std::chrono_literals;
-using api::Lent;
 using api::ReclaimReport;
 namespace reasons = api::reclaim_reason;
-
-std::optional<api::Amounts> published_amounts(const api::Node& node) {
-  const auto cpu = published(node, Lent::cpu);
-  const auto memory = published(node, Lent::memory);
-  if (!lends(node) || !cpu || !memory) return std::nullopt;
-  return api::Amounts{*cpu, *memory};
-}
 
 }  // namespace
 
@@ -37,11 +31,14 @@ Lender::Lender(kube::Client& client, const Surroundings& surroundings, const Con
       config_(config),
       on_change_(std::move(on_change)),
       record_(surroundings.kubelet_directory),
+      recorded_(record_.load()),
+      margin_record_(loop_, surroundings.kubelet_directory),
       is_guarding_(config.lends() || record_.exists()),
-      census_(client, surroundings.node_name, config, record_.load(), [this] { on_census(); }),
+      census_(client, surroundings.node_name, config, std::move(recorded_.roster), [this] { on_census(); }),
       publisher_(client, surroundings.node_name, [this] { act_soon_.start({}); }),
       kcnr_(client),
       evictor_(client, surroundings.node_name, on_change_),
+      offerer_(margin_record_.load()),
       sample_timer_(loop_, [this] { sample(); }),
       act_soon_(loop_, [this] { act(); }) {
   sample_timer_.start({});
@@ -108,29 +105,56 @@ void Lender::take_reading(Site& site) {
 
   const auto node = publisher_.node();
   if (!node) return;
-  NodeState state{ordinary(node->capacity), ordinary(node->allocatable), cpus.threads_per_core, std::nullopt,
-                  reason_to_hold()};
+  NodeState state{ordinary(node->capacity), ordinary(node->allocatable),   cpus.threads_per_core, std::nullopt,
+                  reason_to_hold(),         node_facts_.eviction_threshold};
   if (cpus.millicores < cpus.machine_millicores)
     state.batch_millicores =
         std::clamp<std::int64_t>(cpus.unpinned_millicores() - latest->online_on_unpinned, 0, cpus.millicores);
   ledgers_ = offerer_.advance(config_, state, census_.roster(), *latest);
+  if (config_.lends() && offerer_.has_just_learnt()) margin_record_.save(offerer_.learnt());
+}
+
+GuardPost Lender::post_at(Site& site) {
+  return {loop_,
+          surroundings_.host_root,
+          config_,
+          site.cgroups,
+          census_.batch_pods(),
+          node_facts_,
+          allowance_,
+          recorded_.changed,
+          site.cpus,
+          site.enforcer,
+          evictor_};
 }
 
 void Lender::on_census() {
-  if (is_guarding_ && site_ && !guards_) {
-    guards_.emplace(GuardPost{loop_, surroundings_.host_root, config_, site_->cgroups, census_.batch_pods(),
-                              allocatable_, site_->cpus, site_->enforcer, evictor_},
-                    [this] { on_shortage(); });
-  }
+  if (is_guarding_ && site_ && !guards_ && !has_wound_down())
+    guards_.emplace(
+        post_at(*site_), [this] { save_record(); }, [this] { on_shortage(); });
   // First, so that no exception from the rest can leave memory unguarded.
   if (guards_) guards_->memory.refresh();
+  // Before a pod is changed, or a crash could leave it so for good.
+  component_.run([this] { save_record(); });
   component_.run([this] {
-    if (guards_)
-      guards_->cpu.refresh(census_.roster(), readings_.empty() ? 0 : readings_.back().online_on_unpinned, is_routine_);
+    if (ledgers_) allowance_ = decide_allowance(*ledgers_, census_.requested(), allowance_);
+    if (guards_) guards_->cpu.refresh(readings_.empty() ? 0 : readings_.back().online_on_unpinned, is_routine_);
+    release();
   });
   evictor_.keep_only(census_.roster());
-  if (config_.lends() || (is_guarding_ && census_.source().synced())) record_.save(census_.roster());
   act();
+}
+
+void Lender::save_record() {
+  if (config_.lends() || (is_guarding_ && census_.source().synced())) record_.save(census_.roster(), recorded_.changed);
+}
+
+void Lender::release() {
+  if (!site_) return;
+  const auto before = recorded_.changed.size();
+  release_problems_ =
+      release_pods(post_at(*site_), census_.roster(), guards_ ? Releasing::online_pods : Releasing::all_pods);
+  if (recorded_.changed.size() != before) save_record();
 }
 
 void Lender::on_shortage() {
@@ -142,11 +166,15 @@ std::string Lender::reason_to_hold() const {
   if (!host_problem_.message.empty()) return host_problem_.message;
   if (Clock::now() < hold_until_)
     return fmt::format("memory ran short, so nothing new is offered for {}", format_duration(2 * config_.interval));
+  if (node_facts_.has_memory_pressure) return std::string(memory_pressure_note);
   const auto node = publisher_.node();
   return node && node->unschedulable ? "the node is cordoned" : "";
 }
 
 void Lender::act() {
+  const auto node = publisher_.node();
+  if (node)
+    node_facts_ = facts_of(*node, site_ ? site_->cgroups.memory_limit(site_->cgroups.kubepods()) : std::nullopt);
   std::optional<api::Amounts> offer;
   if (const auto reason = reason_to_hold(); !reason.empty()) {
     offer.emplace();
@@ -165,25 +193,32 @@ void Lender::act() {
     publisher_.publish(offer, census_.requested(), census_.admitted(), config_);
   }
 
-  const auto node = publisher_.node();
-  if (node) allocatable_ = ordinary(node->allocatable);
   if (!config_.lends() || !config_.custom_node_resource) {
     kcnr_.remove();
-  } else if (const auto amounts = node ? published_amounts(*node) : std::nullopt) {
+  } else if (const auto amounts = publisher_.published(); amounts && node) {
     kcnr_.keep(node->meta, *amounts);
   }
 
-  if (is_guarding_ && has_wound_down()) {
-    log::info("reclaim has wound down: no pod holds reclaimed resources");
-    guards_.reset();
-    record_.remove();
-    is_guarding_ = false;
-  }
+  if (!config_.lends()) margin_record_.remove();
+  if (is_guarding_ && has_wound_down()) finish_winding_down();
   const auto known = std::exchange(logged_problems_, problems());
   for (const auto& problem : logged_problems_) {
     if (std::ranges::count(known, problem) == 0) log::warn("reclaim: {}", problem.message);
   }
   on_change_();
+}
+
+// The pods that have only the annotation stay, as ordinary pods. Each census tries again until they are.
+void Lender::finish_winding_down() {
+  if (guards_) {
+    guards_.reset();
+    release();
+  }
+  if (site_ && !recorded_.changed.empty()) return;
+  log::info("reclaim has wound down: no pod holds reclaimed resources");
+  recorded_.changed.clear();
+  record_.remove();
+  is_guarding_ = false;
 }
 
 bool Lender::has_wound_down() const {
@@ -201,6 +236,7 @@ bool Lender::has_wound_down() const {
 std::vector<Lender::Problem> Lender::problems() const {
   std::vector<Problem> all{host_problem_,
                            {reasons::record_not_saved, record_.problem()},
+                           {reasons::record_not_saved, margin_record_.problem()},
                            {reasons::offer_not_published, publisher_.problem()},
                            {reasons::offer_not_published, kcnr_.problem()}};
   for (const auto* source : {&census_.source(), &publisher_.source()}) {
@@ -213,9 +249,9 @@ std::vector<Lender::Problem> Lender::problems() const {
         {reasons::node_not_found, fmt::format("there is no Node {}; see --node-name", surroundings_.node_name)});
   if (guards_) {
     for (const auto& problem : guards_->cpu.problems()) all.push_back({reasons::limits_not_applied, problem});
-    for (const auto& problem : guards_->cpu.release_problems()) all.push_back({reasons::release_failed, problem});
     all.push_back({reasons::kill_failed, guards_->memory.problem()});
   }
+  for (const auto& problem : release_problems_) all.push_back({reasons::release_failed, problem});
   std::erase_if(all, [](const Problem& problem) { return problem.message.empty(); });
   return all;
 }
@@ -248,8 +284,7 @@ ReclaimReport Lender::report() const {
   if (guards_) report.batch = guards_->cpu.status();
   if (!ledgers_ || !config_.enabled) return report;
   auto& ledgers = report.ledgers.emplace(*ledgers_);
-  const auto node = publisher_.node();
-  const auto amounts = node ? published_amounts(*node) : std::nullopt;
+  const auto amounts = publisher_.published();
   const auto requested = census_.requested();
   for (const auto resource : api::all_lent) {
     ledgers[resource].requested = requested[resource];

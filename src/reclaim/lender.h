@@ -11,6 +11,7 @@
 #include "reclaim/census.h"
 #include "reclaim/cpu_guard.h"
 #include "reclaim/kcnr_writer.h"
+#include "reclaim/margin_record.h"
 #include "reclaim/memory_guard.h"
 #include "reclaim/offer.h"
 #include "reclaim/publisher.h"
@@ -53,7 +54,8 @@ class Lender : Pinned {
     Enforcer enforcer;
   };
   struct Guards {
-    Guards(const GuardPost& post, Callback on_shortage) : cpu(post), memory(post, std::move(on_shortage)) {}
+    Guards(const GuardPost& post, Callback on_originals, Callback on_shortage)
+        : cpu(post, std::move(on_originals)), memory(post, std::move(on_shortage)) {}
     CpuGuard cpu;
     MemoryGuard memory;
   };
@@ -62,9 +64,13 @@ class Lender : Pinned {
   void sample();
   void take_reading(Site& site);
   std::optional<int> count_shared_threads(Site& site);
+  GuardPost post_at(Site& site);
   void on_census();
+  void save_record();
+  void release();
   void on_shortage();
   void act();
+  void finish_winding_down();
   bool has_wound_down() const;
   std::string reason_to_hold() const;
   std::vector<Problem> problems() const;
@@ -76,9 +82,12 @@ class Lender : Pinned {
   Component& component_ = Component::current();
   Callback on_change_;
   BatchRecord record_;
+  BatchRecord::Content recorded_;  // Its roster goes to the census.
+  MarginRecord margin_record_;
   bool is_guarding_;
   std::optional<Site> site_;
-  api::Amounts allocatable_;
+  NodeFacts node_facts_;
+  std::optional<api::Amounts> allowance_;
   Census census_;
   Publisher publisher_;
   KcnrWriter kcnr_;
@@ -94,6 +103,7 @@ class Lender : Pinned {
   Time hold_until_;
   Time knew_pods_at_ = Clock::now();  // Or had no API server at all.
   Problem host_problem_;              // What keeps us from measuring or guarding.
+  std::vector<std::string> release_problems_;
   std::vector<Problem> logged_problems_;
 };
 

@@ -46,18 +46,28 @@ void MemoryGuard::look() {
   const auto memory = post_.cgroups.memory(kubepods);
   // The kubelet starts to evict at allocatable, which is less by its threshold.
   auto for_pods = post_.cgroups.memory_limit(kubepods);
-  if (for_pods && post_.allocatable.memory > 0) for_pods = std::min(*for_pods, post_.allocatable.memory);
+  if (for_pods && post_.node.allocatable.memory > 0) for_pods = std::min(*for_pods, post_.node.allocatable.memory);
   // Huge pages count in the machine's total, but are in neither of those, nor in the offer.
-  usable_ = for_pods.value_or(post_.allocatable.memory > 0 ? post_.allocatable.memory : max_quantity);
+  usable_ = for_pods.value_or(post_.node.allocatable.memory > 0 ? post_.node.allocatable.memory : max_quantity);
   if (const auto machine = host::read_machine_memory(proc_)) {
     const auto used = machine->total - machine->available;
-    // The kubelet takes active page cache for used, and must not be the first to evict.
-    const auto busy_cache = memory ? memory->working_set - memory->held : 0;
-    delay = judge(machine_, machine->total, {used + busy_cache, used}, "the machine's");
+    // The kubelet must not be the first to evict. It takes active page cache for used, and keeps its threshold free.
+    // The kernel lets the host's own cache grow to all but a few percent, so that may fill most of the headroom.
+    const auto tolerated = headroom_of(std::min(machine->total, usable_), post_.config.memory_headroom) / 4 * 3;
+    const auto busy_cache =
+        std::max(machine->active_cache - tolerated, memory ? memory->working_set - memory->held : 0);
+    delay = judge(machine_, machine->total - post_.node.eviction_threshold, {used + busy_cache, used}, "the machine's");
   }
   // With large reservations the pods run out long before the machine does.
   if (for_pods && memory) delay = std::min(delay, judge(pods_, *for_pods, *memory, "the pods'"));
+  if (post_.node.has_memory_pressure) evict_all();
   timer_.start(delay);
+}
+
+// Nothing says how far a soft threshold is exceeded, and after its grace period the kubelet may take an online pod.
+void MemoryGuard::evict_all() {
+  for (const auto& [uid, pod] : post_.pods)
+    post_.evictor.evict(pod.member, Evictor::Reason::memory_pressure, std::string(memory_pressure_note));
 }
 
 Duration MemoryGuard::judge(std::optional<Last>& last, std::int64_t capacity, const host::CgroupMemory& use,

@@ -31,6 +31,7 @@ class MemoryGuard : Pinned {
   };
 
   void look();
+  void evict_all();
   Duration judge(std::optional<Last>& last, std::int64_t capacity, const host::CgroupMemory& use,
                  std::string_view pool);
   // False if there is nothing more to take.

@@ -62,6 +62,7 @@ Result<std::optional<Reading>> Meter::read(const Roster& roster, const Wanted& w
 
   Reading reading{.window = machine->window};
   reading.host() = {excess(machine->millicores, rates[all_pods]), excess(machine->memory_bytes, pods_memory->held)};
+  reading.host_active_cache = excess(machine->active_cache_bytes, pods_memory->working_set - pods_memory->held);
   // Pod by pod, or the last seconds of a batch pod that has gone would look like a burst of online use.
   for (const auto& [uid, cgroup] : pods) reading.of(level_of(roster, uid)).cpu += rates[uid];
 

@@ -46,7 +46,7 @@ class Sheet {
              fmt::format("pods count at their requests for their first {}", format_duration(config_.warm_up)));
     subtract("margin", share_of_node(need - unplanned_share()), "for bursts, learnt from this node's own");
     if (resource_ == Lent::memory) {
-      subtract("headroom", headroom_of(allocatable(), config_.memory_headroom),
+      subtract("headroom", headroom_of(allocatable(), config_.memory_headroom) + kept_for_kubelet(),
                "batch pods are evicted to keep it free");
     } else if (node_.batch_millicores) {
       lower_to(*node_.batch_millicores, "pinned",
@@ -112,6 +112,12 @@ class Sheet {
     return std::max<std::int64_t>(reading_.host()[resource_] - reserved(), 0);
   }
 
+  // The kubelet would evict before this is used. It comes out of the reservation as far as the host leaves that unused.
+  std::int64_t kept_for_kubelet() const {
+    const auto unused = std::max<std::int64_t>(reserved() - reading_.host().memory, 0);
+    return std::max<std::int64_t>(node_.eviction_threshold + reading_.host_active_cache - unused, 0);
+  }
+
   Pods pods_of(QosLevel level) const {
     Pods pods;
     for (const auto& [uid, member] : roster_) {
@@ -170,6 +176,11 @@ void hold(Ledger& ledger, const std::string& note) {
     ledger.terms.push_back({"hold", std::exchange(ledger.offer, 0), note});
 }
 
+Offerer::History::History() = default;
+
+Offerer::History::History(const BurstModel::State& learnt)
+    : model_(learnt), margin_(learnt.steps > 0 ? learnt.need - learnt.last : 0), need_(learnt.need) {}
+
 void Offerer::History::add(double use, bool ends_step) {
   peak_ = std::max(peak_, use);
   if (ends_step) {
@@ -189,7 +200,7 @@ std::optional<api::PerResource<Ledger>> Offerer::advance(const Config& config, c
   for (const Lent resource : api::all_lent) {
     Sheet sheet(resource, config, node, roster, reading);
     // Under either policy, so that a change to `measured` starts with a history.
-    histories_[resource].add(sheet.unplanned_share(), samples_ % samples_per_step == 0);
+    histories_[resource].add(sheet.unplanned_share(), has_just_learnt());
     if (samples_ < samples_per_step) continue;
     if (config.policy == Policy::measured) {
       sheet.apply_measured(histories_[resource].need(), last_offers_[resource]);

@@ -20,21 +20,33 @@ struct NodeState {
   int threads_per_core = 1;
   std::optional<std::int64_t> batch_millicores{};  // What is idle of the CPUs open to batch pods, if some are not.
   std::string hold{};                              // Why nothing new may be offered, if there is a reason.
+  std::int64_t eviction_threshold = 0;             // The kubelet's, for memory.
 };
 
 // Takes what is left of the offer, for the reason that `note` gives.
 void hold(api::Ledger& ledger, const std::string& note);
 
+using Learnt = api::PerResource<BurstModel::State>;
+
 class Offerer {
  public:
+  Offerer() = default;
+  explicit Offerer(const Learnt& learnt) : histories_{History(learnt.cpu), History(learnt.memory)} {}
+
   // Nothing until there has been a whole step. `published` and `requested` are left for the caller.
   std::optional<api::PerResource<api::Ledger>> advance(const Config& config, const NodeState& node,
                                                        const Roster& roster, const Reading& reading);
+  // Only the last sample of a step teaches it anything.
+  bool has_just_learnt() const { return samples_ % samples_per_step == 0; }
+  Learnt learnt() const { return {histories_.cpu.learnt(), histories_.memory.learnt()}; }
 
  private:
   // In shares of allocatable.
   class History {
    public:
+    History();
+    explicit History(const BurstModel::State& learnt);
+    const BurstModel::State& learnt() const { return model_.state(); }
     void add(double use, bool ends_step);
     double need() const { return need_; }
 

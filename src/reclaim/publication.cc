@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "api/encoding.h"
+#include "reclaim/node_facts.h"
+#include "reclaim/offer.h"
+
 namespace nodesteward::reclaim {
 namespace {
 
@@ -26,6 +30,7 @@ std::optional<api::Amounts> decide_publication(const api::Node& node, const std:
   if (!offer && !lends(node)) return std::nullopt;
   api::Amounts amounts;
   bool must_write = !lends(node);
+  bool must_fall = false;
   for (const auto resource : api::all_lent) {
     const auto now = published(node, resource);
     const auto offered = node.unschedulable ? 0 : offer ? (*offer)[resource] : now.value_or(0);
@@ -35,13 +40,42 @@ std::optional<api::Amounts> decide_publication(const api::Node& node, const std:
     if (!now || *now < requested[resource]) {
       must_write = true;
     } else if (wanted < *now) {
-      must_write |= wanted == requested[resource] || *now - wanted > small_change(node, resource, policy);
+      must_fall |= wanted == requested[resource] || *now - wanted > small_change(node, resource, policy);
     } else {
       must_write |= may_rise && wanted - *now > small_change(node, resource, policy);
     }
   }
+  if (must_fall) return amounts;
   if (!must_write) return std::nullopt;
+  // A small fall is not worth closing the offer for.
+  for (const auto resource : api::all_lent) {
+    if (lends(node)) amounts[resource] = std::max(amounts[resource], published(node, resource).value_or(0));
+  }
   return amounts;
+}
+
+// Older kubelets may refuse a pod whose init container asks for a resource that the Node lacks.
+bool can_close(const api::Node& node) { return kubelet_is_at_least(node, 33); }
+
+bool is_closed(const api::Node& node) {
+  return lends(node) && std::ranges::none_of(node.allocatable.others, [](const auto& entry) {
+           return entry.first == reclaimed_name(api::Lent::cpu) || entry.first == reclaimed_name(api::Lent::memory);
+         });
+}
+
+std::string encode_closing_patch(const api::Meta& node) {
+  // The annotation stays, since the Node still lends.
+  api::Json patch = api::Json::parse(api::encode_withdrawal_patch(node));
+  patch["metadata"].erase("annotations");
+  return json_text(patch);
+}
+
+Duration time_closed(const api::Amounts& amounts, const api::Amounts& owed, Duration interval) {
+  using std::chrono::seconds;
+  // With no room left any late pod would be refused, and waiting longer costs nothing.
+  const bool has_room = amounts.cpu > owed.cpu && amounts.memory > owed.memory;
+  return has_room ? std::clamp<Duration>(interval / samples_per_step, seconds(2), seconds(5))
+                  : std::min<Duration>(interval, seconds(30));
 }
 
 }  // namespace nodesteward::reclaim

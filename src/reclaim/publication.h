@@ -1,7 +1,8 @@
-// Which changes of the offer are worth a write to the Node. Pure.
+// Which changes of the offer are worth a write to the Node, and how it falls without failing a pod. Pure.
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "reclaim/config.h"
 
@@ -16,5 +17,15 @@ std::optional<api::Amounts> decide_publication(const api::Node& node, const std:
 // admitted counts only as far as the scheduler could have placed it.
 api::Amounts owed_amounts(const api::Amounts& requested, const api::Amounts& admitted,
                           const api::Amounts& highest_offer);
+
+// The scheduler may have chosen a pod by the old offer, which the kubelet would refuse by a lower one. But a resource
+// that the Node lacks is zero to the scheduler, and unlimited to the kubelet. So before it falls an offer is *closed*:
+// the resources are taken off the Node until such pods have arrived.
+bool can_close(const api::Node& node);
+bool is_closed(const api::Node& node);
+// A merge patch of the Node's status, for the version that `node` has, if any.
+std::string encode_closing_patch(const api::Meta& node);
+// How long the offer stays closed before the Node gets `amounts`.
+Duration time_closed(const api::Amounts& amounts, const api::Amounts& owed, Duration interval);
 
 }  // namespace nodesteward::reclaim

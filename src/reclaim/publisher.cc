@@ -15,7 +15,8 @@ constexpr Duration longest_wait_for_watch = 2s;
 constexpr Duration scheduler_lag = 30s;
 
 bool differ_in_offer(const api::Node* before, const api::Node* after) {
-  return before == nullptr || after == nullptr || reclaimed(before->capacity) != reclaimed(after->capacity) ||
+  return before == nullptr || after == nullptr || is_closed(*before) != is_closed(*after) ||
+         reclaimed(before->capacity) != reclaimed(after->capacity) ||
          reclaimed(before->allocatable) != reclaimed(after->allocatable) ||
          before->meta.annotations[api::lent_at_annotation] != after->meta.annotations[api::lent_at_annotation];
 }
@@ -27,12 +28,24 @@ Publisher::Publisher(kube::Client& client, std::string node_name, Callback on_ch
       on_change_(std::move(on_change)),
       nodes_(client, kube::Follow::changes, on_change_, "metadata.name=" + node_name_),
       caller_(client),
-      pause_(client.loop(), on_change_) {
+      pause_(client.loop(), on_change_),
+      reopen_(client.loop(), on_change_) {
   nodes_.observe([this](const api::Node* before, const api::Node* after) {
     has_seen_change_ |= differ_in_offer(before, after);
+    if (before == nullptr || !is_closed(*before)) closed_at_ = Clock::now();
     if (has_seen_change_ && problem_.empty()) pause_.cancel();
     on_change_();
   });
+}
+
+std::optional<api::Amounts> Publisher::published() const {
+  const auto current = node();
+  if (!current || !lends(*current)) return std::nullopt;
+  if (is_closed(*current)) return upcoming_;
+  const auto cpu = api::published(*current, api::Lent::cpu);
+  const auto memory = api::published(*current, api::Lent::memory);
+  if (!cpu || !memory) return std::nullopt;
+  return api::Amounts{*cpu, *memory};
 }
 
 void Publisher::publish(const std::optional<api::Amounts>& offer, const api::Amounts& requested,
@@ -43,17 +56,30 @@ void Publisher::publish(const std::optional<api::Amounts>& offer, const api::Amo
   const bool is_as_written = reclaimed(current->allocatable) == written_;
   const bool may_rise = !last_write_ || Clock::now() - *last_write_ >= (is_as_written ? 2 * config.interval : 1s);
   const auto shown = reclaimed(current->allocatable);
+  if (is_closed(*current)) lowered_at_ = Clock::now();
   if (Clock::now() - lowered_at_ > scheduler_lag) highest_ = {};
   highest_ = {std::max(highest_.cpu, shown.cpu), std::max(highest_.memory, shown.memory)};
   const auto owed = lends(*current) ? owed_amounts(requested, admitted, highest_) : requested;
   const auto amounts = decide_publication(*current, offer, owed, config.policy, may_rise);
+  upcoming_ = amounts;
   if (!amounts) {
     problem_.clear();
     return;
   }
+  if (amounts->cpu < shown.cpu || amounts->memory < shown.memory) {
+    lowered_at_ = Clock::now();
+    if (lends(*current) && can_close(*current)) {
+      send(encode_closing_patch({}));
+      return;
+    }
+  }
+  if (const auto left = closed_at_ + time_closed(*amounts, owed, config.interval) - Clock::now();
+      is_closed(*current) && left > Duration()) {
+    reopen_.start(std::chrono::ceil<Duration>(left));
+    return;
+  }
   if (problem_.empty())
     log::debug("offers {} of CPU and {} of memory", format_millicores(amounts->cpu), format_bytes(amounts->memory));
-  if (amounts->cpu < shown.cpu || amounts->memory < shown.memory) lowered_at_ = Clock::now();
   written_ = *amounts;
   // With no version, as the kubelet's own writes would only cause conflicts.
   send(api::encode_offer_patch({}, *amounts, wall_now()));

@@ -17,6 +17,8 @@ class Publisher : Pinned {
   // Null until it has been seen.
   std::shared_ptr<const api::Node> node() const { return nodes_.find(node_name_); }
   const kube::Reflector& source() const { return nodes_; }
+  // What the Node has or, while the offer is closed for a fall, is about to get.
+  std::optional<api::Amounts> published() const;
   const std::string& problem() const { return problem_; }
 
   void publish(const std::optional<api::Amounts>& offer, const api::Amounts& requested, const api::Amounts& admitted,
@@ -32,6 +34,9 @@ class Publisher : Pinned {
   kube::Cache<api::Node> nodes_;
   kube::Caller caller_;
   Timer pause_;  // After a write, until the watch has shown it or it is time to try again.
+  Timer reopen_;
+  Time closed_at_;
+  std::optional<api::Amounts> upcoming_;
   Backoff backoff_{std::chrono::milliseconds(200), std::chrono::seconds(10)};
   bool has_seen_change_ = false;
   std::optional<Time> last_write_;

@@ -12,6 +12,7 @@ struct Reading {
   api::ReclaimReport::Usage usage{};
   api::Amounts unused_by_new_pods{};    // What the shared pods without a history request beyond their use.
   std::int64_t online_on_unpinned = 0;  // Millicores.
+  std::int64_t host_active_cache = 0;   // Bytes of page cache outside pods that the kubelet counts as used.
   bool lacks_running_pods = false;      // Pods run, but none has a cgroup where we look.
   // Of the shared pods, in millicores.
   std::int64_t load1 = 0;

@@ -9,7 +9,7 @@ using api::QosLevel;
 std::optional<std::int64_t> Member::limit(api::Lent resource) const {
   if (reclaimed[resource] == 0) return std::nullopt;
   // A sidecar with ordinary resources must not eat into the reclaimed ones.
-  return reclaimed[resource] + std::max(requests[resource], limits[resource]);
+  return reclaimed[resource] + ordinary(resource);
 }
 
 Roster make_roster(const api::Objects<api::Pod>& pods, std::span<const std::string> system_namespaces) {

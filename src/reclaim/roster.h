@@ -1,6 +1,7 @@
 // The node's pods, as reclaim needs to know them. Pure.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <string>
@@ -22,7 +23,8 @@ struct Member {
   bool has_ended = false;  // It will never run again, so it needs no room.
 
   bool is_batch() const { return level == api::QosLevel::reclaimed; }
-  // What its cgroup is held to. Nothing if it asks for none of that reclaimed resource.
+  std::int64_t ordinary(api::Lent resource) const { return std::max(requests[resource], limits[resource]); }
+  // What its cgroup is held to. Nothing if it asks for none of that reclaimed resource: bounds.h has that case.
   std::optional<std::int64_t> limit(api::Lent resource) const;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reclaim/publication.h"
+
 namespace nodesteward::reclaim {
 
 Withdrawal decide_withdrawal(const api::Node& node, const api::NodeReport* report, const api::Amounts& requested,
@@ -22,11 +24,12 @@ Withdrawal decide_withdrawal(const api::Node& node, const api::NodeReport* repor
     }
   }
   if (silence < patience) return {Action::keep, patience - silence};
+  if (can_close(node)) return {is_closed(node) ? Action::keep : Action::close};
   // What is absent stays so: no pod is placed on it, and none fails for it.
-  const bool is_closed = std::ranges::all_of(api::all_lent, [&](api::Lent resource) {
+  const bool is_full = std::ranges::all_of(api::all_lent, [&](api::Lent resource) {
     return published(node, resource).value_or(requested[resource]) == requested[resource];
   });
-  return {is_closed ? Action::keep : Action::close};
+  return {is_full ? Action::keep : Action::close};
 }
 
 }  // namespace nodesteward::reclaim

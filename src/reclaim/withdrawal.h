@@ -9,7 +9,7 @@ namespace nodesteward::reclaim {
 struct Withdrawal {
   enum class Action {
     keep,
-    close,   // Lower the resources to what is requested.
+    close,   // Take the resources off, or under an old kubelet lower them to what is requested.
     remove,  // The agent is back, but no longer lends.
   };
   Action action = Action::keep;

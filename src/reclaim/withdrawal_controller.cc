@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "reclaim/publication.h"
 #include "reclaim/withdrawal.h"
 
 namespace nodesteward::reclaim {
@@ -76,8 +77,9 @@ void WithdrawalController::reconcile(const std::string& name, kube::WorkQueue::D
     return;
   }
   const bool closes = action == Action::close;
-  auto patch =
-      closes ? api::encode_offer_patch(node->meta, requested, std::nullopt) : api::encode_withdrawal_patch(node->meta);
+  auto patch = !closes            ? api::encode_withdrawal_patch(node->meta)
+               : can_close(*node) ? encode_closing_patch(node->meta)
+                                  : api::encode_offer_patch(node->meta, requested, std::nullopt);
   auto note = closes
                   ? fmt::format("the agent has been silent for {}, so no more batch pods fit", format_duration(silence))
                   : "the agent no longer lends, so its reclaimed resources are removed";
@@ -85,7 +87,7 @@ void WithdrawalController::reconcile(const std::string& name, kube::WorkQueue::D
       kube::merge_patch(api::Node::kind.path(name) + "/status", std::move(patch)),
       [this, node, closes, note = std::move(note), done = std::move(done)](const kube::Reply& reply) {
         const auto known = lending_.find(node->meta.name);
-        // It is lowered again as each pod ends, which is no news.
+        // Under an old kubelet it is lowered again as each pod ends, which is no news.
         if (reply && (!closes || known == lending_.end() || !std::exchange(known->second.is_closed, true))) {
           ++withdrawals_;
           log::info("withdrew the offer of {}: {}", node->meta.name, note);

@@ -100,6 +100,7 @@ class StagedHost(contextlib.AbstractContextManager):
         self.ticker = threading.Thread(target=self.tick)
         self.started_at = self.advanced_at = time.monotonic()
         self.cgroups = []
+        self.active_cache = 0
         self.machine = self.add(None, "")
         self.daemons = self.add(self.machine, "system.slice")
         kubepods = self.add(self.machine, "kubepods.slice" if self.is_systemd else "kubepods")
@@ -151,7 +152,8 @@ class StagedHost(contextlib.AbstractContextManager):
 
     def write_meminfo(self):
         available = MEMORY_KIB - self.machine.bytes // 1024
-        put(self.root / "proc/meminfo", f"MemTotal: {MEMORY_KIB} kB\nMemAvailable: {available} kB")
+        lines = {"MemTotal": MEMORY_KIB, "MemAvailable": available, "Active(file)": self.active_cache // 1024}
+        put(self.root / "proc/meminfo", "\n".join(f"{name}: {kib} kB" for name, kib in lines.items()))
 
     def advance(self):
         before, self.advanced_at = self.advanced_at, time.monotonic()

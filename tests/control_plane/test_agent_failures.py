@@ -43,7 +43,8 @@ def test_a_read_of_proc_that_blocks_holds_up_neither_the_memory_guard_nor_the_re
     node.wait_for("the eviction", lambda: node.evictions() == {"batch": "MemoryEmergency"}, timeout=20)
 
 
-def test_a_release_that_fails_is_reported_and_tried_again(node):
+@pytest.mark.parametrize("cause", ["annotation", "turning off"])
+def test_a_release_that_fails_is_reported_and_tried_again_after_a_restart(node, cause):
     cgroup = node.run_pod(pod("promoted", qos="reclaimed_cores")).parent
     node.start_agent()
     node.wait_for("the idle class", lambda: cgroup.read("cpu.idle") == "1")
@@ -51,17 +52,24 @@ def test_a_release_that_fails_is_reported_and_tried_again(node):
     weight = cgroup.folder("") / "cpu.weight"
     weight.unlink()
     # The agent follows no link when it writes.
-    weight.symlink_to("cpu.idle")
-    shared = {"katalyst.kubewharf.io/qos_level": "shared_cores"}
-    node.api.patch(f"{PODS}/promoted", {"metadata": {"annotations": shared}})
+    weight.symlink_to("cpu.max")
+    if cause == "annotation":
+        shared = {"katalyst.kubewharf.io/qos_level": "shared_cores"}
+        node.api.patch(f"{PODS}/promoted", {"metadata": {"annotations": shared}})
+    else:
+        node.configure(enabled=False)
     (problem,) = node.wait_for("a problem", lambda: node.reclaim().get("problems"), timeout=20)
     assert "default/promoted" in problem and "cpu.weight" in problem
     assert node.reclaim()["problemReasons"] == ["ReleaseFailed"]
-
-    put(weight, 100)
-    node.wait_for("the problem to end", lambda: "problems" not in node.reclaim())
-    assert cgroup.read("cpu.weight") == "1"
+    node.wait_for_reports(1)
     assert node.agent.log().count("cpu.weight") == 1
+
+    node.agent.kill()
+    put(weight, 100)
+    node.start_agent(enabled=cause == "annotation")
+    node.wait_for("the release", lambda: cgroup.read("cpu.weight") == "1", timeout=20)
+    node.wait_for("the problem to end", lambda: "problems" not in node.reclaim())
+    assert [cgroup.read(file) for file in ("cpu.idle", "cpu.max", "memory.max")] == ["0", "max 100000", "max"]
 
 
 def test_the_report_has_a_code_beside_each_problem(node):

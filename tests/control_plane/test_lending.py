@@ -1,10 +1,12 @@
 """The agent lends a staged machine of 48 CPUs, through the real API server and scheduler."""
 
+import json
+
 import pytest
 from fronted import front_of
 from harness import ROOT
 from plane import OURS
-from reclaim_tools import CPU, GI, MEMORY, batch_pod, cpu_set, pod, priority_class
+from reclaim_tools import CPU, GI, LENT_AT, MEMORY, batch_pod, cpu_set, pod, priority_class
 from staged_host import CPUS, MEMORY_KIB, put
 from staged_node import staged_nodes
 
@@ -209,6 +211,79 @@ def test_a_batch_pod_goes_before_active_page_cache_makes_the_kubelet_evict(node)
     node.wait_for("the eviction", lambda: node.evictions() == {"batch": "MemoryPressure"})
 
 
+@pytest.mark.parametrize("cause", ["hard threshold", "soft threshold", "host's cache"])
+def test_a_batch_pod_goes_before_the_kubelet_would_evict(node, cause):
+    # 27Gi are available, which is three times the headroom.
+    node.host.active_cache = 26 * GI if cause == "host's cache" else 0
+    node.host.daemons.use(memory=150 * GI)
+    node.run_pod(batch_pod("batch", 1000, 20 * GI), memory=10 * GI)
+    if cause == "hard threshold":
+        put(node.host.parents["Guaranteed"].folder("") / "memory.max", 1024 * MEMORY_KIB)
+        node.api.patch(f"{node.path}/status", {"status": {"allocatable": {"memory": str(1024 * MEMORY_KIB - 21 * GI)}}})
+    if cause == "soft threshold":
+        conditions = [*node.node()["status"]["conditions"], {"type": "MemoryPressure", "status": "True"}]
+        node.api.patch(f"{node.path}/status", {"status": {"conditions": conditions}})
+    node.start_agent()
+    node.wait_for("the eviction", lambda: node.evictions() == {"batch": "MemoryPressure"}, timeout=15)
+
+
+def test_a_pod_that_asks_for_nothing_gets_what_is_free_and_one_that_was_there_keeps_its_room(node):
+    old = node.run_pod(pod("old", qos="reclaimed_cores"), memory=60 * GI).parent
+    node.run_pod(pod("web"), cores=1, memory=10 * GI)
+    node.run_pod(batch_pod("sized", 1000, 150 * GI))
+    node.start_agent(policy="canonical")
+    node.wait_for_cores(42)
+    new = node.run_pod(pod("new", qos="reclaimed_cores", requests={"memory": "1Gi"}), age=0).parent
+    node.wait_for("its bounds", lambda: new.changes().keys() >= {"memory.max", "cpu.max"}, timeout=15)
+    assert int(new.read("memory.max")) == pytest.approx(node.sums("memory")["free"] + GI, rel=0.1)
+    assert [new.read("cpu.max"), old.read("cpu.max")] == ["42000000 1000000"] * 2
+    assert 165 * GI < int(old.read("memory.max")) < 175 * GI
+
+
+def test_the_memory_limit_falls_only_when_the_kubelet_has_resized_the_container(node):
+    manifest = batch_pod("batch", 1000, GI)
+    sidecar = pod("sidecar", limits={"memory": "4Gi"})["spec"]["containers"][0]
+    manifest["spec"]["containers"].append(sidecar | {"name": "sidecar"})
+    container = node.run_pod(manifest)
+    # Its spec says 4Gi already, but it still has 8Gi.
+    put(container.folder("") / "memory.max", 8 * GI)
+    node.start_agent()
+    assert node.wait_for("a limit", lambda: container.parent.changes().get("memory.max")) == str(9 * GI)
+    put(container.folder("") / "memory.max", 4 * GI)
+    node.wait_for("the limit to follow", lambda: container.parent.read("memory.max") == str(5 * GI))
+
+
+@pytest.mark.soak
+def test_the_learnt_margin_outlasts_a_kill(node):
+    node.start_agent()
+    young = node.wait_for_sums("an offer", resource="memory")["margin"]
+    node.host.daemons.use(memory=120 * GI)
+    node.wait_for_sums("the burst", lambda sums: sums["host"] > 100 * GI, "memory")
+    node.host.daemons.use(memory=2 * GI)
+    record = node.host.root / "var/lib/kubelet/plugins/reclaim.nodesteward.dev/margin.json"
+    node.wait_for(
+        "it to be on record", lambda: record.exists() and json.loads(record.read_text())["memory"]["peak"] > 0.5
+    )
+    node.agent.kill()
+    node.api.delete(f"{OURS}/nodereports/{node.name}")
+    node.start_agent()
+    assert node.wait_for_sums("a new offer", resource="memory")["margin"] > young + 50 * GI
+
+
+@pytest.mark.soak
+def test_a_fall_takes_two_writes_and_the_report_shows_where_it_ends(node):
+    front = node.cleanup.enter_context(front_of(node.plane))
+    node.set_kubelet_version("v1.34.3")
+    node.start_agent(kubeconfig=front.kubeconfig, policy="canonical")
+    node.wait_for_cores(48)
+    node.configure(policy="canonical", systemPool={"cpu": 8})
+    node.wait_for_published(None)
+    assert node.traces() == {LENT_AT}
+    node.wait_for_sums("the report", lambda sums: sums.get("published") == 40)
+    node.wait_for_cores(40)
+    assert len([each for each in front.requests if each.method != "GET" and "/nodes/" in each.path]) == 1 + 2
+
+
 def test_isolated_cpus_are_neither_offered_nor_used(node):
     put(node.host.root / "sys/devices/system/cpu/isolated", "4-23,28-47")
     batch = node.run_pod(batch_pod("batch", 1000, GI))
@@ -219,25 +294,29 @@ def test_isolated_cpus_are_neither_offered_nor_used(node):
 
 
 def test_the_controller_withdraws_the_unused_offer_of_a_silent_agent(add_node, start_controller):
-    silent, alive, foreign = (add_node(name) for name in ("silent", "alive", "foreign"))
+    silent, old, alive, foreign = (add_node(name) for name in ("silent", "old", "alive", "foreign"))
     theirs = {CPU: "7k", MEMORY: "1Gi"}
     foreign.api.patch(f"{foreign.path}/status", {"status": {"capacity": theirs, "allocatable": theirs}})
-    silent.run_pod(batch_pod("batch", 2000, GI))
+    for node, version in ((silent, "v1.34.3"), (old, "v1.30.0")):
+        node.set_kubelet_version(version)
+        node.run_pod(batch_pod(f"batch-{node.name}", 2000, GI))
     controller = start_controller()
-    for node in (silent, alive):
+    for node in (silent, old, alive):
         node.start_agent(policy="canonical")
-    for node in (silent, alive):
+    for node in (silent, old, alive):
         node.wait_for_cores(48)
 
-    silent.agent.kill()
-    silent.wait_for_published(2000)
-    assert silent.published(MEMORY) == GI
+    for node in (silent, old):
+        node.agent.kill()
+    silent.wait_for("the resources to go", lambda: silent.traces() == {LENT_AT}, timeout=30)
+    old.wait_for_published(2000)
+    assert old.published(MEMORY) == GI
     silent.wait_for_event(silent.node(), "OfferWithdrawn")
     assert (alive.published(), foreign.published()) == (48000, 7000)
 
     silent.start_agent(policy="canonical")
     silent.wait_for_published(48000)
-    assert controller.metrics()["nodesteward_reclaim_withdrawals_total"] == 1
+    assert controller.metrics()["nodesteward_reclaim_withdrawals_total"] == 2
 
 
 def test_a_batch_backlog_neither_keeps_a_node_open_nor_reopens_it(add_node, start_controller):

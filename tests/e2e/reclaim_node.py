@@ -11,6 +11,7 @@ IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 # The v1 controller and file, and the v2 file.
 FILES = {
     "idle": ("cpu", "cpu.idle", "cpu.idle"),
+    "weight": ("cpu", "cpu.shares", "cpu.weight"),
     "quota": ("cpu", "cpu.cfs_quota_us", "cpu.max"),
     "period": ("cpu", "cpu.cfs_period_us", "cpu.max"),
     "limit": ("memory", "memory.limit_in_bytes", "memory.max"),
@@ -21,6 +22,7 @@ FILES = {
     "processes": ("memory", "cgroup.procs", "cgroup.procs"),
 }
 NO_LIMIT = "max" if IS_V2 else "-1"
+LEAST_WEIGHT = 1 if IS_V2 else 2
 
 
 def cgroup_file(knob, folder):
@@ -49,8 +51,10 @@ class PodCgroup:
 
     def is_limited(self, millicores, memory):
         idle, quota, limit = self.limits()
+        # Only a BestEffort pod is in the idle class.
+        is_last = idle == 1 if "besteffort" in self.folder else (idle, self.number("weight")) == (0, LEAST_WEIGHT)
         # On a busy machine the squeeze lowers the quota further.
-        return (idle, limit) == (1, memory) and quota is not None and quota <= millicores
+        return is_last and limit == memory and quota is not None and quota <= millicores
 
     def of_containers(self, knob):
         return self.node.shell(f"cat {cgroup_file(knob, f'{self.folder}/*')}").splitlines()
@@ -63,6 +67,13 @@ class PodCgroup:
         pids = " ".join(self.of_containers("processes"))
         script = f"for p in {pids}; do echo $(cat /proc/$p/oom_score_adj) $(cut -d' ' -f41 /proc/$p/stat); done"
         return {tuple(map(int, line.split())) for line in self.node.shell(script).splitlines()}
+
+    def standings(self):
+        """The OOM score, nice value and scheduling policy of each process, by its ID."""
+        pids = " ".join(self.of_containers("processes"))
+        script = f"for p in {pids}; do echo $p $(cat /proc/$p/oom_score_adj) $(cut -d' ' -f19,41 /proc/$p/stat); done"
+        rows = [tuple(map(int, line.split())) for line in self.node.shell(script).splitlines()]
+        return {row[0]: row[1:] for row in rows}
 
     def cpus(self):
         return set().union(*map(cpu_set, self.of_containers("cpus")))

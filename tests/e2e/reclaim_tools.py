@@ -63,6 +63,10 @@ class Lender:
     def node(self):
         return self.api.get(self.path)
 
+    def set_kubelet_version(self, version):
+        """For a Node that has no kubelet."""
+        self.api.patch(f"{self.path}/status", {"status": {"nodeInfo": {"kubeletVersion": version}}})
+
     def published(self, resource=CPU):
         """What the scheduler sees, in millicores or bytes. None if the Node lacks the resource."""
         quantity = self.node()["status"]["allocatable"].get(resource)

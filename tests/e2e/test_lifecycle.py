@@ -152,13 +152,13 @@ class Site(Chart):
         return {name: set(self.cluster.on(name, "sh", "-ec", script).split()) - KUBELETS_OWN for name in NODES}
 
     def cgroup_settings(self, name):
-        """Those of a pod and of its containers, by file, and their processes' scheduling policies."""
+        """Those of a pod and of its containers, by file, and their processes' OOM scores and scheduling."""
         cgroup = PodCgroup(self.busy, self.pods()[name])
         knobs = ("idle", "quota", "period", "limit", "wanted cpus")
         files = [cgroup_file(knob, cgroup.folder + below) for knob in knobs for below in ("", "/*")]
         weight = cgroup_file("idle", cgroup.folder).replace("cpu.idle", "cpu.weight" if IS_V2 else "cpu.shares")
         lines = self.busy.shell(f"grep -H '' {' '.join(files)} {weight}").splitlines()
-        return dict(line.split(":", 1) for line in lines) | {"policies": {policy for _, policy in cgroup.marks()}}
+        return dict(line.split(":", 1) for line in lines) | {"processes": cgroup.standings()}
 
     def nodes(self):
         return {"objects": self.node_objects(), "files": self.node_files(), "cgroups": self.cgroup_settings("survivor")}

@@ -45,7 +45,7 @@ def test_all_daemons_are_killed_and_then_started(busy, kills, starts):
 @soak
 def test_the_kubelet_restarts_while_nothing_is_on_offer(busy):
     busy.configure(reclaim={"policy": "canonical", "reserve": {"cpu": 999}, "floor": {"cpu": 0, "memory": 0}})
-    busy.wait_for("the offer to go", lambda: busy.published() <= int(BATCH_LIMITS[CPU]))
+    busy.wait_for("the offer to go", lambda: (busy.published() or 0) <= int(BATCH_LIMITS[CPU]))
     busy.restart_daemon("kubelet")
     # It admits the pods that it finds before any that come later.
     busy.wait_until_running(busy.add("later"))

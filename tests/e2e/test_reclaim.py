@@ -1,12 +1,13 @@
 """Reclaim with a real kubelet, runtime and scheduler. The figures are in tests/control_plane, on a staged machine."""
 
+import contextlib
 import json
 import os
 
 import pytest
 from harness import BINARY
 from reclaim_node import NO_LIMIT, RECORDS, LendingNode
-from reclaim_tools import CPU, MEMORY, MI, QUICK, amount, batch_pod, cpu_set, pod
+from reclaim_tools import CPU, MEMORY, MI, QOS, QUICK, amount, batch_pod, cpu_set, pod
 
 CPUS = os.sched_getaffinity(0)
 SPINNERS = f"for _ in $(seq {2 * len(CPUS)}); do yes >/dev/null & done; wait"
@@ -47,12 +48,6 @@ def scene(node, api, claim_crds, pinning_kubelet):
     made.forget_reclaim()
 
 
-def is_limited(cgroup, millicores, memory):
-    idle, quota, limit = cgroup.limits()
-    # On a busy machine the squeeze lowers the quota further.
-    return (idle, limit) == (1, memory) and quota is not None and quota <= millicores
-
-
 def test_a_batch_pod_runs_within_its_limits_on_a_node_whose_cpu_is_all_requested(scene):
     rest = round(1000 * amount(scene.node()["status"]["allocatable"]["cpu"])) - 1000
     online = scene.start(
@@ -71,7 +66,7 @@ def test_a_batch_pod_runs_within_its_limits_on_a_node_whose_cpu_is_all_requested
 
     def is_confined():
         is_marked = (1000, os.SCHED_IDLE) in batch.marks()
-        return is_limited(batch, 300, 356 * MI) and is_marked and batch.cpus() <= shared_pool
+        return batch.is_limited(300, 356 * MI) and is_marked and batch.cpus() <= shared_pool
 
     scene.wait_for("the batch pod to be confined", is_confined)
     for knob, value in (("idle", 0), ("quota", NO_LIMIT), ("limit", NO_LIMIT)):
@@ -88,7 +83,7 @@ def test_a_batch_pod_runs_within_its_limits_on_a_node_whose_cpu_is_all_requested
 
 @pytest.mark.parametrize("source", ["shared", "host"])
 def test_load_in_a_pod_or_outside_lowers_the_offer_and_squeezes_batch(scene, source):
-    # A pod that has only the annotation is scheduled whatever the offer, and has a quota only when it is squeezed.
+    # A pod that has only the annotation is scheduled whatever the offer.
     batch, _ = scene.start(
         pod("batch", "yes >/dev/null", qos="reclaimed_cores"),
         pod("web", f"mkfifo /tmp/go; cat /tmp/go; {SPINNERS}", requests={"cpu": "1"}),
@@ -106,11 +101,116 @@ def test_load_in_a_pod_or_outside_lowers_the_offer_and_squeezes_batch(scene, sou
     try:
         scene.wait_for_published(0)
         scene.wait_for_sums(f"{source} to be the cause", lambda sums: sums[source] > before[source] + len(CPUS) / 5)
-        scene.wait_for("the squeeze", lambda: is_limited(batch, 100, None) and len(batch.cpus()) < len(CPUS))
+        scene.wait_for("the squeeze", lambda: batch.limits()[1] <= 100 and len(batch.cpus()) < len(CPUS))
     finally:
         if source == "host":
             scene.shell(f"kill -TERM -$(cat {scene.tools.SCRATCH}/load)")
     assert scene.is_untouched("batch")
+
+
+@contextlib.contextmanager
+def volume_made_on_demand(scene):
+    """The scheduler chooses a node for a pod with the claim `scratch`, and binds it once there is a volume."""
+    classes, volumes = "/apis/storage.k8s.io/v1/storageclasses", "/api/v1/persistentvolumes"
+    claims = "/api/v1/namespaces/default/persistentvolumeclaims"
+    named = {"metadata": {"name": "scratch"}}
+    spec = {"storageClassName": "scratch", "accessModes": ["ReadWriteOnce"]}
+
+    def provide():
+        claim = {
+            "namespace": "default",
+            "name": "scratch",
+            "uid": scene.api.get(f"{claims}/scratch")["metadata"]["uid"],
+        }
+        volume = {"capacity": {"storage": "1Mi"}, "hostPath": {"path": "/tmp"}, "claimRef": claim}
+        scene.api.create(volumes, named | {"spec": spec | volume})
+
+    with contextlib.ExitStack() as undo:
+        for collection in (classes, volumes, claims):
+            undo.callback(scene.api.delete, f"{collection}/scratch")
+        undo.callback(scene.remove_pods)
+        scene.api.create(
+            classes, named | {"provisioner": "lab.local/test", "volumeBindingMode": "WaitForFirstConsumer"}
+        )
+        scene.api.create(claims, named | {"spec": spec | {"resources": {"requests": {"storage": "1Mi"}}}})
+        yield lambda: "selected-node" in str(scene.api.get(f"{claims}/scratch")["metadata"]), provide
+
+
+def test_a_pod_that_the_scheduler_chose_before_the_offer_fell_is_admitted(scene):
+    scene.start_lending()
+    late = batch_pod("late", 500, 100 * MI, volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "scratch"}}])
+    late["spec"]["initContainers"] = [late["spec"]["containers"][0] | {"name": "first", "command": ["true"]}]
+    with volume_made_on_demand(scene) as (has_chosen_a_node, provide):
+        scene.create(late)
+        scene.wait_for("the scheduler to choose", has_chosen_a_node)
+        scene.configure(policy="canonical", interval="30s", reserve={"memory": "1Pi"}, floor={"memory": 0})
+        scene.wait_for("the offer to fall", lambda: not scene.published(MEMORY))
+        provide()
+        scene.wait_for("the kubelet to decide", lambda: scene.pod("late")["status"]["phase"] != "Pending")
+        assert scene.is_untouched("late"), scene.pod("late")["status"].get("message")
+        scene.create(batch_pod("waiting", 1, MI))
+        scene.wait_until_refused("waiting", MEMORY)
+
+
+def test_a_pod_with_only_the_annotation_is_bounded_and_gets_all_back_when_it_turns_online(scene):
+    def state():
+        return cgroup.limits(), cgroup.number("weight"), cgroup.cpus()
+
+    def set_class(level):
+        scene.api.patch(f"{scene.pods}/promoted", {"metadata": {"annotations": {QOS: level}}})
+
+    forks_on_demand = "mkfifo /tmp/go; read _ </tmp/go; sleep infinity & wait"
+    manifest = pod("promoted", forks_on_demand, requests={"cpu": "100m", "memory": "200Mi"})
+    other = pod("other", "exec sleep infinity", requests={"memory": "1Gi"})["spec"]["containers"][0]
+    manifest["spec"]["containers"].append(other | {"name": "other"})
+    (cgroup,) = scene.start(manifest)
+    scene.wait_for("it to be ready", lambda: scene.tools.in_pod("promoted", "ls /tmp/go"))
+    by_score = sorted(cgroup.standings().items(), key=lambda entry: entry[1])
+    (sleeper, _), (shell, (shell_score, _, _)) = by_score[-2:]
+    scene.shell(f"renice -n 7 -p {shell}; chrt --batch --pid 0 {sleeper}")
+    before, standings = state(), cgroup.standings()
+
+    set_class("reclaimed_cores")
+    scene.start_lending()
+    scene.wait_for("the marks", lambda: cgroup.marks() - {(-998, os.SCHED_IDLE)} == {(1000, os.SCHED_IDLE)})
+    _, quota, limit = cgroup.limits()
+    assert quota is not None and quota <= 100 + 1000 * len(CPUS)
+    assert cgroup.number("used") < limit < amount(scene.node()["status"]["capacity"]["memory"])
+
+    # What is started now inherits our marks, and the agent that releases it is not the one that made them.
+    scene.tools.in_pod("promoted", "echo >/tmp/go")
+    scene.wait_for("a new process", lambda: len(cgroup.standings()) == len(standings) + 1)
+    scene.agent.stop()
+    set_class("shared_cores")
+    scene.start_agent(**WHOLE_NODE)
+    scene.wait_for("the release", lambda: state() == before)
+    after = cgroup.standings()
+    (child,) = after.keys() - standings.keys()
+    assert after == standings | {child: (shell_score, 7, os.SCHED_OTHER)}
+
+
+def test_the_kubelet_resizes_a_batch_pod_in_place(scene):
+    def resize(request, limit):
+        resources = {"requests": {"cpu": request}, "limits": {"cpu": limit}}
+        patch = {"spec": {"containers": [{"name": "main", "resources": resources}]}}
+        scene.api.request("PATCH", f"{scene.pods}/batch/resize", patch, "application/strategic-merge-patch+json")
+
+        def is_done():
+            status = scene.pod("batch")["status"]
+            return status["containerStatuses"][0]["resources"] == resources and "PodResize" not in str(status)
+
+        scene.wait_for(f"a limit of {limit}", is_done, timeout=30)
+
+    scene.start_lending()
+    (batch,) = scene.start(pod("batch", qos="reclaimed_cores", requests={"cpu": "100m"}, limits={"cpu": "200m"}))
+    scene.wait_for("the marks", lambda: (1000, os.SCHED_IDLE) in batch.marks())
+    resize("300m", "600m")
+    resize("50m", "100m")
+    limit = batch.number("limit")
+    scene.wait_for("it to be last again", lambda: batch.is_limited(100, limit))
+    assert scene.is_untouched("batch")
+    assert "Error" not in str(scene.events(scene.pod("batch")))
+    assert "cannot" not in scene.agent.log()
 
 
 def test_a_kubelet_restart_under_a_shrunken_offer_kills_nothing(scene):
@@ -128,7 +228,7 @@ def test_a_kubelet_restart_under_a_shrunken_offer_kills_nothing(scene):
     scene.start(pod("later"))
     assert scene.is_untouched("batch")
     assert scene.is_untouched("web")
-    scene.wait_for("the limits", lambda: is_limited(batch, 500, 100 * MI))
+    scene.wait_for("the limits", lambda: batch.is_limited(500, 100 * MI))
 
 
 def test_turning_reclaim_off_withdraws_the_resources_and_leaves_the_limits(scene):
@@ -138,7 +238,7 @@ def test_turning_reclaim_off_withdraws_the_resources_and_leaves_the_limits(scene
     scene.wait_for("the resources to go", lambda: not scene.traces())
     scene.wait_for("the report to say so", lambda: scene.reclaim().get("mode") == "winding-down")
     batch.write("limit", NO_LIMIT)
-    scene.wait_for("the limits to be kept up", lambda: is_limited(batch, 500, 100 * MI))
+    scene.wait_for("the limits to be kept up", lambda: batch.is_limited(500, 100 * MI))
 
     assert scene.agent.stop() == 0
     assert batch.limits()[1:] == (500, 100 * MI)

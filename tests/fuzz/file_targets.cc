@@ -91,9 +91,10 @@ void fuzz_batch_record(std::string_view input) {
   scratch().write("/plugins/reclaim.nodesteward.dev/batch-pods.json", std::string(input));
   reclaim::BatchRecord record(scratch().root());
   require(record.exists());
-  const auto roster = record.load();
-  record.save(roster);
-  require(std::ranges::equal(roster, record.load(), [](const auto& before, const auto& after) {
+  const auto [roster, changed] = record.load();
+  record.save(roster, changed);
+  require(record.load().changed == changed);
+  require(std::ranges::equal(roster, record.load().roster, [](const auto& before, const auto& after) {
     return before.second.pod == after.second.pod && before.second.reclaimed == after.second.reclaimed;
   }));
 }

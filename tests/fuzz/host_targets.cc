@@ -45,6 +45,7 @@ void fuzz_cgroups(std::string_view input) {
     cgroups->cpu_microseconds(cgroup);
     cgroups->memory(cgroup);
     cgroups->memory_limit(cgroup);
+    cgroups->cpu_quota(cgroup);
     cgroups->effective_cpus(cgroup);
     cgroups->threads(cgroup);
   }

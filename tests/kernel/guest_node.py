@@ -74,6 +74,7 @@ class GuestNode(Lender):
         for path in (self.pods, "/api/v1/nodes", f"{OURS}/nodereports"):
             cleanup.callback(plane.api.delete, path)
         plane.create_node(self.name, {"cpu": str(len(CPUS)), "memory": str(PODS_MEMORY)})
+        self.set_kubelet_version("v1.34.3")
 
         top = "kubepods.slice" if self.is_systemd else "kubepods"
         self.kubepods = Cgroup(guest, f"{TOP}/{top}", cpu_weight=313, memory_max=PODS_MEMORY)

@@ -88,6 +88,20 @@ def test_what_others_overwrite_is_repaired(node, online):
     wait_until_guarded(node, batch, 500, 64 * MI)
 
 
+def test_a_kubelet_that_reads_weights_back_never_finds_zero(node):
+    node.set_kubelet_version("v1.36.0")
+    node.start_agent()
+    best_effort = node.run_pod(batch_pod("best-effort", 500, 64 * MI))
+    burstable = node.run_pod(batch_pod("burstable", 500, 64 * MI, requests={"cpu": "1"}))
+    for batch in (best_effort, burstable):
+        (process,) = batch.container.processes()
+        node.wait_for("its marks", lambda process=process: node.standing(process)[0] == os.SCHED_IDLE)
+        assert batch["cpu.weight"] == "1"
+    # As in a resize.
+    burstable["cpu.weight"] = 79
+    node.wait_for("the weight to be repaired", lambda: burstable["cpu.weight"] == "1")
+
+
 def test_batch_pods_leave_a_core_when_one_of_its_threads_is_pinned(node, online):
     node.start_agent()
     batch = node.run_pod(batch_pod("batch", 4000, 64 * MI))

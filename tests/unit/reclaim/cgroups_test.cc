@@ -61,6 +61,7 @@ class StagedCgroups : public testing::TestWithParam<Layout> {
   const std::string online = layout.kubepods + layout.online;
   const std::string batch = layout.kubepods + layout.batch;
   ScratchHost host;
+  Originals originals;
 };
 
 TEST_P(StagedCgroups, MeterTellsClassesFromTheHost) {
@@ -99,33 +100,54 @@ TEST_P(StagedCgroups, EnforcerWritesOnlyWhatDiffers) {
   const auto cgroups = find();
   Enforcer enforcer(cgroups);
   const Limits limits{1500, (1U << 20U) + 1, {2, 3}};
-  EXPECT_EQ(enforcer.apply(batch, limits).problems.size(), v2 ? 4 : 3);
+  EXPECT_EQ(enforcer.apply(batch, limits, originals).problems.size(), v2 ? 4 : 3);
 
   host.write(path("cpu,cpuacct", batch + "/cpu.cfs_period_us"), "100000\n");
   for (const auto& file : {weight, quota, memory, cpus}) host.write(file, "7\n");
-  EXPECT_TRUE(enforcer.apply(batch, limits).problems.empty());
+  EXPECT_TRUE(enforcer.apply(batch, limits, originals).problems.empty());
   EXPECT_EQ(host.read(weight), v2 ? "1" : "2");
   EXPECT_EQ(host.read(quota), v2 ? "1500000 1000000" : "1500000");
   EXPECT_EQ(host.read(memory), "1048576");
   EXPECT_EQ(host.read(cpus), "2-3");
-  enforcer.apply(batch, limits);
+  enforcer.apply(batch, limits, originals);
   EXPECT_EQ(enforcer.writes(), v2 ? 4 : 5);
 
   const auto idle = path("cpu,cpuacct", batch + "/cpu.idle");
   host.write(idle, "0\n");
-  enforcer.apply(batch, {});
-  EXPECT_EQ(host.read(idle), "1");
-  EXPECT_EQ(host.read(quota), v2 ? "max 1000000" : "-1");
+  enforcer.apply(batch, {}, originals);
+  EXPECT_EQ(host.read(idle), batch.contains("besteffort") ? "1" : "0\n");
+  EXPECT_EQ(host.read(quota), v2 ? "1500000 1000000" : "1500000");
   EXPECT_EQ(host.read(memory), "1048576");
-  EXPECT_TRUE(enforcer.apply(batch + "-gone", limits).problems.empty());
+  EXPECT_TRUE(enforcer.apply(batch + "-gone", limits, originals).problems.empty());
 
-  EXPECT_TRUE(enforcer.release(batch, 1000, {0, 1}));
+  host.write(idle, "1\n");
+  originals.had_no_memory_limit = true;
+  EXPECT_TRUE(enforcer.release(batch, {1000, {0, 1}}, originals));
+  EXPECT_EQ(host.read(memory), v2 ? "max" : "-1");
   EXPECT_EQ(host.read(idle) + " " + host.read(weight) + " " + host.read(cpus), v2 ? "0 39 \n" : "0 1024 0-1");
 
-  enforcer.apply(batch, limits);
+  enforcer.apply(batch, limits, originals);
   EXPECT_TRUE(enforcer.kill(batch));
-  enforcer.apply(batch, limits);
+  enforcer.apply(batch, limits, originals);
   EXPECT_EQ(host.read(quota), v2 ? "max 1000000" : "-1");
+}
+
+TEST_P(StagedCgroups, TheIdleClassIsLeftWhereTheKubeletWouldTripOverIt) {
+  const auto weight = path("cpu,cpuacct", batch + (layout.is_v2 ? "/cpu.weight" : "/cpu.shares"));
+  const auto idle = path("cpu,cpuacct", batch + "/cpu.idle");
+  const auto cgroups = find();
+  const auto is_idle_after = [&](bool kubelet_reads_weight, const std::string& weight_when_idle) {
+    host.write(idle, "1");
+    host.write(weight, weight_when_idle);
+    Enforcer(cgroups).apply(batch, {.kubelet_reads_weight = kubelet_reads_weight}, originals);
+    return host.read(idle) == "1";
+  };
+  const bool is_never_resized = batch.contains("besteffort");
+  EXPECT_EQ(is_idle_after(false, "0"), is_never_resized);
+  EXPECT_EQ(is_idle_after(true, "1"), is_never_resized);
+  if (!layout.is_v2) return;
+  EXPECT_FALSE(is_idle_after(true, "0"));
+  EXPECT_EQ(host.read(weight), "1");
 }
 
 TEST_P(StagedCgroups, ReleaseGoesOnPastAFailedWriteAndReturnsIt) {
@@ -135,14 +157,14 @@ TEST_P(StagedCgroups, ReleaseGoesOnPastAFailedWriteAndReturnsIt) {
   host.make_folder(idle);
   const auto cgroups = find();
   Enforcer enforcer(cgroups);
-  const auto released = enforcer.release(batch, 1000, {});
+  const auto released = enforcer.release(batch, {1000}, originals);
   ASSERT_FALSE(released);
   EXPECT_EQ(released.error().message, "write cpu.idle: Is a directory");
   EXPECT_EQ(host.read(weight), layout.is_v2 ? "39" : "1024");
 
   host.remove(idle);
-  EXPECT_TRUE(enforcer.release(batch, 1000, {}));
-  EXPECT_TRUE(enforcer.release(batch + "-gone", 1000, {0}));
+  EXPECT_TRUE(enforcer.release(batch, {1000}, originals));
+  EXPECT_TRUE(enforcer.release(batch + "-gone", {1000, {0}}, originals));
 }
 
 TEST_P(StagedCgroups, RunnableThreadsAreCountedInTheBackgroundAndWithoutOurOwn) {
@@ -174,12 +196,14 @@ TEST_P(StagedCgroups, TheMemoryGuardLooksAgainAfterAnException) {
   const auto cgroups = find();
   const Config config;
   const BatchPods pods{{"b-2", {{.level = QosLevel::reclaimed}, batch}}};
-  const Amounts allocatable;
+  const NodeFacts node;
+  const std::optional<Amounts> allowance;
+  ChangedPods changed;
   CpuSurvey cpus(cgroups, host.root(), host.at("/kubelet"));
   Enforcer enforcer(cgroups);
   Evictor evictor(client, "node", [] {});
   int looks = 0;
-  MemoryGuard guard({loop, host.root(), config, cgroups, pods, allocatable, cpus, enforcer, evictor}, [&] {
+  MemoryGuard guard({loop, host.root(), config, cgroups, pods, node, allowance, changed, cpus, enforcer, evictor}, [&] {
     ++looks;
     throw std::logic_error("a bug");
   });

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "reclaim/margin_record.h"
 #include "reclaim/publication.h"
 #include "reclaim/replay.h"
 #include "reclaim/withdrawal.h"
@@ -128,6 +129,39 @@ TEST(Offer, AgreesWithReplayOnAFallingOffer) {
   for (std::size_t i = 0; i < offers.size(); ++i) EXPECT_NEAR(offers[i], 1000 * replayed.steps[i].offer, 1) << i;
 }
 
+TEST(Offer, KeepsWhatTheKubeletWouldEvictForUnlessTheReservationHasRoom) {
+  Lending lending(Policy::measured);
+  lending.node.capacity.memory += 8 * gibibyte;
+  const auto usual = term(lending.run().memory, "headroom");
+  lending.node.eviction_threshold = 3 * gibibyte;
+  lending.reading.host().memory = 5 * gibibyte;
+  EXPECT_EQ(term(lending.run().memory, "headroom"), usual);
+  lending.reading.host().memory = 9 * gibibyte;
+  lending.reading.host_active_cache = gibibyte;
+  EXPECT_EQ(term(lending.run().memory, "headroom"), usual + (4 * gibibyte));
+}
+
+TEST(MarginRecord, ARestartedModelGoesOnExactlyAsIfItHadNotStopped) {
+  const auto noon = parse_time("2026-01-01T12:00:00Z").value_or(WallTime());
+  Lending running(Policy::measured);
+  const auto use_at = [](int step) { return step % 17 == 0 ? 30'000 : 4000 + (step % 5 * 700); };
+  for (int step = 0; step < 300; ++step) {
+    running.reading.host().cpu = use_at(step);
+    running.run();
+  }
+  const auto text = encode_learnt(running.offerer.learnt(), noon);
+  Lending restarted(Policy::measured);
+  restarted.offerer = Offerer(decode_learnt(text, noon + 23h).value());
+  for (int step = 300; step < 400; ++step) {
+    running.reading.host().cpu = restarted.reading.host().cpu = use_at(step);
+    EXPECT_EQ(term(restarted.run().cpu, "margin"), term(running.run().cpu, "margin")) << step;
+  }
+
+  EXPECT_EQ(decode_learnt(text, noon + 25h).error().message, "it is more than a day old");
+  EXPECT_EQ(decode_learnt(text.substr(0, 900), noon).error().message, "it is damaged");
+  EXPECT_EQ(decode_learnt(R"({"version": 2})", noon).error().message, "a newer release wrote it");
+}
+
 TEST(Offer, AlwaysAddsUpAndStaysWithinAllocatable) {
   check_property([] {
     const auto amount = [] { return Amounts{*rc::gen::inRange(0, 9000), *rc::gen::inRange(0, 40) * gibibyte}; };
@@ -171,6 +205,18 @@ TEST(Publication, IgnoresSmallChangesAndMakesRisesWait) {
   EXPECT_EQ(cpu(60'000, 7, true), 7);
 }
 
+TEST(Publication, ARiseTakesNoSmallFallAlong) {
+  EXPECT_EQ(decide_publication(node_lending({50'000, 50'000}), Amounts{60'000, 49'500}, {}, Policy::measured, true),
+            (Amounts{60'000, 50'000}));
+}
+
+TEST(Publication, AnOfferStaysClosedLongerWhenNothingWouldBeFree) {
+  EXPECT_EQ(time_closed({9, 9}, {5, 5}, 30s), 5s);
+  EXPECT_EQ(time_closed({9, 9}, {5, 5}, 3s), 2s);
+  EXPECT_EQ(time_closed({5, 9}, {5, 5}, 30s), 30s);
+  EXPECT_EQ(time_closed({9, 5}, {5, 5}, 1h), 30s);
+}
+
 TEST(Publication, WithoutAnOfferOnlyMakesRoomForBoundPods) {
   EXPECT_FALSE(decide_publication({}, std::nullopt, {5, 5}, Policy::measured, true));
   EXPECT_FALSE(decide_publication(node_lending({9, 9}), std::nullopt, {5, 5}, Policy::measured, true));
@@ -210,6 +256,17 @@ TEST(Withdrawal, ClosesASilentAgentsOfferAndRemovesOneThatItHasGivenUp) {
   auto foreign = node;
   foreign.meta.annotations = {};
   EXPECT_EQ(decide_withdrawal(foreign, &report, {}, 1h).action, Action::keep);
+}
+
+TEST(Withdrawal, TakesTheResourcesOffOnlyUnderAKubeletThatOverlooksThem) {
+  auto node = node_lending({5, 5});
+  const auto action = [&] { return decide_withdrawal(node, nullptr, {5, 5}, 1h).action; };
+  node.kubelet_version = "v1.30.2";
+  EXPECT_EQ(action(), Withdrawal::Action::keep);
+  node.kubelet_version = "v1.34.3+k3s1";
+  EXPECT_EQ(action(), Withdrawal::Action::close);
+  node.capacity.others = node.allocatable.others = {};
+  EXPECT_EQ(action(), Withdrawal::Action::keep);
 }
 
 TEST(OwedAmounts, APodThatIsNotAdmittedKeepsTheOfferUpButCannotRaiseIt) {

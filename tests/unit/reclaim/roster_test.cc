@@ -88,14 +88,24 @@ TEST(BatchRecord, WritesAndReadsFormatOne) {
   const ScratchHost host;
   BatchRecord record(host.root());
   EXPECT_FALSE(record.exists());
-  record.save(roster_of(batch_with_sidecar + pod("web", "shop", "shared_cores")));
-  EXPECT_EQ(host.read(path), format_one);
-  const auto member = record.load().at("u1");
+  const auto roster = roster_of(batch_with_sidecar + pod("web", "shop", "shared_cores"));
+  record.save(roster, {});
+  EXPECT_EQ(host.read(path), R"({"originals":{},)" + format_one.substr(1));
+  EXPECT_FALSE(record.load().changed.at("u1").was_reniced);
+
+  const ChangedPods changed{{"u1", {.is_marked = true}},
+                            {"web", {{{"main", 990}}, {{7, 995}}, {{8, {3, 0}}}, 200, true, true, true}}};
+  record.save(roster, changed);
+  EXPECT_EQ(record.load().changed, changed);
+
+  host.write(path, format_one);
+  EXPECT_TRUE(record.load().changed.at("u1").was_reniced);
+  const auto member = record.load().roster.at("u1");
   EXPECT_EQ(std::tuple(member.pod.key(), member.priority, member.limit(Lent::cpu)), std::tuple("lab/job", -5, 2300));
 
   for (const auto* damaged : {"", "{\"version\": 2, \"pods\": []}", "{\"version\": 1, \"pods\": [7]}"}) {
     host.write(path, damaged);
-    EXPECT_TRUE(record.load().empty());
+    EXPECT_TRUE(record.load().roster.empty());
   }
   record.remove();
   EXPECT_FALSE(record.exists());
