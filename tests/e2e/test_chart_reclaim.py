@@ -10,6 +10,7 @@ import pytest
 import yaml
 from chart_tools import Chart, Json
 from harness import ROOT, Cluster, wait_for
+from reclaim_tools import QOS, batch_pod, pod
 
 NAMESPACE = "chart-reclaim-test"
 CPU = "resource.katalyst.kubewharf.io/reclaimed_millicpu"
@@ -111,3 +112,30 @@ def test_switching_off_withdraws_the_resources(chart: Chart) -> None:
     chart.upgrade(values(enabled=False))
     wait_for("the resources to go", lambda: "katalyst" not in json.dumps(chart.cluster.get("node", "node1")))
     assert "nodesteward.dev/lent-at" not in chart.cluster.get("node", "node1")["metadata"].get("annotations", {})
+
+
+def test_switching_off_guards_the_batch_pods_that_run_and_releases_those_that_stay(chart: Chart) -> None:
+    def standing() -> list[str]:
+        script = "cat /proc/1/oom_score_adj; cut -d' ' -f19,41 /proc/1/stat"
+        return chart.kubectl("exec", "stays", "--", "sh", "-c", script).split()
+
+    chart.upgrade(values())
+    wait_for("an offer", lambda: chart.cluster.allocatable("node1", CPU))
+    as_user = {"nodeName": "node1", "securityContext": {"runAsUser": 1234}, "terminationGracePeriodSeconds": 1}
+    for manifest in (batch_pod("lent", 100, "64Mi", **as_user), pod("stays", requests={"memory": "1Gi"}, **as_user)):
+        chart.kubectl("create", "--filename", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "Pod", **manifest}))
+    chart.kubectl("wait", "--for=condition=Ready", "pod/lent", "pod/stays", "--timeout=90s")
+    before = standing()
+    chart.kubectl("annotate", "pod", "stays", f"{QOS}=reclaimed_cores")
+    wait_for("both to be guarded", lambda: report(chart).get("batch", {}).get("pods") == 2 and standing()[0] == "1000")
+
+    chart.upgrade(values(enabled=False))
+    wait_for("the agent to wind down", lambda: report(chart).get("mode") == "winding-down", 30)
+    assert (report(chart)["batch"]["pods"], report(chart).get("problems")) == (2, None)
+    chart.kubectl("delete", "pod", "lent")
+    wait_for("the agent to let go", lambda: not report(chart))
+    assert standing() == before
+    chart.kubectl("delete", "pod", "stays", "--wait=false")
+
+    chart.upgrade(values(enabled=False))
+    assert "hostPID" not in chart.kubectl("get", "daemonsets", "--output", "jsonpath={.items[*].spec}")

@@ -9,7 +9,28 @@
 {{- if and $reclaim.enabled (not .Values.agent.report.enabled) -}}
   {{- fail "reclaim.enabled is true, so agent.report.enabled must be too: the agent needs its API token to lend" -}}
 {{- end -}}
+{{- if and (not $reclaim.enabled) .Values.agent.report.enabled (include "nodesteward.reclaim.hasBatchPods" .) -}}
+  {{- $reclaim = merge (dict "enabled" true "windsDown" true) $reclaim -}}
+{{- end -}}
 {{- toJson $reclaim -}}
+{{- end -}}
+
+{{/* Not empty if an agent still has batch pods to guard or release. It then keeps its mounts and rights, though reclaim
+     is turned off. The answer is kept in .Release, so that every template has the same and the list is read once. */}}
+{{- define "nodesteward.reclaim.hasBatchPods" -}}
+{{- if not (hasKey .Release "hasBatchPods") -}}
+  {{- $found := false -}}
+  {{- if and .Release.IsUpgrade (.Capabilities.APIVersions.Has "nodesteward.dev/v1alpha1/NodeReport") -}}
+    {{- range (lookup "nodesteward.dev/v1alpha1" "NodeReport" "" "").items -}}
+      {{- $report := dig "status" "reclaim" (dict) . -}}
+      {{- $hasPods := or (gt (int (dig "batch" "pods" 0 $report)) 0) (has "ReleaseFailed" (default (list) $report.problemReasons)) -}}
+      {{- $isAwaited := and (ne (toString $report.mode) "dry-run") (ne (toString (dig "memory" "requested" "0" $report)) "0") -}}
+      {{- $found = or $found $hasPods $isAwaited -}}
+    {{- end -}}
+  {{- end -}}
+  {{- $_ := set .Release "hasBatchPods" $found -}}
+{{- end -}}
+{{- if .Release.hasBatchPods }}true{{ end -}}
 {{- end -}}
 
 {{/* A config file with the reclaim section alone. The admin's own config may be text, which nothing can be added to. */}}
@@ -18,6 +39,7 @@
 {{- $section := dict "enabled" false -}}
 {{- if $reclaim.enabled -}}
   {{- $section = merge (pick $reclaim "enabled" "dryRun" "policy" "customNodeResource") $reclaim.settings -}}
+  {{- $_ := set $section "enabled" (not $reclaim.windsDown) -}}
 {{- end -}}
 {{- dict "reclaim" $section | toYaml | printf "%s\n" -}}
 {{- end -}}
@@ -25,7 +47,8 @@
 {{/* Fails if the config of .pool turns reclaim on for agents that would lack the mounts and rights for it. */}}
 {{- define "nodesteward.reclaim.requireSwitch" -}}
 {{- $section := (fromYaml .pool.config).reclaim -}}
-{{- if and (kindIs "map" $section) (not (include "nodesteward.reclaim" .root | fromJson).enabled) -}}
+{{- $reclaim := include "nodesteward.reclaim" .root | fromJson -}}
+{{- if and (kindIs "map" $section) (or (not $reclaim.enabled) $reclaim.windsDown) -}}
   {{- if eq (toString $section.enabled) "true" -}}
     {{- fail (printf "the config of %s turns reclaim on: set the chart's reclaim.enabled too, which gives the agents the mounts and rights for it" .pool.name) -}}
   {{- end -}}
