@@ -31,7 +31,9 @@ MARKS = ("nodesteward.dev/cordoned-by", "nodesteward.dev/cordoned-at", "nodestew
 def alluxio_pods(site):
     """They have no image here, but a replaced one would have a new UID."""
     pods = site.api.get("/api/v1/namespaces/default/pods")["items"]
-    return {each["metadata"]["name"]: (each["metadata"]["uid"], "deletionTimestamp" in each["metadata"]) for each in pods}
+    return {
+        each["metadata"]["name"]: (each["metadata"]["uid"], "deletionTimestamp" in each["metadata"]) for each in pods
+    }
 
 
 def state_of(site):
@@ -56,7 +58,13 @@ def upgraded(tmp_path_factory):
         site.wait_until_ready({"cache-2-0"})
         retire = ["cache", "retire", "cache", "cache-2", "--wait", "-n", WORK, "--kubeconfig", site.cluster.kubeconfig]
         subprocess.run([old_binary, *retire], check=True)
-        wait_for("the drain's pod to go", lambda: site.cluster.kubectl("delete", "jobs", "--all", "-n", WORK) and not any("drain" in name for name in site.pods()))
+        wait_for(
+            "the drain's pod to go",
+            lambda: (
+                site.cluster.kubectl("delete", "jobs", "--all", "-n", WORK)
+                and not any("drain" in name for name in site.pods())
+            ),
+        )
         runtime = example("alluxio.yaml")
         runtime["spec"]["replicas"] = 1
         site.api.create(f"{OURS}/namespaces/default/alluxioruntimes", runtime)
@@ -64,7 +72,9 @@ def upgraded(tmp_path_factory):
         assert site.node(IDLE)["spec"]["unschedulable"]
         before = state_of(site)
 
-        site.helm("upgrade", "nodesteward", ROOT / "deploy/chart", "--reuse-values", "--set", f"image.tag={NEXT_VERSION}")
+        site.helm(
+            "upgrade", "nodesteward", ROOT / "deploy/chart", "--reuse-values", "--set", f"image.tag={NEXT_VERSION}"
+        )
         assert site.our_images()[0].endswith(NEXT_VERSION)
         wait_for("the new controller to taint the held node", lambda: not site.node(IDLE)["spec"].get("unschedulable"))
         yield site, before
