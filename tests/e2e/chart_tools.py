@@ -6,6 +6,7 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from harness import BINARY, ROOT, Cluster, wait_for
@@ -19,11 +20,11 @@ Json = dict[str, Any]
 
 
 @functools.cache
-def load_image(cluster: Cluster) -> None:
+def load_image(cluster: Cluster, binary: Path = BINARY) -> None:
     """Packs the image and loads it into the nodes, once for each cluster."""
     with tempfile.TemporaryDirectory() as folder:
         image = f"{folder}/nodesteward.tar"
-        subprocess.run([ROOT / "scripts/image", BINARY, image], check=True)
+        subprocess.run([ROOT / "scripts/image", binary, image], check=True)
         cluster.script("load", image)
 
 
@@ -43,8 +44,8 @@ class Chart:
     def items(self, *args: str) -> list[Json]:
         return list(json.loads(self.kubectl("get", *args, "--output", "json"))["items"])
 
-    def upgrade(self, values: Json) -> None:
-        upgrade = ["upgrade", "--install", "nodesteward", "deploy/chart", "--namespace", self.namespace]
+    def upgrade(self, values: Json, chart: Path = ROOT / "deploy/chart") -> None:
+        upgrade = ["upgrade", "--install", "nodesteward", str(chart), "--namespace", self.namespace]
         self.cluster.helm(*upgrade, "--values", "-", stdin=json.dumps(values))
 
     def uninstall(self) -> None:

@@ -58,13 +58,7 @@ def upgraded(tmp_path_factory):
         site.wait_until_ready({"cache-2-0"})
         retire = ["cache", "retire", "cache", "cache-2", "--wait", "-n", WORK, "--kubeconfig", site.cluster.kubeconfig]
         subprocess.run([old_binary, *retire], check=True)
-        wait_for(
-            "the drain's pod to go",
-            lambda: (
-                site.cluster.kubectl("delete", "jobs", "--all", "-n", WORK)
-                and not any("drain" in name for name in site.pods())
-            ),
-        )
+        site.cluster.kubectl("delete", "jobs", "--all", "--cascade=foreground", "--namespace", WORK)
         runtime = example("alluxio.yaml")
         runtime["spec"]["replicas"] = 1
         site.api.create(f"{OURS}/namespaces/default/alluxioruntimes", runtime)
