@@ -1,4 +1,4 @@
-# Three memcached workers, each of which hands its keys to the others before it goes. It needs the chart's cache.enabled.
+# Three memcached workers, each of which hands its keys to the others before it stops. It needs the chart's cache.enabled.
 apiVersion: nodesteward.dev/v1alpha1
 kind: CacheWorkerSet
 metadata:
@@ -32,26 +32,40 @@ spec:
             args:
               - |
                 fail() { echo "$*" >&2; exit 1; }
-                # With -e the connection stays open both ways. memcached ends a dump when the client half closes it.
-                nc -w 5 "$WORKER_ADDRESS" 11211 -e sh -c 'echo lru_crawler metadump hash; awk "1; !/^key=/ {exit}" >/tmp/keys'
-                grep -q ^END /tmp/keys || fail "$WORKER_NAME did not list all its keys: $(tail -n 1 /tmp/keys)"
+                # Puts the keys that were written since the last call into /tmp/new.
+                list_new_keys() {
+                  # With -e the connection stays open both ways. memcached ends a dump when the client half closes it.
+                  nc -w 5 "$WORKER_ADDRESS" 11211 -e sh -c 'echo lru_crawler metadump hash; awk "1; !/^key=/ {exit}" >/tmp/keys'
+                  if grep -q ^BUSY /tmp/keys; then sleep 1; list_new_keys; return; fi
+                  grep -q ^END /tmp/keys || fail "$WORKER_NAME did not list all its keys: $(tail -n 1 /tmp/keys)"
+                  awk 'FILENAME == "/tmp/seen" {seen[$1, $4]; next} /^key=/ && !(($1, $4) in seen)' /tmp/seen /tmp/keys >/tmp/new
+                  mv /tmp/keys /tmp/seen
+                }
 
                 set -- $WORKER_PEERS
                 copied=0
-                while read -r key expiry _ && [ "$expiry" ]; do
-                  key=${key#key=} expiry=${expiry#exp=}
-                  key=$(printf %b "${key//%/\\x}")
-                  [ "$expiry" != -1 ] || expiry=0
-                  printf 'mg %s f v\r\n' "$key" | nc -w 5 "$WORKER_ADDRESS" 11211 >/tmp/item
-                  IFS=$' \r' read -r code size flags </tmp/item || fail "$WORKER_NAME did not answer for $key"
-                  [ "$code" != EN ] || continue # It has expired or been deleted since.
-                  [ "$code" = VA ] || fail "cannot read $key: $code $size $flags"
-                  [ $# != 0 ] || fail "no worker stays to take $key"
-                  reply=$({ printf 'set %s %s %s %s\r\n' "$key" "${flags#f}" "$expiry" "$size"; tail -n +2 /tmp/item; } |
-                    nc -w 5 "$1" 11211)
-                  [ "$reply" = $'STORED\r' ] || fail "$1 did not store $key: $reply"
-                  copied=$((copied + 1))
-                  set -- "$@" "$1"
-                  shift
-                done </tmp/keys
+                : >/tmp/seen
+                list_new_keys
+                # A client may go on writing until it looks the Service up again, so this ends after a quiet second.
+                while :; do
+                  while read -r key expiry _; do
+                    key=${key#key=} expiry=${expiry#exp=}
+                    key=$(printf %b "${key//%/\\x}")
+                    [ "$expiry" != -1 ] || expiry=0
+                    printf 'mg %s f v\r\n' "$key" | nc -w 5 "$WORKER_ADDRESS" 11211 >/tmp/item
+                    IFS=$' \r' read -r code size flags </tmp/item || fail "$WORKER_NAME did not answer for $key"
+                    [ "$code" != EN ] || continue # It has expired or been deleted since.
+                    [ "$code" = VA ] || fail "cannot read $key: $code $size $flags"
+                    [ $# != 0 ] || fail "no worker stays to take $key"
+                    reply=$({ printf 'set %s %s %s %s\r\n' "$key" "${flags#f}" "$expiry" "$size"; tail -n +2 /tmp/item; } |
+                      nc -w 5 "$1" 11211)
+                    [ "$reply" = $'STORED\r' ] || fail "$1 did not store $key: $reply"
+                    copied=$((copied + 1))
+                    set -- "$@" "$1"
+                    shift
+                  done </tmp/new
+                  sleep 1
+                  list_new_keys
+                  [ -s /tmp/new ] || break
+                done
                 echo "copied $copied keys from $WORKER_NAME to $WORKER_PEERS"
