@@ -58,6 +58,7 @@ CacheWorkerSet CacheWorkerSet::decode(const Value& object) {
   set.deletes_claims_when_scaled = retention["whenScaled"].view() == "Delete";
   set.deletes_claims_when_deleted = retention["whenDeleted"].view() == "Delete";
   set.rolls_updates = spec["updateStrategy"]["type"].view() != "OnDelete";
+  set.drains_restarts = spec["drainPolicy"].view() != "OnRemoval";
   set.status = decode_status(object["status"]);
   return set;
 }

@@ -60,6 +60,7 @@ struct CacheWorkerSet : Dependent {
   bool deletes_claims_when_scaled = false;
   bool deletes_claims_when_deleted = false;
   bool rolls_updates = true;
+  bool drains_restarts = true;
   WorkerSetStatus status{};
 };
 

@@ -42,6 +42,10 @@ Job Job::decode(const Value& object) {
   return job;
 }
 
+Service Service::decode(const Value& object) {
+  return {Dependent::decode(object), object["spec"]["selector"][serving_label].view() == "true"};
+}
+
 std::string encode_status_patch(const Meta& meta, const std::string& status) {
   Json patch = json_patch_for(meta);
   patch.push_back({{"op", "add"}, {"path", "/status"}, {"value", Json::parse(status)}});

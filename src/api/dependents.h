@@ -12,6 +12,8 @@ namespace nodesteward::api {
 
 // On a DaemonSet: the nodes that it leaves out for us.
 inline constexpr std::string_view left_out_annotation = "nodesteward.dev/left-out";
+// On the pods of a set that has a drain. Its Service selects those where it is "true".
+inline constexpr std::string_view serving_label = "nodesteward.dev/serving";
 
 struct Dependent {
   static Dependent decode(const Value& object);
@@ -71,7 +73,9 @@ struct Job : Dependent {
 
 struct Service : Dependent {
   static constexpr Kind kind = our_dependents("Service", "/api/v1", "services");
-  static Service decode(const Value& object) { return {Dependent::decode(object)}; }
+  static Service decode(const Value& object);
+
+  bool selects_serving = false;
 };
 
 struct ConfigMap : Dependent {

@@ -1,6 +1,7 @@
 // What a plan wants of the objects that its owner controls.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,11 +28,18 @@ struct Manifest {
 struct Removal {
   const api::Kind* kind = nullptr;
   api::Meta object{};
+  std::optional<std::int64_t> grace_seconds{};  // In place of a pod's own.
+};
+
+struct ServingLabel {
+  api::Meta pod{};
+  bool serves = true;
 };
 
 struct Changes {
   std::vector<Manifest> manifests{};
   std::vector<Removal> removals{};
+  std::vector<ServingLabel> serving_labels{};
 };
 
 // A workload or a Job that has fewer pods than it asks for.

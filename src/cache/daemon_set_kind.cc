@@ -65,7 +65,7 @@ class Daemons final : public WorkloadKind {
   void render(const SetView& view, const Names& members, const Names& retired, Changes& changes) const override {
     Names left_out = retired;
     for (const auto& node : members) left_out.erase(node);
-    Json workload = render_workload(view.set);
+    Json workload = render_workload(view);
     workload["metadata"]["annotations"][api::left_out_annotation] = join_names(left_out);
     leave_out(workload["spec"]["template"]["spec"], left_out);
     changes.manifests.push_back(workload_manifest(api_kind(), view.set.meta.name, workload));

@@ -32,6 +32,18 @@ std::string drain_job_name(const api::CacheWorkerSet& set, const api::Pod& pod) 
   return fmt::format("{}-drain-{}", set.meta.name, short_hash(pod.meta.uid + set.drain));
 }
 
+const api::Job* find_drain_job(const SetView& view, const api::Pod* pod) {
+  if (pod == nullptr || view.jobs.empty()) return nullptr;
+  const auto name = drain_job_name(view.set, *pod);
+  const auto found = std::ranges::find_if(view.jobs, [&](const auto* job) { return job->meta.name == name; });
+  return found == view.jobs.end() ? nullptr : *found;
+}
+
+std::int64_t drain_deadline_seconds(const api::CacheWorkerSet& set) {
+  const Json given = Json::parse(set.drain);
+  return given.value("spec", given).value("activeDeadlineSeconds", std::int64_t{default_deadline_seconds});
+}
+
 Manifest render_drain_job(const api::CacheWorkerSet& set, const std::string& worker, const api::Pod& pod,
                           std::span<const std::string> peers) {
   // It may be a Job's spec, or a Job with that spec.
@@ -41,7 +53,7 @@ Manifest render_drain_job(const api::CacheWorkerSet& set, const std::string& wor
                    {"annotations", given.value("/metadata/annotations"_json_pointer, Json::object())}};
   metadata["labels"][api::worker_set_label] = set.meta.name;
   metadata["annotations"]["nodesteward.dev/drains"] = worker;
-  spec["activeDeadlineSeconds"] = spec.value("activeDeadlineSeconds", std::int64_t{default_deadline_seconds});
+  spec["activeDeadlineSeconds"] = drain_deadline_seconds(set);
   spec["ttlSecondsAfterFinished"] =
       std::max(spec.value("ttlSecondsAfterFinished", default_seconds_kept), least_seconds_kept);
 

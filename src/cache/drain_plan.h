@@ -1,16 +1,22 @@
-// Which of the workers that must go may go now, and which is drained next. Pure.
+// Which of the workers that must go or restart may do so now, and which is drained next. Pure.
 #pragma once
 
 #include "cache/crew.h"
+#include "cache/prestop.h"
 
 namespace nodesteward::cache {
 
 struct DrainPlan {
   Names must_stay{};  // They are to go, but may not yet.
-  bool is_draining = false;
+  Names out_of_service{};
+  bool may_replace = false;  // The outdated pod has been drained, or needs no drain.
+  std::vector<PreStopOrder> prestop_orders{};
+  std::optional<Duration> look_again{};  // It waits for something of which no watch tells.
 };
 
-// Adds the Jobs to make and delete to `changes`, and tells in `workers` where each that leaves stands.
-DrainPlan plan_drains(const SetView& view, const Crew& crew, WorkerStatuses& workers, Changes& changes);
+// `outdated` is the pod that an update replaces next, and may be null. Adds the Jobs to make and delete to `changes`,
+// and tells in `workers` where each drain stands.
+DrainPlan plan_drains(const SetView& view, const Crew& crew, const api::Pod* outdated, WorkerStatuses& workers,
+                      Changes& changes);
 
 }  // namespace nodesteward::cache

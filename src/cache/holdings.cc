@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cache/prestop.h"
+
 namespace nodesteward::cache {
 
 std::optional<Problem> await_cache(const kube::Reflector& cache) {
@@ -26,12 +28,26 @@ Holdings::Followed Holdings::start() {
           }};
 }
 
+// All budgets are followed, since a user's own takes the place of ours. Their cache keeps no owners.
+Holdings::Followed Holdings::start_budgets() {
+  auto& cache = caches_.of<api::DisruptionBudget>();
+  return {&cache,
+          [&cache](const std::string& key) -> std::shared_ptr<const api::Dependent> {
+            const auto budget = cache.find(key);
+            if (!budget) return nullptr;
+            const api::Owner owner{.uid = std::string(budget->meta.annotations[set_uid_annotation])};
+            return std::make_shared<const api::Dependent>(api::Dependent{budget->meta, owner});
+          },
+          nullptr};
+}
+
 const Holdings::Followed& Holdings::follow(const api::Kind& kind) {
   Followed& followed = followed_[&kind];
   if (followed.source != nullptr) return followed;
   if (&kind == &api::StatefulSet::kind) followed = start<api::StatefulSet>();
   if (&kind == &api::AdvancedStatefulSet::kind) followed = start<api::AdvancedStatefulSet>();
   if (&kind == &api::DaemonSet::kind) followed = start<api::DaemonSet>();
+  if (&kind == &api::DisruptionBudget::kind) followed = start_budgets();
   if (&kind == &api::Job::kind) followed = start<api::Job>();
   if (&kind == &api::Service::kind) followed = start<api::Service>();
   if (&kind == &api::ConfigMap::kind) followed = start<api::ConfigMap>();

@@ -28,7 +28,7 @@ class Holdings : Pinned {
     return follow(kind).find(key);
   }
 
-  // Good until the event loop goes on. REQUIRES: objects of that kind are a T.
+  // Good until the event loop goes on. REQUIRES: objects of that kind are a T, which a budget is not.
   template <class T>
   std::vector<const T*> owned_by(const api::Meta& owner, const api::Kind& kind) {
     std::vector<const T*> owned;
@@ -51,6 +51,7 @@ class Holdings : Pinned {
   const Followed& follow(const api::Kind& kind);
   template <class T>
   Followed start();
+  Followed start_budgets();
 
   kube::Caches& caches_;
   std::map<const api::Kind*, Followed> followed_;

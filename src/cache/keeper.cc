@@ -40,6 +40,21 @@ std::string encode_patch(const Json& object, const Manifest& manifest, const api
   return json_text(patch);
 }
 
+kube::Request request_for(const Removal& removal) {
+  auto request = kube::remove_unchanged(*removal.kind, removal.object);
+  if (!removal.grace_seconds) return request;
+  Json options = Json::parse(request.body);
+  options["gracePeriodSeconds"] = *removal.grace_seconds;
+  request.body = options.dump();
+  return request;
+}
+
+kube::Request request_for(const ServingLabel& label) {
+  Json patch = api::merge_patch_for(label.pod);
+  patch["metadata"]["labels"][api::serving_label] = label.serves ? "true" : "false";
+  return kube::merge_patch(api::Pod::kind.path_of(label.pod), patch.dump());
+}
+
 // Of a patch that it cannot decode, the API server quotes the whole object before it says why.
 std::string without_quoted_object(const std::string& message) {
   const auto start = message.find("Invalid value: \"{");
@@ -77,9 +92,11 @@ kube::WorkQueue::Outcome Keeper::Outcome::for_queue() const {
 void Keeper::apply(const api::Kind& owner_kind, const api::Meta& owner, const Changes& changes, Done done) {
   const auto run = std::make_shared<Run>(Run{owner, {}, {}, std::move(done)});
   const auto before = std::exchange(written_[owner.uid], {});
-  for (const auto& [kind, object] : changes.removals) {
-    if (!object.deleting) run->writes.push_back({kind, object.name, kube::remove_unchanged(*kind, object)});
+  for (const auto& removal : changes.removals) {
+    if (!removal.object.deleting) run->writes.push_back({removal.kind, removal.object.name, request_for(removal)});
   }
+  for (const auto& label : changes.serving_labels)
+    run->writes.push_back({&api::Pod::kind, label.pod.name, request_for(label)});
   for (const auto& manifest : changes.manifests) plan_write(owner_kind, manifest, before, *run);
   send_next(run);
 }

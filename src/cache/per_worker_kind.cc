@@ -28,9 +28,8 @@ class PerWorker final : public WorkloadKind {
   }
 
   void render(const SetView& view, const Names& members, const Names& /*retired*/, Changes& changes) const override {
-    const auto& set = view.set;
     const auto add = [&](const std::string& name, const api::Workload* existing, std::int64_t replicas) {
-      Json workload = render_stateful_set(set, existing, replicas, {{"nodesteward.dev/worker", name}});
+      Json workload = render_stateful_set(view, existing, replicas, {{"nodesteward.dev/worker", name}});
       if (existing != nullptr && existing->first_ordinal != 0) workload["spec"]["ordinals"] = {{"start", 0}};
       changes.manifests.push_back(workload_manifest(api_kind(), name, workload));
     };

@@ -2,18 +2,40 @@
 
 #include <fmt/core.h>
 
+#include "cache/prestop.h"
+
 namespace nodesteward::cache {
 
 namespace {
 
+struct EndpointSlice {
+  static constexpr api::Kind kind{
+      .name = "EndpointSlice", .prefix = "/apis/discovery.k8s.io/v1", .plural = "endpointslices"};
+
+  static EndpointSlice decode(const api::Value& object) {
+    EndpointSlice slice;
+    for (const auto& endpoint : object.list("endpoints")) {
+      const api::Value ready = endpoint["conditions"]["ready"];
+      if (!ready || ready.boolean()) slice.ready_pods.push_back(endpoint["targetRef"]["uid"].text());
+    }
+    return slice;
+  }
+
+  std::vector<std::string> ready_pods{};
+};
+
 struct Gathering {
-  // Takes one of the three lists.
   template <class T>
   void add(kube::Listed<T> listed, std::vector<T>& into) {
-    if (listed) into = std::move(*listed);
+    if (listed) std::ranges::move(*listed, std::back_inserter(into));
     if (!listed) error = fmt::format("cannot list {}: {}", T::kind.plural, listed.error().message);
+    close_one();
+  }
+
+  void close_one() {
     if (--open > 0) return;
     present.is_same_set = !sets.empty() && sets.front().meta.version == version;
+    for (const auto& slice : slices) present.ready_endpoints.insert(slice.ready_pods.begin(), slice.ready_pods.end());
     Result<Present> outcome = failure(error);
     if (error.empty()) outcome = std::move(present);
     done(outcome);
@@ -21,23 +43,51 @@ struct Gathering {
 
   std::string version;
   std::function<void(const Result<Present>&)> done;
-  int open = 3;
+  int open = 0;
   std::string error{};
   std::vector<api::CacheWorkerSet> sets{};
+  std::vector<EndpointSlice> slices{};
   Present present{};
 };
 
+template <class T>
+void gather(kube::Caller& caller, const kube::Selection& selection, const std::shared_ptr<Gathering>& all,
+            std::vector<T>& into) {
+  ++all->open;
+  kube::list_now<T>(caller, selection, [all, &into](kube::Listed<T> listed) { all->add(std::move(listed), into); });
+}
+
+// A few at most: a pod whose node is not known is drained, and the others' turn comes as these go.
+std::set<std::string> nodes_of_deleted_pods(const SetView& view) {
+  constexpr std::size_t most_nodes = 8;
+  std::set<std::string> nodes;
+  for (const auto* pod : view.pods) {
+    if (pod->meta.deleting && has_prestop_hook(*pod) && !pod->node.empty() && nodes.size() < most_nodes)
+      nodes.insert(pod->node);
+  }
+  return nodes;
+}
+
 }  // namespace
 
-void read_afresh(kube::Caller& caller, const api::Meta& set, const std::function<void(const Result<Present>&)>& done) {
+void read_afresh(kube::Caller& caller, const SetView& cached, const std::function<void(const Result<Present>&)>& done) {
+  const auto& set = cached.set.meta;
   const auto all = std::make_shared<Gathering>(Gathering{set.version, done});
   const auto label = fmt::format("{}={}", api::worker_set_label, set.name);
-  kube::list_now<api::CacheWorkerSet>(caller, kube::named(set),
-                                      [all](auto listed) { all->add(std::move(listed), all->sets); });
-  kube::list_now<api::Job>(caller, {set.in_namespace, "", label},
-                           [all](auto listed) { all->add(std::move(listed), all->present.jobs); });
-  kube::list_now<api::Pod>(caller, {set.in_namespace, std::string(api::Pod::kind.field_selector), label},
-                           [all](auto listed) { all->add(std::move(listed), all->present.pods); });
+  gather(caller, kube::named(set), all, all->sets);
+  gather(caller, {set.in_namespace, "", label}, all, all->present.jobs);
+  gather(caller, {set.in_namespace, std::string(api::Pod::kind.field_selector), label}, all, all->present.pods);
+  if (!cached.set.drain.empty())
+    gather(caller, {set.in_namespace, "", "kubernetes.io/service-name=" + set.name}, all, all->slices);
+  const auto nodes = nodes_of_deleted_pods(cached);
+  for (const auto& node : nodes) gather(caller, kube::named({.name = node}), all, all->present.nodes);
+  if (nodes.empty()) return;
+  // A namespace that is being deleted loses its pods first, and its sets only once those have gone.
+  ++all->open;
+  kube::read_meta_now(caller, api::Namespace::kind, {.name = set.in_namespace}, [all](const auto& meta) {
+    all->present.is_namespace_deleted = meta && meta->deleting;
+    all->close_one();
+  });
 }
 
 }  // namespace nodesteward::cache

@@ -1,7 +1,7 @@
-// Observe: a set's pods and drain Jobs as the API server has them now.
+// Observe: a set's pods and drain Jobs as the API server has them now, and what else a drain depends on.
 #pragma once
 
-#include "api/cache_worker_set.h"
+#include "cache/workload_kind.h"
 #include "kube/queries.h"
 
 namespace nodesteward::cache {
@@ -10,8 +10,12 @@ struct Present {
   bool is_same_set = false;  // Nobody has changed the set since it was seen.
   std::vector<api::Job> jobs{};
   std::vector<api::Pod> pods{};  // All with its label, whoever owns them.
+  // As in SetView.
+  std::set<std::string> ready_endpoints{};
+  std::vector<api::Node> nodes{};
+  bool is_namespace_deleted = false;
 };
 
-void read_afresh(kube::Caller& caller, const api::Meta& set, const std::function<void(const Result<Present>&)>& done);
+void read_afresh(kube::Caller& caller, const SetView& cached, const std::function<void(const Result<Present>&)>& done);
 
 }  // namespace nodesteward::cache

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/sha1.h"
+#include "cache/prestop_rendering.h"
 
 namespace nodesteward::cache {
 namespace {
@@ -18,7 +19,8 @@ const char* retention(bool deletes) { return deletes ? "Delete" : "Retain"; }
 std::string template_hash(const api::CacheWorkerSet& set) { return short_hash(parse_object(set.pod_template).dump()); }
 std::string claims_hash(const api::CacheWorkerSet& set) { return short_hash(parse_object(set.claim_templates).dump()); }
 
-Json render_workload(const api::CacheWorkerSet& set, const Json& more_labels) {
+Json render_workload(const SetView& view, const Json& more_labels) {
+  const auto& set = view.set;
   Json labels = more_labels;
   labels[api::worker_set_label] = set.meta.name;
   const auto hash = template_hash(set);
@@ -27,6 +29,10 @@ Json render_workload(const api::CacheWorkerSet& set, const Json& more_labels) {
   // It would retire each worker as it starts.
   pod["metadata"]["labels"].erase(std::string(retire_label));
   pod["metadata"]["annotations"][template_hash_annotation] = hash;
+  if (!set.drain.empty()) {
+    pod["metadata"]["labels"][api::serving_label] = "true";
+    if (!view.prestop_image.empty()) add_prestop_hook(pod, set, view.prestop_image);
+  }
   return {{"metadata", {{"labels", labels}, {"annotations", {{template_hash_annotation, hash}}}}},
           {"spec",
            {{"selector", {{"matchLabels", labels}}},
@@ -34,9 +40,10 @@ Json render_workload(const api::CacheWorkerSet& set, const Json& more_labels) {
             {"updateStrategy", {{"type", "OnDelete"}}}}}};
 }
 
-Json render_stateful_set(const api::CacheWorkerSet& set, const api::Workload* existing, std::int64_t replicas,
+Json render_stateful_set(const SetView& view, const api::Workload* existing, std::int64_t replicas,
                          const Json& more_labels) {
-  Json workload = render_workload(set, more_labels);
+  const auto& set = view.set;
+  Json workload = render_workload(view, more_labels);
   const auto* made_with = existing != nullptr ? existing->meta.annotations.find(claims_hash_annotation) : nullptr;
   workload["metadata"]["annotations"][claims_hash_annotation] = made_with != nullptr ? *made_with : claims_hash(set);
   // In order, one worker that is not ready would stall all scaling.
@@ -73,7 +80,7 @@ Manifest headless_service(std::string name, const Json& labels, const Json& sele
           {"/spec/selector", "/spec/ports", "/spec/publishNotReadyAddresses"}};
 }
 
-Manifest render_service(const api::CacheWorkerSet& set) {
+Manifest render_service(const api::CacheWorkerSet& set, bool selects_serving) {
   Json ports = Json::array();
   std::set<std::string> names;
   for (const auto& container : parse_object(set.pod_template).value("/spec/containers"_json_pointer, Json::array())) {
@@ -89,7 +96,9 @@ Manifest render_service(const api::CacheWorkerSet& set) {
     }
   }
   const Json labels = {{api::worker_set_label, set.meta.name}};
-  return headless_service(set.meta.name, labels, labels, ports, false);
+  Json selector = labels;
+  if (selects_serving) selector[api::serving_label] = "true";
+  return headless_service(set.meta.name, labels, selector, ports, false);
 }
 
 std::string wrong_type_message(std::string_view where, const Json::exception& error) {

@@ -11,13 +11,15 @@ namespace {
 constexpr std::size_t longest_name = 46;
 constexpr std::uint32_t most_replicas = 5000;
 
+void check_choice(const Field& field, std::string_view one, std::string_view other) {
+  if (const auto text = field.text(); text && text != one && text != other)
+    field.error(fmt::format("must be {} or {}, not {}", one, other, quote(*text)));
+}
+
 void check_choices(const Field& field, std::initializer_list<std::string_view> keys, std::string_view one,
                    std::string_view other) {
   if (!field || !field.expect_mapping(keys)) return;
-  for (const auto key : keys) {
-    if (const auto text = field[key].text(); text && text != one && text != other)
-      field[key].error(fmt::format("must be {} or {}, not {}", one, other, quote(*text)));
-  }
+  for (const auto key : keys) check_choice(field[key], one, other);
 }
 
 void check_pod_template(const Field& field) {
@@ -45,13 +47,14 @@ void check_set_manifest(const Field& manifest) {
   const Field spec = manifest.require("spec");
   if (!spec || !spec.expect_mapping({"workerType", "replicas", "template", "volumeClaimTemplates",
                                      "persistentVolumeClaimRetentionPolicy", "updateStrategy", "retire", "unretire",
-                                     "skipDrain", "drain"}))
+                                     "skipDrain", "drain", "drainPolicy"}))
     return;
   check_pod_template(spec.require("template"));
   if (const Field drain = spec["drain"]; !drain.entries().empty())
     check_pod_template((drain["spec"] ? drain["spec"] : drain).require("template"));
   check_choices(spec["persistentVolumeClaimRetentionPolicy"], {"whenScaled", "whenDeleted"}, "Retain", "Delete");
   check_choices(spec["updateStrategy"], {"type"}, "RollingUpdate", "OnDelete");
+  check_choice(spec["drainPolicy"], "Always", "OnRemoval");
   if (spec["replicas"].is_quoted()) spec["replicas"].error("must be a number, without quotes");
   if (spec["replicas"] && !spec["replicas"].integer(0, most_replicas)) return;
   try {

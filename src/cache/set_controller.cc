@@ -25,6 +25,12 @@ std::set<std::string_view> uids_of(const std::vector<const api::Workload*>& work
   return uids;
 }
 
+// A pod whose workload has been deleted is still to be drained.
+bool is_worker_of(const api::Pod& pod, const api::Meta& set, const std::set<std::string_view>& workloads) {
+  return pod.endpoint && (workloads.contains(pod.owner_uid) ||
+                          (pod.meta.deleting && pod.meta.annotations[set_uid_annotation] == set.uid));
+}
+
 kube::Request unlabel(const api::Meta& pod) {
   const Json patch = {{"metadata", {{"uid", pod.uid}, {"labels", {{retire_label, nullptr}}}}}};
   return kube::merge_patch(api::Pod::kind.path_of(pod), patch.dump());
@@ -32,20 +38,29 @@ kube::Request unlabel(const api::Meta& pod) {
 
 }  // namespace
 
-SetController::SetController(kube::Runtime& runtime, Holdings& holdings)
+SetController::SetController(kube::Runtime& runtime, Holdings& holdings, std::string prestop_image)
     : Controller(runtime, "caches", "CacheWorkerSet"),
       holdings_(holdings),
       sets_(require<CacheWorkerSet>()),
       pods_(consult<api::Pod>()),
-      keeper_(holdings, caller()) {
+      budgets_(consult<api::DisruptionBudget>()),
+      prestop_image_(std::move(prestop_image)),
+      keeper_(holdings, caller()),
+      hooks_(runtime, caller()) {
   sets_.observe([this](const CacheWorkerSet* before, const CacheWorkerSet* after) {
     if (after == nullptr) keeper_.forget(before->meta);
-    if (after != nullptr) queue().add(after->meta.key());
+    queue().add(kube::either(before, after).meta.key());
   });
   pods_.observe([this](const api::Pod* before, const api::Pod* after) {
+    hooks_.observe(before, after);
     for (const auto* pod : {before, after}) {
       if (pod != nullptr && pod->endpoint) queue().add(pod->meta.key_beside(pod->meta.labels[api::worker_set_label]));
     }
+  });
+  budgets_.observe([this](const api::DisruptionBudget* before, const api::DisruptionBudget* after) {
+    if (before != nullptr && after != nullptr && before->meta.generation == after->meta.generation) return;
+    for (const auto& set : sets_.in_namespace(kube::either(before, after).meta.in_namespace))
+      queue().add(set->meta.key());
   });
   holdings_.observe([this](std::string_view kind, const std::string& key) {
     if (kind == CacheWorkerSet::kind.name) queue().add(key);
@@ -59,17 +74,42 @@ void SetController::on_caches_changed() {
 SetView SetController::observe(const CacheWorkerSet& set) {
   SetView view{.set = set,
                .workloads = holdings_.owned_by<api::Workload>(set.meta, WorkloadKind::of(set.type).api_kind()),
-               .jobs = holdings_.owned_by<api::Job>(set.meta, api::Job::kind)};
+               .jobs = holdings_.owned_by<api::Job>(set.meta, api::Job::kind),
+               .prestop_image = prestop_image_,
+               .now = wall_now()};
   const auto owners = uids_of(view.workloads);
   for (const auto& pod : pods_.in_namespace(set.meta.in_namespace)) {
-    if (pod->endpoint && owners.contains(pod->owner_uid)) view.pods.push_back(pod.get());
+    if (is_worker_of(*pod, set.meta, owners)) view.pods.push_back(pod.get());
+  }
+  for (const auto* service : holdings_.owned_by<api::Service>(set.meta, api::Service::kind)) {
+    if (service->meta.name == set.meta.name) view.service = service;
+  }
+  if (budgets_.fresh() && budgets_.served()) {
+    auto& budgets = view.budgets.emplace();
+    for (const auto& budget : budgets_.in_namespace(set.meta.in_namespace)) budgets.push_back(budget.get());
   }
   return view;
 }
 
+// Deleting a set drains nothing. `set` is the one that has this key now, or null.
+void SetController::release_orphans(const std::string& key, const CacheWorkerSet* set) {
+  for (const auto& pod : pods_.in_namespace(key.substr(0, key.find('/')))) {
+    const auto& meta = pod->meta;
+    if (!meta.deleting || !has_prestop_hook(*pod) || meta.key_beside(meta.labels[api::worker_set_label]) != key)
+      continue;
+    if (set == nullptr || set->meta.deleting || meta.annotations[set_uid_annotation] != set->meta.uid)
+      hooks_.tell({meta, pod->endpoint->address, PreStopOrder::Action::release});
+  }
+}
+
 void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done) {
+  if (!sets_.fresh()) {
+    done(1s);
+    return;
+  }
   const auto set = sets_.find(key);
-  if (!set || set->meta.deleting || !sets_.fresh()) {
+  release_orphans(key, set.get());
+  if (!set || set->meta.deleting) {
     done(std::nullopt);
     return;
   }
@@ -97,18 +137,23 @@ void SetController::reconcile(const std::string& key, kube::WorkQueue::Done done
 
 // By the caches a worker that serves may never have started, or a drain that was called off have succeeded.
 void SetController::plan_again(const Set& set, const kube::WorkQueue::Done& done) {
-  read_afresh(caller(), set->meta, [this, set, done](const Result<Present>& present) {
+  read_afresh(caller(), observe(*set), [this, set, done](const Result<Present>& present) {
     if (!present || !present->is_same_set) {
       done(present ? kube::WorkQueue::Outcome(1s) : std::unexpected(present.error()));
       return;
     }
-    SetView view{.set = *set, .workloads = observe(*set).workloads};
+    SetView view = observe(*set);
+    view.jobs.clear();
+    view.pods.clear();
+    view.ready_endpoints = present->ready_endpoints;
+    view.is_namespace_deleted = present->is_namespace_deleted;
+    for (const auto& node : present->nodes) view.nodes.push_back(&node);
     for (const auto& job : present->jobs) {
       if (job.owner.uid == set->meta.uid) view.jobs.push_back(&job);
     }
     const auto owners = uids_of(view.workloads);
     for (const auto& pod : present->pods) {
-      if (pod.endpoint && owners.contains(pod.owner_uid)) view.pods.push_back(&pod);
+      if (is_worker_of(pod, set->meta, owners)) view.pods.push_back(&pod);
     }
     const auto plan = std::make_shared<const SetPlan>(plan_set(view));
     if (const auto& worker = plan->to_retire) {
@@ -120,7 +165,12 @@ void SetController::plan_again(const Set& set, const kube::WorkQueue::Done& done
 }
 
 void SetController::apply(const Set& set, const Plan& plan, const kube::WorkQueue::Done& done) {
-  // Beside the rest, since a pod that a webhook will not let us change must not hold up its drain.
+  for (const auto& order : plan->prestop_orders) {
+    // The caller learns from the cache when to stop, so the cache must have the pod. Its arrival brings the set back.
+    if (const auto pod = pods_.find(order.pod.key()); pod && pod->meta.uid == order.pod.uid) hooks_.tell(order);
+  }
+  if (const auto& delay = plan->look_again) queue().add(set->meta.key(), *delay);
+  // Beside the rest, so that a refusal holds nothing else up.
   for (const auto& pod : plan->to_unlabel) {
     caller().send(unlabel(pod), [this, key = set->meta.key()](const kube::Reply& reply) {
       if (!reply && reply.error().status != 404) queue().add(key, kube::is_refusal(reply.error()) ? 30s : 1s);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cache/keeper.h"
+#include "cache/prestop_caller.h"
 #include "cache/set_plan.h"
 #include "kube/runtime.h"
 
@@ -12,7 +13,8 @@ namespace nodesteward::cache {
 // Runs each CacheWorkerSet. It sets no finalizer: the garbage collector takes what a deleted set controlled.
 class SetController final : public kube::Controller {
  public:
-  SetController(kube::Runtime& runtime, Holdings& holdings);
+  // `prestop_image` is the controller's own. If it is empty, workers get no preStop hook.
+  SetController(kube::Runtime& runtime, Holdings& holdings, std::string prestop_image);
 
  private:
   using Set = std::shared_ptr<const api::CacheWorkerSet>;
@@ -23,6 +25,7 @@ class SetController final : public kube::Controller {
   void write_metrics(Metrics& metrics) const override;
 
   SetView observe(const api::CacheWorkerSet& set);
+  void release_orphans(const std::string& key, const api::CacheWorkerSet* set);
   void plan_again(const Set& set, const kube::WorkQueue::Done& done);
   void apply(const Set& set, const Plan& plan, const kube::WorkQueue::Done& done);
   void report(const Set& set, const Plan& plan, const Keeper::Outcome& outcome, const kube::WorkQueue::Done& done);
@@ -33,7 +36,10 @@ class SetController final : public kube::Controller {
   Holdings& holdings_;
   kube::Cache<api::CacheWorkerSet>& sets_;
   kube::Cache<api::Pod>& pods_;
+  kube::Cache<api::DisruptionBudget>& budgets_;
+  std::string prestop_image_;
   Keeper keeper_;
+  PreStopCaller hooks_;
 };
 
 }  // namespace nodesteward::cache

@@ -6,10 +6,13 @@
 #include <map>
 #include <utility>
 
+#include "cache/budget_plan.h"
+#include "cache/drain_job.h"
 #include "cache/drain_plan.h"
 #include "cache/rendering.h"
 #include "cache/retirement.h"
 #include "cache/retirement_record.h"
+#include "cache/service_plan.h"
 
 namespace nodesteward::cache {
 namespace {
@@ -34,14 +37,10 @@ class Planner {
     read_labels();
     check_spec();
     remark_on_absent_workers();
+    remark_on_pods_without_hook();
     plan_.shortfall = first_shortfall();
     try {
-      const auto drains = plan_drains(view_, crew_, workers_, plan_.changes);
-      const auto next = crew_.kind.next_members(name_, wanted_, plan_.members, drains.must_stay);
-      plan_.changes.manifests.push_back(render_service(set_));
-      crew_.kind.render(view_, next, crew_.ordered.retired, plan_.changes);
-      if (!drains.is_draining) roll();
-      plan_.is_irreversible = is_irreversible(next);
+      plan_changes();
     } catch (const Json::exception& error) {
       plan_.changes = {};
       plan_.problem = {"InvalidSpec", wrong_type_message("template or drain", error)};
@@ -155,6 +154,19 @@ class Planner {
       plan_.remark += ". Still retired, until spec.unretire names them: " + api::join_names(unlisted, ", ");
   }
 
+  void remark_on_pods_without_hook() {
+    if (set_.drain.empty()) return;
+    std::vector<std::string> pods;
+    for (const auto& [name, pod] : crew_.pods) {
+      if (!pod->meta.deleting && !has_prestop_hook(*pod)) pods.push_back(pod->meta.name);
+    }
+    if (pods.empty()) return;
+    plan_.remark +=
+        fmt::format(". Not drained if deleted or evicted, for lack of a preStop hook: {}. {}", name_some(pods),
+                    view_.prestop_image.empty() ? "The controller needs --prestop-image to add one"
+                                                : "Any change to the template drains and replaces them");
+  }
+
   std::optional<Shortfall> first_shortfall() const {
     std::map<std::string_view, std::int64_t> pods_of;
     for (const auto* pod : view_.pods) ++pods_of[pod->owner_uid];
@@ -186,20 +198,31 @@ class Planner {
                             std::ranges::any_of(crew_.ordered.retired, [&](const auto& node) {
                               return !next.contains(node) && !view_.workloads.front()->left_out.contains(node);
                             });
-    return leaves_out || plan_.to_retire || !std::ranges::includes(next, plan_.members, api::NaturalOrder()) ||
-           !changes.removals.empty() || std::ranges::count(changes.manifests, &api::Job::kind, &Manifest::kind) > 0;
+    const bool has_deleted_pod =
+        std::ranges::any_of(plan_.prestop_orders, [](const auto& order) { return order.pod.deleting; });
+    // Its Job may be running unseen.
+    const bool returns_to_service = std::ranges::any_of(changes.serving_labels, [](const auto& label) {
+      return label.serves && label.pod.labels.has(api::serving_label);
+    });
+    return leaves_out || has_deleted_pod || returns_to_service || plan_.to_retire ||
+           !std::ranges::includes(next, plan_.members, api::NaturalOrder()) || !changes.removals.empty() ||
+           std::ranges::count(changes.manifests, &api::Job::kind, &Manifest::kind) > 0;
   }
 
   bool is_outdated(const api::Pod& pod) const {
     return pod.meta.annotations[template_hash_annotation] != template_hash_;
   }
 
-  // Replaces one outdated pod: the last, if all the others serve, or one that serves nobody.
-  void roll() {
+  bool have_workloads_observed_their_specs() const {
+    return std::ranges::all_of(view_.workloads, [](const auto* workload) { return workload->is_observed; });
+  }
+
+  // The one whose drain has begun, or else the last, if all the others serve, or one that serves nobody. Or null.
+  const api::Pod* next_to_update() const {
     const bool workloads_are_current = std::ranges::all_of(view_.workloads, [&](const auto* workload) {
-      return workload->is_observed && workload->meta.annotations[template_hash_annotation] == template_hash_;
+      return workload->meta.annotations[template_hash_annotation] == template_hash_;
     });
-    if (!set_.rolls_updates || plan_.to_retire || !workloads_are_current || has_other_claims()) return;
+    if (!set_.rolls_updates || !workloads_are_current || has_other_claims()) return nullptr;
     // While the new template has yet to prove itself, a warm worker is not lost to it over a failed probe.
     const bool is_unproven = std::ranges::any_of(wanted_, [&](const auto& name) {
       const auto* pod = crew_.pod_of(name);
@@ -209,10 +232,29 @@ class Planner {
     for (const auto& name : wanted_) {
       const auto* pod = crew_.pod_of(name);
       if (pod == nullptr || pod->meta.deleting || !is_outdated(*pod)) continue;
+      if (set_.drains_restarts && find_drain_job(view_, pod) != nullptr) return pod;
       if (is_ready(pod) ? plan_.status.ready >= plan_.status.desired : !pod->running_since || !is_unproven)
         chosen = pod;
     }
-    if (chosen != nullptr) plan_.changes.removals.push_back({&api::Pod::kind, chosen->meta});
+    return plan_.to_retire || !have_workloads_observed_their_specs() ? nullptr : chosen;
+  }
+
+  void plan_changes() {
+    auto& changes = plan_.changes;
+    const auto* outdated = next_to_update();
+    auto drains = plan_drains(view_, crew_, outdated, workers_, changes);
+    const auto next = crew_.kind.next_members(name_, wanted_, plan_.members, drains.must_stay);
+    plan_service(view_, crew_, drains.out_of_service, changes);
+    crew_.kind.render(view_, next, crew_.ordered.retired, changes);
+    if (outdated != nullptr && drains.may_replace && !plan_.to_retire && have_workloads_observed_their_specs()) {
+      // It needs no more time for a drain.
+      changes.removals.push_back({&api::Pod::kind, outdated->meta,
+                                  parse_integer<std::int64_t>(outdated->meta.annotations[own_grace_annotation])});
+    }
+    if (plan_budget(view_, crew_, next, changes)) plan_.look_again = std::chrono::seconds(30);
+    if (drains.look_again) plan_.look_again = drains.look_again;
+    plan_.prestop_orders = std::move(drains.prestop_orders);
+    plan_.is_irreversible = is_irreversible(next);
   }
 
   const SetView& view_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cache/prestop.h"
 #include "cache/workload_kind.h"
 
 namespace nodesteward::cache {
@@ -13,13 +14,15 @@ struct SetPlan {
   Problem problem{};
   api::WorkerSetStatus status{};  // Without its conditions.
   bool is_settled = false;        // The workloads exist, and their controller has counted their pods.
-  bool is_irreversible = false;   // It lets a worker go, starts a drain, or deletes something.
+  bool is_irreversible = false;   // It lets a worker go, starts or ends a drain, or deletes something.
   Names members{};
-  api::RetirementRecord record{};        // Must be in the status before any of the changes is made.
-  std::string remark{};                  // On workers that a reader of the spec would expect, and that are not to come.
-  std::optional<Shortfall> shortfall{};  // The first, if there are several.
+  api::RetirementRecord record{};          // Must be in the status before any of the changes is made.
+  std::string remark{};                    // On workers that are not as a reader of the spec would expect.
+  std::optional<Shortfall> shortfall{};    // The first, if there are several.
   std::optional<std::string> to_retire{};  // A worker whose pod has the label.
   std::vector<api::Meta> to_unlabel{};     // Pods whose label has been acted on, and must not be again after an undo.
+  std::vector<PreStopOrder> prestop_orders{};
+  std::optional<Duration> look_again{};  // It waits for something of which no watch tells.
 };
 
 SetPlan plan_set(const SetView& view);

@@ -105,7 +105,7 @@ class Plain final : public OneStatefulSet {
   }
 
   void render(const SetView& view, const Names& members, const Names& /*retired*/, Changes& changes) const override {
-    Json workload = render_stateful_set(view.set, existing(view), std::ssize(members));
+    Json workload = render_stateful_set(view, existing(view), std::ssize(members));
     const auto first = members.empty() ? 0 : ordinal_of(*members.begin());
     const bool has_start = existing(view) != nullptr && existing(view)->first_ordinal != 0;
     if (first != 0 || has_start) workload["spec"]["ordinals"] = {{"start", first}};
@@ -126,7 +126,7 @@ class Advanced final : public OneStatefulSet {
     const auto last = members.empty() ? 0 : std::min(ordinal_of(*members.rbegin()), max_ordinals);
     for (std::int64_t ordinal = 0; ordinal < last; ++ordinal) reserved.insert(ordinal);
     for (const auto& worker : members) reserved.erase(ordinal_of(worker));
-    Json workload = render_stateful_set(view.set, existing(view), std::ssize(members));
+    Json workload = render_stateful_set(view, existing(view), std::ssize(members));
     const auto plain_spec = json_text(workload["spec"]);
     workload["spec"]["reserveOrdinals"] = reserved;
     auto& manifest = changes.manifests.emplace_back(workload_manifest(api_kind(), name, workload));

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "api/cache_worker_set.h"
+#include "api/disruption_budget.h"
 #include "api/pod.h"
 #include "cache/changes.h"
 
@@ -19,6 +21,15 @@ struct SetView {
   std::vector<const api::Workload*> workloads{};
   std::vector<const api::Pod*> pods{};
   std::vector<const api::Job*> jobs{};
+  const api::Service* service = nullptr;
+  std::optional<std::vector<const api::DisruptionBudget*>> budgets{};  // All in its namespace, if they can be read.
+  std::string prestop_image{};                                         // Without one, pods get no preStop hook.
+  WallTime now{};
+
+  // No cache has these, so they are only in a view that was read afresh.
+  std::set<std::string> ready_endpoints{};  // The UIDs of the pods that the Service has.
+  std::vector<const api::Node*> nodes{};    // Those of pods that are being deleted.
+  bool is_namespace_deleted = false;
 };
 
 struct Wish {

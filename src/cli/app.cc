@@ -115,10 +115,10 @@ std::variant<const Command*, Exit> parse(const std::vector<Command>& commands, s
 
 int run(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands{status_command(),    explain_command(),    plan_command(),    doctor_command(),
-                                        devices_command(),   check_command(),      replay_command(),  cache_command(),
-                                        agent_command(),     controller_command(), cleanup_command(), mockdev_command(),
-                                        completion_command()};
+    const std::vector<Command> commands{status_command(),  explain_command(),    plan_command(),    doctor_command(),
+                                        devices_command(), check_command(),      replay_command(),  cache_command(),
+                                        agent_command(),   controller_command(), cleanup_command(), mockdev_command(),
+                                        prestop_command(), completion_command()};
     std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
     // kubectl runs a program of this name to complete for a plugin.
     if (argc > 0 && base_name(argv[0]).starts_with("kubectl_complete-"))

@@ -55,6 +55,7 @@ Command doctor_command();
 Command explain_command();
 Command mockdev_command();
 Command plan_command();
+Command prestop_command();
 Command replay_command();
 Command status_command();
 

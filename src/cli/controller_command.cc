@@ -25,6 +25,7 @@ struct ControllerFlags {
   std::optional<std::string> webhook;
   std::optional<std::string> webhook_listen;
   std::optional<std::string> batch_priority_class;
+  std::optional<std::string> prestop_image;
   bool no_dra = false;
   bool no_cordon = false;
   bool no_cache = false;
@@ -64,6 +65,7 @@ Exit run_controller(const ControllerFlags& flags) {
                    .environment_policy = *policy,
                    .serves_claims = !flags.no_dra,
                    .runs_caches = !flags.no_cache,
+                   .prestop_image = flags.prestop_image.value_or(""),
                    .shared_namespaces = parse_shared_namespaces(flags.shared_namespaces),
                    .cordons = !flags.no_cordon,
                    .webhook = flags.webhook,
@@ -86,6 +88,7 @@ Command controller_command() {
                     shared_namespaces_flag(flags->shared_namespaces),
                     {"--no-dra", "", "Serve no ClaimProfiles or DeviceClasses", &flags->no_dra},
                     {"--no-cache", "", "Run no CacheWorkerSets or AlluxioRuntimes", &flags->no_cache},
+                    {"--prestop-image", "IMAGE", "Its own, for cache workers' preStop hooks", &flags->prestop_image},
                     {"--no-cordon", "", "Cordon and reopen no nodes", &flags->no_cordon},
                     {"--webhook", "NAME", "Serve this MutatingWebhookConfiguration", &flags->webhook},
                     {"--webhook-listen", "ADDRESS", "For the webhook (default :9443)", &flags->webhook_listen},

@@ -32,8 +32,8 @@ struct ClaimControllers {
 };
 
 struct CacheControllers {
-  explicit CacheControllers(kube::Runtime& runtime)
-      : holdings(runtime.caches()), sets(runtime, holdings), alluxio(runtime, holdings) {}
+  CacheControllers(kube::Runtime& runtime, const Options& options)
+      : holdings(runtime.caches()), sets(runtime, holdings, options.prestop_image), alluxio(runtime, holdings) {}
 
   cache::Holdings holdings;
   cache::SetController sets;
@@ -78,7 +78,7 @@ void run(const Options& options) {
   if (options.cordons) cordons.emplace(runtime, options.environment_policy);
   reclaim::WithdrawalController withdrawals(runtime);
   std::optional<CacheControllers> caches;
-  if (options.runs_caches) caches.emplace(runtime);
+  if (options.runs_caches) caches.emplace(runtime, options);
   std::optional<admission::Webhook> webhook;
   if (options.webhook) webhook.emplace(runtime, *options.webhook, options.webhook_listen, options.batch_priority_class);
   Probes probes(loop, options.listen,

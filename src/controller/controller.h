@@ -19,6 +19,7 @@ struct Options {
   std::optional<api::CordonPolicy> environment_policy;
   bool serves_claims = true;
   bool runs_caches = true;
+  std::string prestop_image;
   std::vector<std::string> shared_namespaces;
   bool cordons = true;
   std::optional<std::string> webhook;

@@ -6,7 +6,7 @@ from harness import BINARY
 
 COMMANDS = [
     *("status", "explain", "plan", "doctor", "devices", "check", "replay", "cache"),
-    *("agent", "controller", "cleanup", "mockdev", "completion"),
+    *("agent", "controller", "cleanup", "mockdev", "prestop", "completion"),
 ]
 
 

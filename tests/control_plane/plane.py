@@ -100,10 +100,13 @@ class Daemon:
 
     def __init__(self, kubeconfig, log_path, flags=(), env=None):
         self.log_path = log_path
-        command = [BINARY, self.COMMAND, "--kubeconfig", kubeconfig, "--listen", "127.0.0.1:0", *flags]
+        command = [*self.program(), self.COMMAND, "--kubeconfig", kubeconfig, "--listen", "127.0.0.1:0", *flags]
         with log_path.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log, stdin=subprocess.DEVNULL, env=env or {})
         self.port = int(self.wait_for_log(r"/metrics on 127.0.0.1:(\d+)")[1])
+
+    def program(self):
+        return [BINARY]
 
     def log(self):
         return self.log_path.read_text()
@@ -161,14 +164,9 @@ class ControlPlane(Cluster):
         inside = cleanup.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         assert inside.stdout.readline() == b"listening\n"
 
-        def connect():
-            unix = socket.socket(socket.AF_UNIX)
-            unix.connect(path)
-            return unix
-
         listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
         cleanup.callback(listener.shutdown, socket.SHUT_RDWR)
-        relay.serve(listener, connect)
+        relay.serve(listener, lambda: relay.connect_to(path))
         return listener.getsockname()[1]
 
     def write_kubeconfig(self, path, cluster=None, user=None):

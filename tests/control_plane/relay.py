@@ -1,4 +1,8 @@
-"""Copies bytes between sockets. As a program it joins a Unix socket to the API server. Arguments: PATH HOST PORT."""
+"""Copies bytes between sockets.
+
+As a program, with PATH HOST PORT, it joins a Unix socket to the API server. With PATH PORT it joins a port on loopback
+to a Unix socket.
+"""
 
 import contextlib
 import os
@@ -36,12 +40,25 @@ def serve(listener, connect):
     threading.Thread(target=accept_all, daemon=True).start()
 
 
-if __name__ == "__main__":
-    path, host, port = sys.argv[1:]
+def listen_at(path):
     unix = socket.socket(socket.AF_UNIX)
     unix.bind(path)
     os.chmod(path, 0o666)
     unix.listen(128)
-    serve(unix, lambda: socket.create_connection((host, int(port))))
+    return unix
+
+
+def connect_to(path):
+    unix = socket.socket(socket.AF_UNIX)
+    unix.connect(path)
+    return unix
+
+
+if __name__ == "__main__":
+    path, *host, port = sys.argv[1:]
+    if host:
+        serve(listen_at(path), lambda: socket.create_connection((host[0], int(port))))
+    else:
+        serve(socket.create_server(("127.0.0.1", int(port))), lambda: connect_to(path))
     print("listening", flush=True)
     sys.stdin.read()

@@ -23,6 +23,8 @@ COLLECTIONS = {
     "statefulsets": "/apis/apps/v1/namespaces/{}/statefulsets",
     "daemonsets": "/apis/apps/v1/namespaces/{}/daemonsets",
     "advanced": "/apis/apps.kruise.io/v1beta1/namespaces/{}/statefulsets",
+    "budgets": "/apis/policy/v1/namespaces/{}/poddisruptionbudgets",
+    "slices": "/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices",
     "jobs": "/apis/batch/v1/namespaces/{}/jobs",
     "events": "/apis/events.k8s.io/v1/namespaces/{}/events",
 }
@@ -102,6 +104,12 @@ class WorkerSet:
     def owned(self, collection):
         """By name, the objects that have the set's label."""
         return {obj["metadata"]["name"]: obj for obj in self.api.get(self.selection(collection))["items"]}
+
+    def in_service(self):
+        """By pod, the addresses that a client finds through the Service."""
+        slices = self.api.get(f"{self.path_of('slices')}?labelSelector=kubernetes.io/service-name%3D{self.name}")
+        endpoints = [endpoint for each in slices["items"] for endpoint in each["endpoints"] or []]
+        return {each["targetRef"]["name"]: each["addresses"][0] for each in endpoints if each["conditions"]["ready"]}
 
     def status(self):
         """The status, once it speaks of the present spec."""

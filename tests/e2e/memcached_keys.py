@@ -1,4 +1,7 @@
-"""A memcached client to run inside a node, as `store` or `fetch`. It reads and prints JSON, keyed by address."""
+"""A memcached client to run inside a node, as `store` or `fetch`. It reads and prints JSON, keyed by address.
+
+As `write` it stores a key for each line `ADDRESS KEY`, and says whether that was acknowledged.
+"""
 
 import json
 import socket
@@ -22,6 +25,17 @@ def fetch(address, keys):
     return {head.split()[1]: value for head, value in zip(lines[::2], lines[1::2], strict=True)}
 
 
-if __name__ == "__main__":
+def write():
+    for address, key in map(str.split, sys.stdin):
+        try:
+            store(address, {key: key})
+            print("stored", flush=True)
+        except (OSError, AssertionError):
+            print("failed", flush=True)
+
+
+if __name__ == "__main__" and sys.argv[1] == "write":
+    write()
+elif __name__ == "__main__":
     action = {"store": store, "fetch": fetch}[sys.argv[1]]
     json.dump({address: action(address, given) for address, given in json.load(sys.stdin).items()}, sys.stdout)

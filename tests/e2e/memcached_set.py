@@ -1,19 +1,24 @@
 """A set of real memcached workers that hold keys."""
 
+import contextlib
 import itertools
 import json
+import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import memcached_keys
 from cache_tools import (
+    BUILT_IN_TYPES,
     WorkerSet,
     example_spec,
     is_ready,
     uids,
     variables,
 )
-from harness import NODES, wait_for
+from harness import CLUSTER_SCRIPT, NODES, wait_for
 
 NAMESPACE = "caches"
 KEYS_EACH = 10
@@ -23,9 +28,9 @@ SERIAL = itertools.count()
 class Memcached(WorkerSet):
     """Ready workers, each of which has keys of its own."""
 
-    def __init__(self, plane, kind, **changes):
+    def __init__(self, plane, kind, namespace=NAMESPACE, **changes):
         name = f"{kind.replace('_', '')}{next(SERIAL)}"
-        super().__init__(plane, NAMESPACE, name, {**example_spec(), "workerType": kind, **changes})
+        super().__init__(plane, namespace, name, {**example_spec(), "workerType": kind, **changes})
         self.apply()
         self.names = list(NODES) if kind == "daemonset" else [f"{name}-{n}" for n in range(self.spec["replicas"])]
         self.first = self.wait_until_ready(self.names)
@@ -36,6 +41,47 @@ class Memcached(WorkerSet):
     def talk(self, verb, by_address):
         client = (sys.executable, "-IS", Path(memcached_keys.__file__), verb)
         return json.loads(self.plane.on(NODES[0], *client, stdin=json.dumps(by_address)))
+
+    @contextlib.contextmanager
+    def written_to(self):
+        """A client writes through the Service during the block. Each acknowledged key is added to `keys`."""
+        command = [CLUSTER_SCRIPT, "run", sys.executable, "-IS", memcached_keys.__file__, "write"]
+        acknowledged, stop = {}, threading.Event()
+
+        def write(client):
+            for number in itertools.count():
+                if stop.wait(0.2):
+                    return
+                if addresses := sorted(self.in_service().values()):
+                    key = f"written:{next(SERIAL)}"
+                    print(addresses[number % len(addresses)], key, file=client.stdin, flush=True)
+                    if client.stdout.readline() == "stored\n":
+                        acknowledged[key] = key
+
+        with (
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as client,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            writing = pool.submit(write, client)
+            try:
+                wait_for("a first write", lambda: acknowledged)
+                yield acknowledged
+            finally:
+                stop.set()
+            writing.result()
+        self.keys.setdefault("client", {}).update(acknowledged)
+
+    def wait_until_replaced(self, old_uids, timeout=120):
+        def is_replaced():
+            pods = self.owned("pods")
+            is_whole = len(pods) == len(self.names) and all(map(is_ready, pods.values()))
+            return is_whole and set(old_uids).isdisjoint(uids(pods).values())
+
+        try:
+            wait_for(f"pods of {self.name} to be replaced", is_replaced, timeout)
+        except AssertionError as error:
+            raise AssertionError(json.dumps(self.get()["status"])) from error
+        self.wait_until_ready(self.names)
 
     def wait_until_ready(self, names):
         return self.wait_for_states(dict.fromkeys(names, "Ready"))
@@ -83,3 +129,22 @@ class Memcached(WorkerSet):
 
 def merged(by_worker):
     return {key: value for keys in by_worker.values() for key, value in keys.items()}
+
+
+def drain_that_runs(script, **job):
+    drain = example_spec()["drain"]
+    pod = drain["template"]["spec"]
+    pod["terminationGracePeriodSeconds"] = 1
+    pod["containers"][0]["args"] = [script]
+    return {**drain, "backoffLimit": 0, **job}
+
+
+NEVER_ENDS = "trap 'exit 1' TERM; sleep infinity & wait"
+
+
+def side_by_side(story, cases=BUILT_IN_TYPES):
+    with ThreadPoolExecutor(len(cases)) as pool:
+        runs = [pool.submit(story, case) for case in cases]
+    if errors := [run.exception() for run in runs if run.exception()]:
+        raise ExceptionGroup(f"{len(errors)} of {len(cases)} failed", errors)
+    return [run.result() for run in runs]

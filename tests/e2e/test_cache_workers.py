@@ -1,44 +1,22 @@
 """Real memcached workers that hold keys, as in examples/cache-memcached.yaml. Each test runs the types side by side."""
 
 import contextlib
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api_faults import Kill
 from cache_tools import (
-    BUILT_IN_TYPES,
     COLLECTIONS,
     RETIRE_LABEL,
     create_namespace,
-    example_spec,
     is_ready,
     uids,
     variables,
 )
 from claim_tools import all_crds, install_crds, remove_crds
 from harness import wait_for
-from memcached_set import NAMESPACE, Memcached
+from memcached_set import NAMESPACE, NEVER_ENDS, Memcached, drain_that_runs, side_by_side
 from plane import Controller, ControlPlane
 from subject import Subject
-
-
-def drain_that_runs(script, **job):
-    drain = example_spec()["drain"]
-    pod = drain["template"]["spec"]
-    pod["terminationGracePeriodSeconds"] = 1
-    pod["containers"][0]["args"] = [script]
-    return {**drain, "backoffLimit": 0, **job}
-
-
-NEVER_ENDS = "trap 'exit 1' TERM; sleep infinity & wait"
-
-
-def side_by_side(story, cases=BUILT_IN_TYPES):
-    with ThreadPoolExecutor(len(cases)) as pool:
-        runs = [pool.submit(story, case) for case in cases]
-    if errors := [run.exception() for run in runs if run.exception()]:
-        raise ExceptionGroup(f"{len(errors)} of {len(cases)} failed", errors)
-    return [run.result() for run in runs]
 
 
 @pytest.fixture(scope="module")
@@ -195,9 +173,9 @@ def test_a_worker_whose_drain_fails_or_times_out_stays_until_the_drain_is_skippe
     side_by_side(story)
 
 
-def test_a_new_template_replaces_one_pod_at_a_time(plane, controller):
+def test_a_new_template_replaces_one_pod_at_a_time_with_no_drain_if_the_set_says_so(plane, controller):
     def story(kind):
-        cache = Memcached(plane, kind, replicas=2)
+        cache = Memcached(plane, kind, replicas=2, drainPolicy="OnRemoval")
         template = cache.spec["template"]
         template["spec"]["containers"][0]["command"] = ["memcached", "--memory-limit=32"]
 

@@ -111,7 +111,8 @@ CACHE_RIGHTS = {
     *each("get list watch create patch", *MADE_FOR_CACHES, "services", "configmaps"),
     *each("delete", "statefulsets.apps", "jobs.batch", "services", "pods"),
     "patch pods",
-    "list events.events.k8s.io",
+    *each("list", "events.events.k8s.io", "endpointslices.discovery.k8s.io"),
+    *each("get create patch delete", "poddisruptionbudgets.policy"),
 }
 WEBHOOK_RIGHTS = each(
     "list watch patch", "mutatingwebhookconfigurations.admissionregistration.k8s.io nodesteward-webhook"

@@ -52,7 +52,7 @@ class Subject(contextlib.ExitStack):
                 self.killed.append(self.daemon)
             self.daemon.kill()
             self.front.cut_all()
-            if self.kind is Controller:
+            if issubclass(self.kind, Controller):
                 # Or the next would wait for it to run out.
                 self.api.delete(LEASES.format("default"))
             self.start()

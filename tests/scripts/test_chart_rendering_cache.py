@@ -12,7 +12,9 @@ ON = {"cache": {"enabled": True}}
 def test_the_switch_is_off_by_default_and_restarts_only_the_controller():
     on, off = render(ON), render()
     on_args, off_args = (pod_spec(only_deployment(objects))["containers"][0]["args"] for objects in (on, off))
-    assert off_args == [*on_args, "--no-cache"]
+    image = pod_spec(only_deployment(on))["containers"][0]["image"]
+    assert on_args == [*off_args[:-1], f"--prestop-image={image}"]
+    assert off_args[-1] == "--no-cache"
     assert only_daemonset(on) == only_daemonset(off)
 
 

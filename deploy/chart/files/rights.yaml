@@ -80,6 +80,8 @@ controller:
     device-classes: {does: keeping DeviceClasses, when: [dra]}
     scale-down-guard: {does: keeping Cluster Autoscaler from removing busy nodes, when: [dra]}
     caches: {does: running CacheWorkerSets, when: [cache]}
+    cache-drains: {does: draining cache workers, when: [cache]}
+    cache-budgets: {does: evicting one cache worker at a time, when: [cache]}
     daemonset-caches: {does: running cache workers as DaemonSets, when: [cache]}
     kruise-caches: {does: running cache workers as Advanced StatefulSets, when: [cache]}
     alluxio: {does: running AlluxioRuntimes, when: [cache]}
@@ -120,7 +122,7 @@ controller:
       resources: [deviceclasses]
       verbs: [list, watch]
       jobs: [placement, device-classes, scale-down-guard]
-    - {group: policy, resources: [poddisruptionbudgets], verbs: [list, watch], jobs: [budgets]}
+    - {group: policy, resources: [poddisruptionbudgets], verbs: [list, watch], jobs: [budgets, cache-budgets]}
     - {group: metrics.k8s.io, resources: [nodes], verbs: [list], jobs: [usage]}
     - group: nodesteward.dev
       resources: [cordonpolicies]
@@ -176,8 +178,12 @@ controller:
       jobs: [caches, alluxio]
     - {group: "", resources: [services], verbs: [get, list, watch, create, patch, delete], jobs: [caches, alluxio]}
     - {group: batch, resources: [jobs], verbs: [get, list, watch, create, patch, delete], jobs: [caches]}
-    # To take off the label that has retired a worker, and to replace an outdated pod.
+    # To take a worker out of its Service, to take off the label that has retired one, and to replace an outdated pod.
     - {group: "", resources: [pods], verbs: [patch, delete], jobs: [caches]}
+    # Whether a worker has left its Service, and whether the node and the namespace of a deleted one are still there.
+    - {group: discovery.k8s.io, resources: [endpointslices], verbs: [list], jobs: [cache-drains]}
+    - {group: "", resources: [nodes, namespaces], verbs: [list], jobs: [cache-drains]}
+    - {group: policy, resources: [poddisruptionbudgets], verbs: [get, create, patch, delete], jobs: [cache-budgets]}
     # Only an Event says that a quota or a policy refuses a workload's pods.
     - {group: events.k8s.io, resources: [events], verbs: [list], jobs: [cache-events]}
     - {group: apps, resources: [daemonsets], verbs: [get, list, watch, create, patch], jobs: [daemonset-caches]}

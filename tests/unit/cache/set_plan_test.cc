@@ -2,12 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include <map>
-
 #include "base/json_tree.h"
 #include "cache/retirement.h"
 #include "cache/retirement_record.h"
-#include "cache/set_status.h"
+#include "cache/set_world.h"
 #include "support/property.h"
 
 namespace nodesteward::cache {
@@ -17,123 +15,11 @@ using api::WorkerType;
 using State = api::WorkerStatus::State;
 using testing::HasSubstr;
 
-// A set, with stand-ins for Kubernetes' controllers. A DaemonSet's nodes are c-0, c-1 and c-2, like other kinds'
-// workers.
-class World {
- public:
-  explicit World(WorkerType type) {
-    set.meta = {.name = "c", .in_namespace = "shop"};
-    set.type = type;
-    set.retirements.replicas = 3;
-    set.pod_template = R"({"spec":{"containers":[{"name":"a"}]}})";
-    set.drain = R"({"template":{"spec":{"containers":[{"name":"d"}]}}})";
-    settle(3);
-  }
-
-  void settle(int rounds = 40) {
-    for (int round = 0; round < rounds; ++round) step();
-  }
-
-  void step() {
-    plan = plan_set(view());
-    set.retirements.record = plan.record;
-    set.retirements = without_spent_orders(set, set.retirements);
-    for (const auto& [kind, object] : plan.changes.removals) {
-      if (kind == &api::Job::kind) jobs.erase(object.name);
-      if (kind == &api::Pod::kind)
-        std::erase_if(pods, [&](const auto& entry) { return entry.second.meta.uid == object.uid; });
-      if (kind == &api::StatefulSet::kind) workloads.erase(object.name);
-    }
-    for (const auto& manifest : plan.changes.manifests) store(manifest);
-    set.status = finish_status(set, plan, plan.problem, {});
-    run_pods();
-  }
-
-  Result<> order(const Order& order) {
-    const auto after = carry_out(order, set, plan.members, set.retirements);
-    if (!after) return std::unexpected(after.error());
-    set.retirements = *after;
-    return {};
-  }
-
-  // Each worker with the number of its pod, counted over all pods there have been.
-  std::string running() const {
-    std::string text;
-    for (const auto& [name, pod] : pods) text += (text.empty() ? "" : " ") + name + "#" + pod.meta.uid;
-    return text;
-  }
-
-  api::CacheWorkerSet set;
-  std::map<std::string, api::Workload> workloads;
-  std::map<std::string, api::Pod> pods;
-  std::map<std::string, api::Job> jobs;
-  SetPlan plan;
-  std::string drains_end = "Complete";
-  bool pods_start = true;
-  std::string drained;
-  std::vector<std::string> gone_undrained;
-
- private:
-  SetView view() const {
-    SetView view{set};
-    for (const auto& [name, workload] : workloads) view.workloads.push_back(&workload);
-    for (const auto& [name, pod] : pods) view.pods.push_back(&pod);
-    for (const auto& [name, job] : jobs) view.jobs.push_back(&job);
-    return view;
-  }
-
-  void store(const Manifest& manifest) {
-    const auto tree = parse_served_json(manifest.json);
-    const api::Value object(tree);
-    if (manifest.kind == &api::Job::kind) {
-      auto& job = jobs[manifest.name];
-      job.meta.name = manifest.name;
-      job.end = {.type = drains_end};
-      const auto worker = object["metadata"]["annotations"]["nodesteward.dev/drains"].text();
-      drained += worker + " ";
-      if (drains_end == "Complete") drained_pods_.insert(pods.at(worker).meta.uid);
-    } else if (manifest.kind != &api::Service::kind) {
-      auto& workload = workloads[manifest.name] = api::Workload::decode(object);
-      workload.meta.name = workload.meta.uid = manifest.name;
-      workload.desired_pods = 3 - std::ssize(workload.left_out);
-    }
-  }
-
-  void run_pods() {
-    Names members = WorkloadKind::of(set.type).members(view(), {});
-    if (set.type == WorkerType::daemon_set) {
-      members = {"c-0", "c-1", "c-2"};
-      for (const auto& node : workloads.at("c").left_out) members.erase(node);
-    }
-    std::erase_if(pods, [&](const auto& entry) {
-      const auto& [name, pod] = entry;
-      if (!members.contains(name) && pod.endpoint->is_ready && !drained_pods_.contains(pod.meta.uid))
-        gone_undrained.push_back(name);
-      return !members.contains(name);
-    });
-    const bool is_per_worker = set.type == WorkerType::per_worker;
-    for (const auto& name : members) {
-      if (pods.contains(name)) continue;
-      const auto& owner = workloads.at(is_per_worker ? name : "c").meta;
-      pods[name] = {.meta = {.name = is_per_worker ? name + "-0" : name,
-                             .uid = std::to_string(pods_made_++),
-                             .annotations = owner.annotations},
-                    .owner_uid = owner.uid,
-                    .node = name,
-                    .endpoint = std::make_shared<api::PodEndpoint>("10.0.0.1", "", pods_start)};
-      if (set.type == WorkerType::daemon_set) pods[name].meta.name = "pod-on-" + name;
-    }
-  }
-
-  std::set<std::string> drained_pods_;
-  int pods_made_ = 0;
-};
-
 constexpr std::array kinds_with_gaps{WorkerType::per_worker, WorkerType::advanced_stateful_set, WorkerType::daemon_set};
 
 TEST(Retiring, DrainsAMiddleWorkerAndDisturbsNoOther) {
   for (const auto type : kinds_with_gaps) {
-    World world(type);
+    SetWorld world(type);
     ASSERT_TRUE(world.order({"c-1"}));
     world.settle();
     EXPECT_EQ(world.running() + ", drained " + world.drained, "c-0#0 c-2#2, drained c-1 ");
@@ -145,7 +31,7 @@ TEST(Retiring, DrainsAMiddleWorkerAndDisturbsNoOther) {
 }
 
 TEST(Retiring, APlainStatefulSetGivesUpOnlyItsEnds) {
-  World world(WorkerType::stateful_set);
+  SetWorld world(WorkerType::stateful_set);
   EXPECT_THAT(world.order({"c-1"}).error().message, HasSubstr("per_worker"));
   EXPECT_THAT(world.order({.worker = "c-2", .keeps_count = true}).error().message, HasSubstr("cannot grow"));
   EXPECT_THAT(world.order({"c-7"}).error().message, HasSubstr("has no worker"));
@@ -160,7 +46,7 @@ TEST(Retiring, APlainStatefulSetGivesUpOnlyItsEnds) {
 }
 
 TEST(Retiring, AFailedDrainKeepsTheWorkerUntilItIsSkipped) {
-  World world(WorkerType::per_worker);
+  SetWorld world(WorkerType::per_worker);
   world.drains_end = "Failed";
   ASSERT_TRUE(world.order({"c-1"}));
   world.settle();
@@ -173,7 +59,7 @@ TEST(Retiring, AFailedDrainKeepsTheWorkerUntilItIsSkipped) {
 }
 
 TEST(ScalingIn, DrainsNoWorkerThatAPlainStatefulSetCouldNotGiveUp) {
-  World world(WorkerType::stateful_set);
+  SetWorld world(WorkerType::stateful_set);
   world.drains_end = "Failed";
   world.set.retirements.replicas = 1;
   world.settle();
@@ -181,7 +67,7 @@ TEST(ScalingIn, DrainsNoWorkerThatAPlainStatefulSetCouldNotGiveUp) {
 }
 
 TEST(ScalingIn, WaitsForAPeerAndSkipsWorkersThatNeverStarted) {
-  World world(WorkerType::per_worker);
+  SetWorld world(WorkerType::per_worker);
   world.pods_start = false;
   world.set.retirements = {.replicas = 1, .listed = {"c-0", "c-1", "c-2"}};
   world.settle();
@@ -193,7 +79,7 @@ TEST(ScalingIn, WaitsForAPeerAndSkipsWorkersThatNeverStarted) {
 
 TEST(Updating, StopsAtAWorkerThatDoesNotGetReady) {
   for (const auto type : kinds_with_gaps) {
-    World world(type);
+    SetWorld world(type);
     world.pods_start = false;
     world.set.pod_template = R"({"spec":{"containers":[{"name":"broken"}]}})";
     world.settle();
@@ -209,7 +95,7 @@ TEST(Updating, StopsAtAWorkerThatDoesNotGetReady) {
 }
 
 TEST(Planning, ATemplateOfTheWrongShapeChangesNothing) {
-  World world(WorkerType::per_worker);
+  SetWorld world(WorkerType::per_worker);
   world.set.pod_template = R"({"metadata":{"labels":7}})";
   world.step();
   EXPECT_EQ(world.plan.problem.reason, "InvalidSpec");
@@ -218,8 +104,8 @@ TEST(Planning, ATemplateOfTheWrongShapeChangesNothing) {
 
 TEST(Planning, NoWorkerGoesUndrainedAndNoRetiredOneStarts) {
   check_property([] {
-    World world(*rc::gen::element(WorkerType::per_worker, WorkerType::stateful_set, WorkerType::advanced_stateful_set,
-                                  WorkerType::daemon_set));
+    SetWorld world(*rc::gen::element(WorkerType::per_worker, WorkerType::stateful_set,
+                                     WorkerType::advanced_stateful_set, WorkerType::daemon_set));
     auto& retirements = world.set.retirements;
     for (int change = 0; change < 6; ++change) {
       const auto name = worker_name("c", *rc::gen::inRange(0, 4));
@@ -257,7 +143,7 @@ TEST(Retirements, EndOnlyWhenTheWorkerIsNamed) {
 }
 
 TEST(Unretiring, TheWorkerThatCameBackLastIsTheFirstToGo) {
-  World world(WorkerType::per_worker);
+  SetWorld world(WorkerType::per_worker);
   world.set.retirements.listed = {"c-0", "c-1"};
   world.settle();
   for (const auto* name : {"c-1", "c-0"}) {
@@ -273,7 +159,7 @@ TEST(Unretiring, TheWorkerThatCameBackLastIsTheFirstToGo) {
 }
 
 TEST(Unretiring, AWorkloadThatIsMadeAgainKeepsItsPlace) {
-  World world(WorkerType::per_worker);
+  SetWorld world(WorkerType::per_worker);
   world.set.retirements.listed = {"c-1"};
   world.settle();
   ASSERT_TRUE(world.order({.worker = "c-1", .undoes = true, .keeps_count = true}));
@@ -286,8 +172,8 @@ TEST(Unretiring, AWorkloadThatIsMadeAgainKeepsItsPlace) {
 
 TEST(Unretiring, NeverCostsAnotherWorkerItsPlace) {
   check_property([] {
-    World world(*rc::gen::element(WorkerType::per_worker, WorkerType::stateful_set, WorkerType::advanced_stateful_set,
-                                  WorkerType::daemon_set));
+    SetWorld world(*rc::gen::element(WorkerType::per_worker, WorkerType::stateful_set,
+                                     WorkerType::advanced_stateful_set, WorkerType::daemon_set));
     const auto any_below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
     auto& retirements = world.set.retirements;
     for (int change = 0; change < 5; ++change) {
@@ -313,7 +199,7 @@ TEST(Unretiring, NeverCostsAnotherWorkerItsPlace) {
 TEST(SetPlan, EveryPlanThatLetsAWorkerGoAsksForAFreshView) {
   for (const auto type :
        {WorkerType::per_worker, WorkerType::stateful_set, WorkerType::advanced_stateful_set, WorkerType::daemon_set}) {
-    World world(type);
+    SetWorld world(type);
     EXPECT_FALSE(world.plan.is_irreversible);
     // As a cache that has not heard of it yet.
     world.pods.erase("c-2");

@@ -125,8 +125,8 @@ spec:
                   properties:
                     type:
                       description: >-
-                        RollingUpdate replaces one pod at a time, without a drain. With OnDelete a pod stays as it is
-                        until you delete it.
+                        RollingUpdate drains and replaces one pod at a time. With OnDelete a pod stays as it is until
+                        you delete it.
                       type: string
                       default: RollingUpdate
                       enum: [RollingUpdate, OnDelete]
@@ -158,11 +158,19 @@ spec:
                   items: *workerName
                 drain:
                   description: >-
-                    A Job's spec, or a Job with that spec, that must succeed before a worker goes. Its containers get
-                    WORKER_SET, WORKER_NAME, WORKER_POD, WORKER_ADDRESS, WORKER_NODE, WORKER_NODE_ADDRESS and
-                    WORKER_PEERS. Unless it says otherwise, it has 600 seconds. Empty means no drain.
+                    A Job's spec, or a Job with that spec, that runs before a worker is retired, scaled in, updated,
+                    evicted or deleted. Its containers get WORKER_SET, WORKER_NAME, WORKER_POD, WORKER_ADDRESS,
+                    WORKER_NODE, WORKER_NODE_ADDRESS and WORKER_PEERS. Unless it says otherwise, it has 600 seconds.
+                    Empty means no drain.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                drainPolicy:
+                  description: >-
+                    Always drains a worker whenever its pod is taken away on purpose. OnRemoval is for data that
+                    survives a restart on the worker's volumes, and skips the drain when the next pod will find them.
+                  type: string
+                  default: Always
+                  enum: [Always, OnRemoval]
             status:
               description: The workers, as the controller last saw them.
               type: object
@@ -248,7 +256,7 @@ spec:
                         description: The name by which it is retired.
                         type: string
                       state:
-                        description: Starting or Ready if it stays. Waiting means that its drain cannot start yet.
+                        description: Starting or Ready unless it is drained or goes. Waiting is for its drain to start.
                         type: string
                         enum: [Starting, Ready, Waiting, Draining, DrainFailed, Stopping]
                       pod:

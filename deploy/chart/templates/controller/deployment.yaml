@@ -87,7 +87,9 @@ spec:
             {{- else }}
             - --no-dra
             {{- end }}
-            {{- if not (include "nodesteward.cache.enabled" .) }}
+            {{- if include "nodesteward.cache.enabled" . }}
+            - {{ printf "--prestop-image=%s" (include "nodesteward.image" .) | quote }}
+            {{- else }}
             - --no-cache
             {{- end }}
           {{- if and $cordon (or $values.cpuThreshold $values.memoryThreshold) }}

@@ -1,0 +1,14 @@
+// Which workers the Service has. Pure.
+#pragma once
+
+#include "cache/crew.h"
+
+namespace nodesteward::cache {
+
+// Whether a client that looks now could still be sent to this pod.
+bool is_in_service(const SetView& view, const api::Pod& pod);
+
+// Adds the Service, and the labels by which it has all workers but `left_out`.
+void plan_service(const SetView& view, const Crew& crew, const Names& left_out, Changes& changes);
+
+}  // namespace nodesteward::cache
