@@ -26,9 +26,12 @@ struct EndpointSlice {
 
 struct Gathering {
   template <class T>
-  void add(kube::Listed<T> listed, std::vector<T>& into) {
-    if (listed) std::ranges::move(*listed, std::back_inserter(into));
-    if (!listed) error = fmt::format("cannot list {}: {}", T::kind.plural, listed.error().message);
+  void add(const kube::Listed<T>& listed, std::vector<T>& into) {
+    if (listed) {
+      into.insert(into.end(), listed->begin(), listed->end());
+    } else {
+      error = fmt::format("cannot list {}: {}", T::kind.plural, listed.error().message);
+    }
     close_one();
   }
 
@@ -54,7 +57,7 @@ template <class T>
 void gather(kube::Caller& caller, const kube::Selection& selection, const std::shared_ptr<Gathering>& all,
             std::vector<T>& into) {
   ++all->open;
-  kube::list_now<T>(caller, selection, [all, &into](kube::Listed<T> listed) { all->add(std::move(listed), into); });
+  kube::list_now<T>(caller, selection, [all, &into](const kube::Listed<T>& listed) { all->add(listed, into); });
 }
 
 // A few at most: a pod whose node is not known is drained, and the others' turn comes as these go.
