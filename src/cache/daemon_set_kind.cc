@@ -67,7 +67,10 @@ class Daemons final : public WorkloadKind {
     for (const auto& node : members) left_out.erase(node);
     Json workload = render_workload(view);
     workload["metadata"]["annotations"][api::left_out_annotation] = join_names(left_out);
-    leave_out(workload["spec"]["template"]["spec"], left_out);
+    Json& pod_spec = workload["spec"]["template"]["spec"];
+    leave_out(pod_spec, left_out);
+    // Without it a held node would not count as a worker's while its pod is replaced, and an update would not wait.
+    pod_spec["tolerations"].push_back({{"key", api::idle_key}, {"operator", "Exists"}});
     changes.manifests.push_back(workload_manifest(api_kind(), view.set.meta.name, workload));
   }
 };

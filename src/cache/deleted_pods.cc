@@ -24,7 +24,8 @@ bool template_fits(const api::CacheWorkerSet& set, const api::Node& node) {
     const auto model = api::Pod::decode(api::Value(tree));
     return placement::selects_node(model, node) && std::ranges::none_of(node.taints, [&](const api::Taint& taint) {
              return (taint.effect == "NoExecute" || taint.effect == "NoSchedule") &&
-                    !taint.key.starts_with("node.kubernetes.io/") && !model.tolerates(taint);
+                    !taint.key.starts_with("node.kubernetes.io/") && taint.key != api::idle_key &&
+                    !model.tolerates(taint);
            });
   } catch (const api::DecodeError&) {
     return false;

@@ -51,6 +51,10 @@ def kruise_crd(control_plane):
     remove_crds(control_plane, [crd])
 
 
+def is_observed(workload):
+    return workload["status"]["observedGeneration"] == workload["metadata"]["generation"]
+
+
 def workload_of(cache):
     """The collection and the name of a workload: for per_worker, that of the middle worker."""
     return ("daemonsets" if cache.type == "daemonset" else "statefulsets"), (
@@ -330,6 +334,11 @@ def test_cordoning_spares_a_cache_worker_unless_the_policy_allows(plane):
         scene.wait_for_cordoned("c")
         plane.api.patch(f"{OURS}/cordonpolicies/p", {"spec": {"allowCacheWorkers": True}})
         scene.wait_for_cordoned("ac")
+        # The DaemonSet still counts the held nodes, so an update waits for their pods.
+        daemons.patch(template=template("two"), updateStrategy={"type": "OnDelete"})
+        workload = daemons.path_of("daemonsets", "daemons")
+        wait_for("the edit", lambda: "two" in str((seen := plane.api.get(workload))["spec"]) and is_observed(seen))
+        assert plane.api.get(workload)["status"]["desiredNumberScheduled"] == 3
     finally:
         plane.beating.clear()
         for path in (f"{OURS}/cordonpolicies", f"{OURS}/nodereports", "/api/v1/nodes"):
