@@ -103,7 +103,9 @@ Result<ClaimPlan> ClaimServer::prepare_one(const api::ResourceClaim& claim, cons
   auto plan = plan_claim(claim, pod, revision ? revision->networks : std::span<const api::NetworkNeed>(), stock);
   if (!plan) return plan;
   provide_hook(plan->prepared);
-  if (!stock.cdi_problem.empty() && !plan->prepared.cdi_devices().empty()) return failure(stock.cdi_problem);
+  const auto names_cdi_device = [](const kubelet::PreparedDevice& device) { return !device.cdi_devices.empty(); };
+  if (!stock.cdi_problem.empty() && std::ranges::any_of(plan->prepared.answer(), names_cdi_device))
+    return failure(stock.cdi_problem);
   if (revision) {
     // The scheduler may have placed both pods before it heard of the first.
     placement::Verdict verdict(true);

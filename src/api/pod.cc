@@ -177,8 +177,13 @@ void decode_status(const Value& status, Pod& pod) {
 std::shared_ptr<const PodEndpoint> decode_endpoint(const Value& status) {
   PodEndpoint endpoint{status.at(6, "podIP").text(), status.at(5, "hostIP").text()};
   for (Fields field(status); field.next();) {
-    if (field.is(2, "conditions") && field.at(1, "type").view() == "Ready")
-      endpoint.is_ready = field.at(2, "status").view() == "True";
+    if (!field.is(2, "conditions") || field.at(1, "type").view() != "Ready") continue;
+    endpoint.is_ready = field.at(2, "status").view() == "True";
+    // The kubelet sets the condition when it takes the pod.
+    const auto changed = field.at(4, "lastTransitionTime").time();
+    const auto started = status.at(7, "startTime").time();
+    endpoint.was_never_ready =
+        !endpoint.is_ready && changed && started && *changed <= *started + std::chrono::seconds(1);
   }
   return std::make_shared<const PodEndpoint>(std::move(endpoint));
 }

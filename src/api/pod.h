@@ -79,6 +79,7 @@ struct PodEndpoint {
   std::string address{};
   std::string node_address{};
   bool is_ready = false;
+  bool was_never_ready = false;
 };
 
 struct Pod {

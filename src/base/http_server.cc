@@ -148,6 +148,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
               .query = mark == std::string::npos ? std::string() : target.substr(mark + 1),
               .authorization = text(request[http::field::authorization]),
               .accept = text(request[http::field::accept]),
+              .peer = peer_.to_string(),
               .keep_open = [self](Duration time) { self->keep_open(time); },
               .stream = [self](std::string_view type, std::string_view bytes) { return self->stream(type, bytes); }},
              [self](const HttpResponse& response) { self->respond(response); });

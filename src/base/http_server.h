@@ -39,6 +39,7 @@ struct HttpRequest {
   std::string query{};
   std::string authorization{};
   std::string accept{};
+  std::string peer{};  // Its IP address.
   // For a caller that is trusted: the connection may wait this long for its response, and does not count towards
   // max_connections meanwhile.
   std::function<void(Duration)> keep_open{};

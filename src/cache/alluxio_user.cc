@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cache/alluxio_parts.h"
+#include "cache/rendering.h"
 
 namespace nodesteward::cache::alluxio {
 namespace {
@@ -112,6 +113,7 @@ void run_as(const User& user, const std::vector<std::string>& root_owned, Json& 
   }
   spec["initContainers"].push_back(std::move(prepare));
   spec["volumes"].push_back({{"name", user_volume}, {"emptyDir", Json::object()}});
+  mark_volume_as_scratch(pod, user_volume);
 }
 
 }  // namespace nodesteward::cache::alluxio

@@ -1,5 +1,6 @@
 #include "cache/crew.h"
 
+#include "cache/deleted_pods.h"
 #include "cache/retirement_record.h"
 
 namespace nodesteward::cache {
@@ -11,7 +12,9 @@ Crew::Crew(const SetView& view)
       wish(kind.wish_for(view.set.meta.name, view.set.retirements.replicas, ordered, members)) {
   for (const auto* pod : view.pods) {
     const auto*& known = pods[kind.worker_of(*pod)];
-    if (known == nullptr || known->meta.deleting) known = pod;
+    // A DaemonSet that is made anew starts a pod beside the old one, which must still be drained.
+    const auto rank = [&](const api::Pod& each) { return !each.meta.deleting ? 1 : may_be_held(view, each) ? 2 : 0; };
+    if (known == nullptr || rank(*pod) > rank(*known)) known = pod;
   }
   pods.erase("");
 }

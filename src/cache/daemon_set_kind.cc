@@ -44,14 +44,13 @@ class Daemons final : public WorkloadKind {
 
   Names members(const SetView& view, const Names& retired) const override {
     Names names;
-    if (view.workloads.empty()) return names;
     for (const auto* pod : view.pods) names.insert(worker_of(*pod));
     // One whose pod is being replaced must still be drained.
     for (const auto& worker : view.set.status.workers) {
       if (worker.has_started && retired.contains(worker.name)) names.insert(worker.name);
     }
     names.erase("");
-    for (const auto& node : view.workloads.front()->left_out) names.erase(node);
+    for (const auto& node : view.workloads.empty() ? retired : view.workloads.front()->left_out) names.erase(node);
     return names;
   }
 

@@ -85,7 +85,7 @@ class DrainPlanner {
       if (pod == nullptr || set_.drain.empty() || (pod != outdated_ && !pod->meta.deleting)) continue;
       const auto* job = find_drain_job(view_, pod);
       const bool keeps_data = !set_.drains_restarts && (!pod->meta.deleting || keeps_its_volumes(view_, *pod));
-      const bool has_data = pod->endpoint->is_ready || pod->running_since;
+      const bool has_data = pod->endpoint->is_ready || (pod->running_since && !pod->endpoint->was_never_ready);
       if (has_succeeded(job)) {
         workers_[name].state = State::starting;
         workers_[name].message = "it has been drained, and its pod goes";
@@ -142,7 +142,7 @@ class DrainPlanner {
     }
   }
 
-  // Nothing if it has to wait for one. It has none only if no other worker stays.
+  // Nothing if it has to wait for one. It has none only if no other worker stays, or its time runs out.
   std::optional<std::vector<std::string>> peers_of(const std::string& name) const {
     const auto members_now = crew_.kind.next_members(name_, wanted_, crew_.members, plan_.must_stay);
     const bool is_deleted = crew_.pod_of(name)->meta.deleting;
@@ -167,7 +167,18 @@ class DrainPlanner {
     if (!ready.empty() || !has_others) return ready;
     // When all pods are deleted at once, none comes back until one has gone. Its data makes a second move later.
     if (is_deleted && !is_one_coming && !held.empty()) return held;
+    // A drain may need no peer, as when it writes to a store. This is its last chance.
+    if (is_deleted && has_time_for_one_drain_only(*crew_.pod_of(name))) return held;
     return std::nullopt;
+  }
+
+  bool has_time_for_one_drain_only(const api::Pod& pod) const {
+    const std::chrono::seconds own_grace(
+        parse_integer<std::int32_t>(pod.meta.annotations[own_grace_annotation]).value_or(0));
+    const std::chrono::seconds deadline(drain_deadline_seconds(set_));
+    return std::chrono::floor<std::chrono::seconds>(pod.grace_ends_at.value_or(view_.now) - view_.now) - own_grace -
+               30s <=
+           deadline;
   }
 
   void start_drain(const std::string& name) {

@@ -17,6 +17,8 @@ namespace nodesteward::cache {
 inline constexpr std::string_view set_uid_annotation = "nodesteward.dev/worker-set-uid";
 // On those pods: the template's terminationGracePeriodSeconds, without the time that we add for the drain.
 inline constexpr std::string_view own_grace_annotation = "nodesteward.dev/own-grace-period";
+// On those pods: the drain's activeDeadlineSeconds, from which their hook and grace period were worked out.
+inline constexpr std::string_view drain_deadline_annotation = "nodesteward.dev/drain-deadline";
 
 inline bool has_prestop_hook(const api::Pod& pod) {
   return pod.endpoint && pod.meta.annotations.has(set_uid_annotation);

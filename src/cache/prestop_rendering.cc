@@ -6,6 +6,7 @@
 
 #include "cache/drain_job.h"
 #include "cache/prestop.h"
+#include "cache/rendering.h"
 
 namespace nodesteward::cache {
 namespace {
@@ -132,9 +133,8 @@ void add_prestop_hook(api::Json& pod, const api::CacheWorkerSet& set, const std:
   Json& annotations = pod["metadata"]["annotations"];
   annotations[set_uid_annotation] = set.meta.uid;
   annotations[own_grace_annotation] = std::to_string(seconds.own_grace);
-  // Or Cluster Autoscaler, and our own cordoning, would take the volume for data.
-  Json& waived = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"];
-  waived = (waived.is_null() ? "" : waived.get<std::string>() + ",") + prestop_name;
+  annotations[drain_deadline_annotation] = std::to_string(drain_deadline_seconds(set));
+  mark_volume_as_scratch(pod, prestop_name);
   // Or kubectl would remark on the init container at each `exec` and `logs`.
   Json& first = annotations["kubectl.kubernetes.io/default-container"];
   if (first.is_null()) first = spec["containers"][0]["name"];

@@ -57,6 +57,11 @@ Json render_stateful_set(const SetView& view, const api::Workload* existing, std
   return workload;
 }
 
+void mark_volume_as_scratch(Json& pod, std::string_view volume) {
+  Json& waived = pod["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"];
+  waived = fmt::format("{}{}", waived.is_null() ? "" : waived.get<std::string>() + ",", volume);
+}
+
 Manifest workload_manifest(const api::Kind& kind, std::string name, const Json& workload) {
   Manifest manifest{&kind, std::move(name), json_text(workload)};
   for (const auto& [key, value] : workload.at("spec").items()) {

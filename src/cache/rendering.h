@@ -34,4 +34,7 @@ Manifest render_service(const api::CacheWorkerSet& set, bool selects_serving);
 // For one of those exceptions. `where` names the user's fields.
 std::string wrong_type_message(std::string_view where, const Json::exception& error);
 
+// So that Cluster Autoscaler and our own cordoning do not take the emptyDir for data that a drain would lose.
+void mark_volume_as_scratch(Json& pod, std::string_view volume);
+
 }  // namespace nodesteward::cache

@@ -40,6 +40,7 @@ class Planner {
     remark_on_pods_without_hook();
     plan_.shortfall = first_shortfall();
     try {
+      remark_on_short_hooks();
       plan_changes();
     } catch (const Json::exception& error) {
       plan_.changes = {};
@@ -167,6 +168,21 @@ class Planner {
                                                 : "Any change to the template drains and replaces them");
   }
 
+  void remark_on_short_hooks() {
+    if (set_.drain.empty()) return;
+    const auto deadline = drain_deadline_seconds(set_);
+    std::vector<std::string> pods;
+    for (const auto& [name, pod] : crew_.pods) {
+      const auto made_for = parse_integer<std::int64_t>(pod->meta.annotations[drain_deadline_annotation]);
+      if (!pod->meta.deleting && made_for.value_or(deadline) < deadline) pods.push_back(pod->meta.name);
+    }
+    if (pods.empty()) return;
+    plan_.remark += fmt::format(
+        ". If deleted or evicted, held only for an earlier, shorter drain deadline: {}. Any change to the template "
+        "drains and replaces them",
+        name_some(pods));
+  }
+
   std::optional<Shortfall> first_shortfall() const {
     std::map<std::string_view, std::int64_t> pods_of;
     for (const auto* pod : view_.pods) ++pods_of[pod->owner_uid];
@@ -247,9 +263,10 @@ class Planner {
     plan_service(view_, crew_, drains.out_of_service, changes);
     crew_.kind.render(view_, next, crew_.ordered.retired, changes);
     if (outdated != nullptr && drains.may_replace && !plan_.to_retire && have_workloads_observed_their_specs()) {
-      // It needs no more time for a drain.
-      changes.removals.push_back({&api::Pod::kind, outdated->meta,
-                                  parse_integer<std::int64_t>(outdated->meta.annotations[own_grace_annotation])});
+      // It needs no more time for a drain, unless it has had none and its DaemonSet turns out to have lost the node.
+      const bool may_need_drain = !set_.drains_restarts && set_.type == api::WorkerType::daemon_set;
+      const auto own_grace = parse_integer<std::int64_t>(outdated->meta.annotations[own_grace_annotation]);
+      changes.removals.push_back({&api::Pod::kind, outdated->meta, may_need_drain ? std::nullopt : own_grace});
     }
     if (plan_budget(view_, crew_, next, changes)) plan_.look_again = std::chrono::seconds(30);
     if (drains.look_again) plan_.look_again = drains.look_again;

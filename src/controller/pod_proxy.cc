@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "api/encoding.h"
@@ -95,13 +96,25 @@ void PodProxy::start() {
   start_.start(1s);
 }
 
+// The peer with the most unchecked tokens gives way, so that no pod can lock the agents out with false ones.
+bool PodProxy::make_room_for_check(const std::string& peer) {
+  if (std::ranges::count(calls_, std::string(), &Call::node) < max_token_checks) return true;
+  std::map<std::string, int> by_peer;
+  for (const Call& call : calls_) by_peer[call.http.peer] += call.node.empty() ? 1 : 0;
+  const auto oldest = std::ranges::max_element(
+      calls_, {}, [&](const Call& call) { return call.node.empty() ? by_peer[call.http.peer] : 0; });
+  if (by_peer[oldest->http.peer] <= by_peer[peer]) return false;
+  finish(oldest, error_reply(503, "too many tokens are being checked"));
+  return true;
+}
+
 void PodProxy::accept(HttpRequest http, const HttpServer::Respond& respond) {
   constexpr std::string_view scheme = "Bearer ";
   if (!http.authorization.starts_with(scheme)) {
     respond(to_response(error_reply(401, "the pod proxy needs an agent's token")));
     return;
   }
-  if (std::ranges::count(calls_, std::string(), &Call::node) >= max_token_checks) {
+  if (!make_room_for_check(http.peer)) {
     respond(to_response(error_reply(503, "too many tokens are being checked")));
     return;
   }

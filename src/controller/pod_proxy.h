@@ -34,6 +34,7 @@ class PodProxy : Pinned {
 
   Result<> listen();
   void start();
+  bool make_room_for_check(const std::string& peer);
   void accept(HttpRequest http, const HttpServer::Respond& respond);
   void on_identified(CallPosition call, const AgentNode& node);
   void relay_list(CallPosition call, const PodRequest& request);

@@ -23,6 +23,14 @@ struct Daemons {
   bool is_cri_o = false;
 };
 
+// Any pod may run a program of a daemon's name. Such a process has a further ID, in its own PID namespace.
+bool is_in_container(const std::string& process) {
+  const auto status = read_file(process + "/status", max_setup_bytes).value_or("");
+  return std::ranges::any_of(split(status, '\n'), [](std::string_view line) {
+    return line.starts_with("NSpid:") && std::ranges::count(line, '\t') > 1;
+  });
+}
+
 Daemons find_daemons(const std::string& proc) {
   Daemons found;
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(proc.c_str()), ::closedir);
@@ -35,7 +43,7 @@ Daemons find_daemons(const std::string& proc) {
     auto* command = name == "kubelet"                        ? &found.kubelet
                     : name == "containerd" || name == "crio" ? &found.runtime
                                                              : nullptr;
-    if (command == nullptr || !command->empty()) continue;
+    if (command == nullptr || !command->empty() || is_in_container(process)) continue;
     *command = read_file(process + "/cmdline", max_setup_bytes).value_or("");
     found.is_cri_o |= name == "crio";
   }

@@ -56,18 +56,30 @@ void MemoryGuard::look() {
     const auto tolerated = headroom_of(std::min(machine->total, usable_), post_.config.memory_headroom) / 4 * 3;
     const auto busy_cache =
         std::max(machine->active_cache - tolerated, memory ? memory->working_set - memory->held : 0);
-    delay = judge(machine_, machine->total - post_.node.eviction_threshold, {used + busy_cache, used}, "the machine's");
+    // Like that cache, a threshold that is in doubt has pods evicted, but never killed.
+    const auto doubtful = post_.node.doubtful_threshold;
+    delay = judge(machine_, machine->total - (post_.node.eviction_threshold - doubtful),
+                  {used + busy_cache + doubtful, used}, "the machine's");
   }
   // With large reservations the pods run out long before the machine does.
   if (for_pods && memory) delay = std::min(delay, judge(pods_, *for_pods, *memory, "the pods'"));
-  if (post_.node.has_memory_pressure) evict_all();
+  evict_for_pressure();
   timer_.start(delay);
 }
 
 // Nothing says how far a soft threshold is exceeded, and after its grace period the kubelet may take an online pod.
-void MemoryGuard::evict_all() {
-  for (const auto& [uid, pod] : post_.pods)
-    post_.evictor.evict(pod.member, Evictor::Reason::memory_pressure, std::string(memory_pressure_note));
+// A pod that arrives later tolerates the pressure, as a DaemonSet's does, and would be evicted again and again.
+void MemoryGuard::evict_for_pressure() {
+  if (!post_.node.has_memory_pressure) {
+    present_at_pressure_.clear();
+    return;
+  }
+  const bool is_new = present_at_pressure_.empty();
+  for (const auto& [uid, pod] : post_.pods) {
+    if (is_new) present_at_pressure_.insert(uid);
+    if (present_at_pressure_.contains(uid))
+      post_.evictor.evict(pod.member, Evictor::Reason::memory_pressure, std::string(memory_pressure_note));
+  }
 }
 
 Duration MemoryGuard::judge(std::optional<Last>& last, std::int64_t capacity, const host::CgroupMemory& use,

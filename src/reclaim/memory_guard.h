@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,7 @@ class MemoryGuard : Pinned {
   };
 
   void look();
-  void evict_all();
+  void evict_for_pressure();
   Duration judge(std::optional<Last>& last, std::int64_t capacity, const host::CgroupMemory& use,
                  std::string_view pool);
   // False if there is nothing more to take.
@@ -47,6 +48,7 @@ class MemoryGuard : Pinned {
   std::optional<Last> machine_;
   std::optional<Last> pods_;
   std::map<std::string, Kill> kills_;
+  std::set<std::string> present_at_pressure_;  // The UIDs of the pods when the kubelet began to report it.
   Time next_round_;
   std::string problem_;
 };

@@ -22,10 +22,14 @@ NodeFacts facts_of(const api::Node& node, std::optional<std::int64_t> pods_limit
     if (name.starts_with("hugepages-") && threshold > 0) threshold -= bytes;
   }
   constexpr int first_to_read_weights = 36;
+  constexpr std::int64_t default_threshold = std::int64_t{100} * 1024 * 1024;
+  threshold = node.allocatable.memory > 0 ? std::max<std::int64_t>(threshold, 0) : 0;
+  // The kernel rounds the limit down to a page.
+  const bool shows_reservations = pods_limit.value_or(0) + (std::int64_t{64} * 1024) < node.capacity.memory;
   return {.allocatable = ordinary(node.allocatable),
-          .eviction_threshold = node.allocatable.memory > 0 ? std::max<std::int64_t>(threshold, 0) : 0,
-          .has_memory_pressure =
-              std::ranges::count(node.taints, "node.kubernetes.io/memory-pressure", &api::Taint::key) > 0,
+          .eviction_threshold = threshold,
+          .doubtful_threshold = shows_reservations ? 0 : std::max<std::int64_t>(threshold - default_threshold, 0),
+          .has_memory_pressure = node.has_taint("node.kubernetes.io/memory-pressure"),
           .kubelet_reads_weights = kubelet_minor(node).value_or(first_to_read_weights) >= first_to_read_weights};
 }
 

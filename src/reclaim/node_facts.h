@@ -14,8 +14,10 @@ inline constexpr std::string_view memory_pressure_note = "the kubelet reports me
 struct NodeFacts {
   api::Amounts allocatable{};
   std::int64_t eviction_threshold = 0;  // The kubelet's hard one for memory, in bytes.
-  bool has_memory_pressure = false;     // Which is all that tells of a soft one.
-  bool kubelet_reads_weights = true;    // From 1.36 it reports a pod's CPU request by the weight of its cgroup.
+  // The part of it that may be reservations instead, which a kubelet that enforces no allocatable does not tell apart.
+  std::int64_t doubtful_threshold = 0;
+  bool has_memory_pressure = false;   // Which is all that tells of a soft one.
+  bool kubelet_reads_weights = true;  // From 1.36 it reports a pod's CPU request by the weight of its cgroup.
 };
 
 // `pods_limit` is the memory limit of the kubepods cgroup.

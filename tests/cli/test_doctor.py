@@ -88,6 +88,14 @@ RUNTIMES = {
     "1.7 with CDI": (KUBEADM | {CONFIG: ON}, "ok", CONFIG),
     "1.7 as `config default` writes it": (KUBEADM | {CONFIG: OFF}, "warning", f"true in {CONFIG}"),
     "1.7 or 2 with no word of it": (KUBEADM | {CONFIG: SILENT}, "warning", "containerd 2 has it on"),
+    "a pod's process of the same name": (
+        V2
+        | KUBELET
+        | {CONFIG: ON, "/etc/other": OFF, "/proc/700/status": "NSpid:\t700\t1\n"}
+        | process(700, "containerd", "--config", "/etc/other"),
+        "ok",
+        CONFIG,
+    ),
     "no config": (KUBEADM, "warning", "enable_cdi = true"),
     "commented out": (KUBEADM | {CONFIG: f"{SILENT}# enable_cdi = true\n"}, "warning", CONFIG),
     "CRLF and a comment": (KUBEADM | {CONFIG: f"{SILENT}enable_cdi=true # GPUs\n".replace("\n", "\r\n")}, "ok", ""),

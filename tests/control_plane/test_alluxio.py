@@ -301,6 +301,8 @@ def test_under_run_as_every_pod_passes_restricted_and_has_a_name_and_folders(sce
     assert scene.ignored() == set()
     assert "impersonation.ann.users=*" in config["ALLUXIO_JAVA_OPTS"]
     assert master["spec"]["securityContext"]["fsGroup"] == 1202
+    scratch = master["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"]
+    assert scratch.split(",") == [volume["name"] for volume in master["spec"]["volumes"] if "emptyDir" in volume]
     drain = scene.get("cacheworkersets", "lake-worker")["spec"]["drain"]["template"]["spec"]
     scene.api.create(
         scene.path("pods") + "?fieldValidation=Strict&dryRun=All", {"metadata": {"name": "d"}, "spec": drain}

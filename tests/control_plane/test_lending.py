@@ -225,6 +225,11 @@ def test_a_batch_pod_goes_before_the_kubelet_would_evict(node, cause):
         node.api.patch(f"{node.path}/status", {"status": {"conditions": conditions}})
     node.start_agent()
     node.wait_for("the eviction", lambda: node.evictions() == {"batch": "MemoryPressure"}, timeout=15)
+    if cause == "soft threshold":
+        # As a DaemonSet's pod would, which tolerates the pressure.
+        node.run_pod(pod("returns", qos="reclaimed_cores"), memory=GI)
+        node.wait_for_reports(3)
+        assert node.evictions() == {"batch": "MemoryPressure"}
 
 
 def test_a_pod_that_asks_for_nothing_gets_what_is_free_and_one_that_was_there_keeps_its_room(node):

@@ -12,6 +12,7 @@ import pytest
 from cache_tools import create_namespace
 from chart_accounts import NOWHERE, add_account, client_of, install_chart
 from cleanup_command import cleanup
+from fronted import front_of
 from harness import ROOT, wait_for
 from plane import LEASES, ApiError, Controller
 from pod_proxy_scene import (
@@ -208,6 +209,23 @@ def test_a_watch_shows_only_its_node_and_idle_connections_cut_off_no_other_calle
             site.api.create(PODS, pod(name, nodeName=node))
         event = json.loads(events.readline())
         assert (event["type"], event["object"]["metadata"]["name"]) == ("ADDED", "seen")
+
+
+def test_a_peer_with_false_tokens_gives_way_to_another(site, start_controller):
+    def ask(peer):
+        plain = socket.create_connection(("127.0.0.1", port_of(controller)), 30, (peer, 0))
+        connection = stack.enter_context(client.tls.wrap_socket(plain, server_hostname=client.server_name))
+        connection.sendall(f"GET {PODS}/batch HTTP/1.1\r\nHost: proxy\r\nAuthorization: Bearer false\r\n\r\n".encode())
+        return connection
+
+    with front_of(site.plane) as front, contextlib.ExitStack() as stack:
+        front.when(lambda request: "tokenreviews" in request.path, lambda exchange: exchange.hang())
+        controller = start_controller(*FLAGS, *NO_OTHER_JOBS, kubeconfig=front.kubeconfig)
+        client = through(site.plane, controller, "false")
+        oldest, *_, newest = (ask("127.0.0.2") for _ in range(257))
+        assert b" 503 " in newest.recv(100)
+        ask("127.0.0.1")
+        assert b" 503 " in oldest.recv(100)
 
 
 def test_without_reclaim_an_agent_may_only_get_a_pod(site):

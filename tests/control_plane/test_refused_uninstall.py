@@ -120,6 +120,9 @@ def test_no_upgrade_turns_off_a_job_that_is_in_use(release):
     api.patch(f"{OURS}/nodereports/n1/status", {"status": {"devices": []}})
     try:
         assert "the pods of these claims: default/net" in refused("devices", "dra")
+        api.patch(f"{OURS}/nodereports/n1/status", {"status": {"reclaim": {"batch": {"pods": 1}}}})
+        assert "while batch pods run" in refused("agent.report")
+        api.patch(f"{OURS}/nodereports/n1/status", {"status": {"reclaim": None}})
         assert release.history() == ["deployed"]
         release.upgrade("--set=dra.enabled=false", "--set=cordon.enabled=false")
     finally:

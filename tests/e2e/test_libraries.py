@@ -86,6 +86,20 @@ def test_a_program_runs_with_the_profiles_libraries_in_its_order_and_others_get_
         assert node.in_pod(pod, f"ls -d /app {ALPHA} {BETA} /opt/all 2>/dev/null || true") == ["/app"]
 
 
+def test_a_pod_does_not_start_without_its_library_while_containerd_has_cdi_off(claims, node, agent):
+    pattern = "s/enable_cdi = .*/enable_cdi = {}/"
+    claims.add_profile("one", 1, libraries=["alpha"])
+    host = wait_for("a report", lambda: node.cluster.get("nodereport", node.name).get("status", {}).get("host"))
+    agent.kill()
+    node.run("sed", "-i", pattern.format("false"), host["runtimeConfig"])
+    try:
+        node.start_agent("--config", f"{node.SCRATCH}/config.yaml").wait_for_log("CDI is off in containerd")
+        start(claims, "waits", "one")
+        assert "CDI is off" in claims.wait_for_warning("waits", "FailedPrepareDynamicResources")
+    finally:
+        node.run("sed", "-i", pattern.format("true"), host["runtimeConfig"])
+
+
 def test_a_container_restarts_with_a_library_that_the_admin_has_moved(claims, node, agent):
     claims.add_profile("one", 1, libraries=["alpha"])
     assert output(claims, start(claims, "running", "one")) == "alpha hello"

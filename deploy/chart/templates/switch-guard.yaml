@@ -52,6 +52,10 @@
   {{- end }}
 {{- end }}
 
+{{- if and $agent (not (and $switches.agent .Values.agent.report.enabled)) (include "nodesteward.reclaim.hasBatchPods" .) }}
+  {{- fail "agent.enabled and agent.report.enabled must stay on while batch pods run, or nothing would guard or release them. First set reclaim.enabled=false, and let those pods end" }}
+{{- end }}
+
 {{- if and (not $cordons) $controller (not (has "--no-cordon" (first (default (list dict) $controller.containers)).args)) }}
   {{- $held := dict }}
   {{- range (lookup "v1" "Node" "" "").items }}

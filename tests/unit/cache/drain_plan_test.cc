@@ -74,6 +74,64 @@ TEST(DrainingForAnUpdate, MendsASetOfWhichNoWorkerIsReady) {
   EXPECT_EQ(world.running() + " " + world.drained, "c-0#5 c-1#4 c-2#3 c-1 c-0 ");
 }
 
+TEST(DrainingForAnUpdate, IsLeftOutForAPodThatWasNeverReady) {
+  SetWorld world(WorkerType::per_worker, "ours");
+  world.drains_end = "Failed";
+  world.pods.at("c-2").endpoint = std::make_shared<api::PodEndpoint>("at-c-2", "", false, true);
+  world.set.pod_template = next_template;
+  world.settle();
+  EXPECT_EQ(world.running() + " " + world.drained, "c-0#0 c-1#1 c-2#3 c-1 ");
+}
+
+TEST(DrainingADeletedPod, WaitsForAPeerAndStartsWithoutOneAtItsLastChance) {
+  SetWorld world(WorkerType::per_worker, "ours");
+  for (const auto* name : {"c-0", "c-2"}) {
+    world.pods.at(name).endpoint = std::make_shared<api::PodEndpoint>();
+    world.pods.at(name).unschedulable = true;
+  }
+  world.delete_pod("c-1");
+  world.now += 48min;
+  world.settle();
+  EXPECT_EQ(world.drained, "");
+  world.now += 1min;
+  world.settle();
+  EXPECT_EQ(world.drained + world.last_peers, "c-1 ");
+  EXPECT_THAT(world.gone_undrained, IsEmpty());
+}
+
+TEST(DrainingADeletedPod, HoldsThePodsOfADaemonSetThatWasDeletedAndMadeAnew) {
+  SetWorld world(WorkerType::daemon_set, "ours");
+  const api::Pod replacement = world.pods.at("c-1");
+  world.delete_pod("c-1");
+  SetView view{.set = world.set, .pods = {&world.pods.at("c-1")}, .now = world.now};
+  const auto order = [&] { return plan_set(view).prestop_orders.at(0).action; };
+  EXPECT_EQ(order(), PreStopOrder::Action::hold);
+  view.workloads = {&world.workloads.at("c")};
+  view.pods.push_back(&replacement);
+  EXPECT_EQ(order(), PreStopOrder::Action::hold);
+}
+
+TEST(DrainingADeletedPod, NamesThePodsThatWereMadeForAShorterDeadline) {
+  SetWorld world(WorkerType::per_worker, "ours");
+  world.set.drain = R"({"activeDeadlineSeconds":3600,"template":{"spec":{"containers":[{"name":"d"}]}}})";
+  world.step();
+  EXPECT_THAT(world.plan.remark, HasSubstr("shorter drain deadline: c-0-0, c-1-0"));
+  world.set.pod_template = next_template;
+  world.settle();
+  EXPECT_EQ(world.plan.remark, "");
+}
+
+TEST(DrainPolicy, OnRemovalLeavesAnUpdatedDaemonSetPodTimeForADrain) {
+  SetWorld world(WorkerType::daemon_set, "ours");
+  world.set.drains_restarts = false;
+  world.set.pod_template = next_template;
+  world.step();
+  world.step();
+  const auto& [kind, pod, grace] = world.plan.changes.removals.at(0);
+  EXPECT_EQ(kind, &api::Pod::kind);
+  EXPECT_EQ(grace, std::nullopt);
+}
+
 TEST(DrainingADeletedPod, HoldsItUntilItsJobHasSucceeded) {
   for (const auto type : all_kinds) {
     SetWorld world(type, "ours");

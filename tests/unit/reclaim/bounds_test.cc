@@ -36,6 +36,12 @@ TEST(Bounds, MemoryIsNeverBelowWhatAPodHoldsAndOnlyRises) {
   EXPECT_EQ(raised_memory_bound({.limits = {0, mebibytes(64)}}, mebibytes(64), mebibytes(900)), std::nullopt);
 }
 
+TEST(NodeFacts, DoubtALargeThresholdWhileThePodsLimitShowsNoReservation) {
+  const api::Node node{.capacity = {0, mebibytes(16000)}, .allocatable = {0, mebibytes(13500)}};
+  EXPECT_EQ(facts_of(node, mebibytes(14000)).doubtful_threshold, 0);
+  EXPECT_EQ(facts_of(node, mebibytes(16000)).doubtful_threshold, mebibytes(2400));
+}
+
 TEST(NodeFacts, TellTheEvictionThresholdFromHugePagesAndDistrustAnUnknownKubelet) {
   api::Node node{.allocatable = {0, mebibytes(5250)}};
   node.capacity.at("hugepages-2Mi") = mebibytes(2000);
