@@ -51,7 +51,7 @@ Result<std::string> HookFile::install() {
 
   // A wrong path would keep every container with a library from starting, so a guess is checked.
   const auto root = clean_path(absolute_path(host_root_));
-  const auto guess = path_.starts_with(root + "/") && root != "/" ? path_.substr(root.size()) : path_;
+  auto guess = path_.starts_with(root + "/") && root != "/" ? path_.substr(root.size()) : path_;
   if (identify_file(host::HostView(host_root_).locate(guess)) != identify_file(path_))
     return failure(fmt::format("the host does not have it at {}; give the agent --host-kubelet-dir", guess));
   return guess;

@@ -25,10 +25,9 @@ ClaimUsers::Container decode_container(const Value& message, const std::vector<P
 
 }  // namespace
 
-bool ClaimUsers::Container::lists(const std::string& claim, const std::vector<std::string>& requests) const {
+bool ClaimUsers::Container::lists(const std::string& claim, const std::vector<std::string>& asked) const {
   return std::ranges::any_of(uses, [&](const Use& use) {
-    return use.claim == claim &&
-           (use.request.empty() || requests.empty() || std::ranges::count(requests, use.request) > 0);
+    return use.claim == claim && (use.request.empty() || asked.empty() || std::ranges::count(asked, use.request) > 0);
   });
 }
 

@@ -27,8 +27,8 @@ struct ClaimUsers {
     std::map<std::string, std::optional<std::string>> env{};
     std::vector<std::string> env_from_prefixes{};  // One for each envFrom, which is mostly empty.
 
-    // Whether it names the claim, and one of the requests if there are any.
-    bool lists(const std::string& claim, const std::vector<std::string>& requests) const;
+    // Whether it names the claim, and one of the requests in `asked` if there are any.
+    bool lists(const std::string& claim, const std::vector<std::string>& asked) const;
     bool operator==(const Container&) const = default;
   };
 

@@ -125,11 +125,9 @@ void apply_methods(Board& board) {
                (present == api::HoldMethod::taint || board.knows_daemon_sets())) {
       method = seat.pool->spec().method;
     }
-    if (method != present) {
-      seat.decision.upkeep = Upkeep::apply_method;
-    } else if (method == api::HoldMethod::taint && seat.standing == Standing::held) {
+    if (method == present && method == api::HoldMethod::taint && seat.standing == Standing::held) {
       admission.consider(index);
-    } else if (seat.marks.admitting_since) {
+    } else if (method != present || seat.marks.admitting_since) {
       seat.decision.upkeep = Upkeep::apply_method;
     }
   }

@@ -173,13 +173,13 @@ void PodRoute::use_api_server() { destinations_ = {{"", std::make_shared<Destina
 void PodRoute::use_replicas(const std::map<std::string, std::string>& listed) {
   const auto known = std::exchange(destinations_, {});
   for (const auto& [key, entry] : listed) {
-    auto access = access_to_replica(client_.access(), entry);
+    const auto access = access_to_replica(client_.access(), entry);
     if (!access) continue;
     destinations_[entry] =
         known.contains(entry)
             ? known.at(entry)
-            : std::make_shared<Destination>(Destination{
-                  .replica = std::make_unique<Client>(client_.loop(), std::move(*access)), .rank = random_number()});
+            : std::make_shared<Destination>(
+                  Destination{.replica = std::make_unique<Client>(client_.loop(), *access), .rank = random_number()});
   }
 }
 

@@ -19,8 +19,8 @@ void carry_over(Map& before, Map& now, const typename Map::key_type& key) {
 }
 
 template <class Map>
-typename Map::mapped_type recorded_or(const Map& map, const typename Map::key_type& key,
-                                      const typename Map::mapped_type& otherwise) {
+Map::mapped_type recorded_or(const Map& map, const typename Map::key_type& key,
+                             const typename Map::mapped_type& otherwise) {
   const auto found = map.find(key);
   return found == map.end() ? otherwise : found->second;
 }

@@ -80,7 +80,11 @@ def test_the_chart_takes_old_values_and_keeps_the_names_and_fields_that_an_upgra
     values = [f"--values={release.given / name}" for name in ("values.yaml", "values-all.yaml")]
     command = [f"{tools}/helm", "template", "nodesteward", CHART, "--kube-version=1.34.3", *values]
     now = {}
-    for obj in filter(None, yaml.load_all(subprocess.check_output(command), yaml.CSafeLoader)):
+    # The policy on agents' evictions is needed only where they have the right to evict, as they had in 0.1.0.
+    rendered = b"".join(
+        subprocess.check_output([*command, f"--set=agent.directPodAccess={on}"]) for on in ("true", "false")
+    )
+    for obj in filter(None, yaml.load_all(rendered, yaml.CSafeLoader)):
         fields = obj | obj.get("spec", {})
         fixed = {key: fields[key] for key in ("selector", "roleRef", "value", "preemptionPolicy") if key in fields}
         now[f"{obj['kind']}/{obj['metadata']['name']}"] = fixed

@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import yaml
@@ -108,8 +109,10 @@ sys.exit(orders["exit"])
         Path(f"{path}.calls").touch()
 
     def prints(self, stdout, stderr="", status=0):
-        Path(f"{self.path}.new").write_text(json.dumps({"stdout": stdout, "stderr": stderr, "exit": status}))
-        Path(f"{self.path}.new").rename(f"{self.path}.orders")
+        # A server may call this from several threads at once.
+        new = Path(f"{self.path}.{threading.get_ident()}")
+        new.write_text(json.dumps({"stdout": stdout, "stderr": stderr, "exit": status}))
+        new.rename(f"{self.path}.orders")
         return self
 
     def grants(self, **status):

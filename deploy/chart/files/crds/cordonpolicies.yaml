@@ -189,8 +189,8 @@ spec:
                   minimum: 1
                 allowCacheWorkers:
                   description: >-
-                    Cordon a node even if it holds a worker of a CacheWorkerSet. With drain, that worker is evicted
-                    without its drain Job, and loses what it holds in memory.
+                    Cordon a node even if it holds a worker of a CacheWorkerSet. With drain, that worker is evicted,
+                    after its set's drain Job if the set has one.
                   type: boolean
                   default: false
                 drain:
