@@ -241,6 +241,7 @@ def test_a_node_that_refuses_our_write_does_not_stop_the_others(scene, start_con
     finally:
         for kind in specs:
             scene.api.delete(f"{group}/{kind}/never-a")
+    wait_for("the rule to go", lambda: "labeled" in scene.plane.kubectl(*probe, check=False))
 
 
 def test_nodes_that_change_while_they_wait_for_their_write_hold_nothing_up(scene, start_controller):

@@ -106,16 +106,21 @@ class Scene:
                 path = f"{DRA}/{HERE}/resourceclaimtemplates/{obj['metadata']['name']}"
                 wait_for("its template", lambda path=path: self.node.find(path), 30)
 
-    def start_agent(self):
-        for folder in ("plugins_registry", "pod-resources"):
-            (self.kubelet / folder).mkdir()
-        no_pods = {"List": grpc.unary_unary_rpc_method_handler(lambda *_: b"")}
-        server = grpc.server(
-            ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("v1.PodResourcesLister", no_pods)]
-        )
-        server.add_insecure_port(f"unix:{self.kubelet}/pod-resources/kubelet.sock")
+    def serve(self, socket, service, method, answer):
+        """Stands in for the kubelet, with no pods, and for the runtime, with an image that sets no variable."""
+        socket.parent.mkdir(parents=True, exist_ok=True)
+        methods = {method: grpc.unary_unary_rpc_method_handler(lambda *_: answer)}
+        server = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler(service, methods)])
+        server.add_insecure_port(f"unix:{socket}")
         server.start()
         self.cleanup.callback(server.stop, 0)
+
+    def start_agent(self):
+        (self.kubelet / "plugins_registry").mkdir()
+        self.serve(self.kubelet / "pod-resources/kubelet.sock", "v1.PodResourcesLister", "List", b"")
+        image = text_field(2, text_field(1, b"info") + text_field(2, b'{"imageSpec": {}}'))
+        runtime = self.root / "run/containerd/containerd.sock"
+        self.serve(runtime, "runtime.v1.ImageService", "ImageStatus", text_field(1, text_field(1, b"id")) + image)
         flags = ["--host-root", self.root, "--node-name", "staged", "--config", self.release.given / "config.yaml"]
         agent = Agent(self.plane.kubeconfig, self.node.folder / "agent.log", [*flags, "--report-interval", "1s"])
         self.cleanup.callback(lambda: print(agent.log()))

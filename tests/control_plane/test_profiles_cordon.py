@@ -119,6 +119,7 @@ def test_cordoning_goes_on_with_the_rights_that_it_alone_needs(scene, start_cont
         ("", ["nodes"], [*read, "patch"]),
         ("", ["pods", "persistentvolumeclaims", "persistentvolumes"], read),
         ("storage.k8s.io", ["csinodes"], read),
+        ("apps", ["daemonsets"], read),
         ("metrics.k8s.io", ["nodes"], ["list"]),
         ("nodesteward.dev", ["cordonpolicies", "nodereports"], read),
         ("nodesteward.dev", ["cordonpolicies/status"], ["patch"]),

@@ -120,7 +120,8 @@ def test_no_upgrade_turns_off_a_job_that_is_in_use(release):
     api.patch(f"{OURS}/nodereports/n1/status", {"status": {"devices": []}})
     try:
         assert "the pods of these claims: default/net" in refused("devices", "dra")
-        api.patch(f"{OURS}/nodereports/n1/status", {"status": {"reclaim": {"batch": {"pods": 1}}}})
+        lending = {"mode": "lending", "policy": "measured", "batch": {"pods": 1}}
+        api.patch(f"{OURS}/nodereports/n1/status", {"status": {"reclaim": lending}})
         assert "while batch pods run" in refused("agent.report")
         api.patch(f"{OURS}/nodereports/n1/status", {"status": {"reclaim": None}})
         assert release.history() == ["deployed"]
