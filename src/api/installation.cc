@@ -34,7 +34,7 @@ WebhookConfig WebhookConfig::decode(const Value& object) {
 }
 
 DaemonAccount DaemonAccount::decode(const Value& object) {
-  DaemonAccount account;
+  DaemonAccount account{.was_read = true};
   for (const auto name : split(object["metadata"]["annotations"]["nodesteward.dev/switches"].view(), ','))
     account.switches.emplace_back(name);
   return account;

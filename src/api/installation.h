@@ -53,6 +53,7 @@ struct DaemonAccount {
 
   // Those of the chart's switches that are on, and that the arguments of its pods do not show.
   std::vector<std::string> switches{};
+  bool was_read = false;
 };
 
 // A pod of the chart's.

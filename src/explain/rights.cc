@@ -41,7 +41,7 @@ std::set<std::string> switches_of(const api::DaemonPod& pod, const api::DaemonAc
   if (!flag_value(pod, "--pod-proxy").empty()) switches.insert("podProxy");
   if (pod.has_argument("--pod-proxy-reclaim")) switches.insert("reclaim");
   // Only its account says which way an agent reaches pods.
-  if (!switches.contains("podProxy") && !account.is_absent) switches.insert("directPodAccess");
+  if (!switches.contains("podProxy") && account.was_read) switches.insert("directPodAccess");
   return switches;
 }
 

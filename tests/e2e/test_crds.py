@@ -13,6 +13,7 @@ CRDS = "deploy/chart/files/crds"
 DURATIONS = ["checkInterval", "idleFor", "minNodeAge", "cooldown", "leaveAloneFor", "drainTimeout"]
 DEFAULTS = {
     "dryRun": False,
+    "method": "Taint",
     "nodeSelector": {},
     "cpuThreshold": 30,
     "memoryThreshold": 30,
@@ -194,6 +195,7 @@ def test_a_set_gets_its_defaults_and_keeps_its_templates_whole(api: Api) -> None
     assert as_stored(api, example)["spec"] == {
         **example["spec"],
         "workerType": "per_worker",
+        "drainPolicy": "Always",
         "replicas": 1,
         "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain", "whenDeleted": "Retain"},
         "updateStrategy": {"type": "RollingUpdate"},
