@@ -231,10 +231,13 @@ def test_a_config_change_takes_effect_without_a_restart(release: Release) -> Non
 
 
 @pytest.fixture(scope="module")
-def narrow(release: Release) -> Json:
+def narrow(release: Release) -> Iterator[Json]:
     """Deploys agents that see the least that is advised. As on k0s, the kubelet's directory has no device-plugins."""
+    release.kubectl("delete", "pods", "--selector", "app.kubernetes.io/name!=nodesteward")
     for node in NODES:
         release.cluster.on(node, "mkdir", "-p", f"{MOVED}/plugins_registry", f"{MOVED}/pod-resources")
+        # Through it the agent learns that the pods which held these devices under another domain have ended.
+        release.cluster.on(node, "mount", "--bind", "/var/lib/kubelet/pod-resources", f"{MOVED}/pod-resources")
     agent = {
         "config": config(NARROW_DOMAIN),
         "hostPaths": ["/dev", "/sys", "/proc", "/mock"],
@@ -243,8 +246,12 @@ def narrow(release: Release) -> Json:
         "report": {"interval": "1s"},
         "maxUnavailable": len(NODES),
     }
-    release.deploy(agent)
-    return agent
+    try:
+        release.deploy(agent)
+        yield agent
+    finally:
+        for node in NODES:
+            release.cluster.on(node, "umount", f"{MOVED}/pod-resources")
 
 
 def test_the_narrowest_advised_host_paths_still_give_devices_and_usage(release: Release, narrow: Json) -> None:

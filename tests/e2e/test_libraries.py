@@ -93,7 +93,7 @@ def test_a_pod_does_not_start_without_its_library_while_containerd_has_cdi_off(c
     agent.kill()
     node.run("sed", "-i", pattern.format("false"), host["runtimeConfig"])
     try:
-        node.start_agent("--config", f"{node.SCRATCH}/config.yaml").wait_for_log("CDI is off in containerd")
+        node.start_agent("--config", f"{node.SCRATCH}/config.yaml").wait_for_log("wrote the NodeReport")
         start(claims, "waits", "one")
         assert "CDI is off" in claims.wait_for_warning("waits", "FailedPrepareDynamicResources")
     finally:
