@@ -10,15 +10,9 @@ from harness import BINARY, IDLE_KEY, ROOT, wait_for
 from plane import OURS, timestamp
 
 
-@pytest.fixture(scope="module")
-def plane(control_plane):
-    control_plane.install_crds()
-    return control_plane
-
-
 @pytest.fixture
-def scene(plane):
-    with fresh_scene(plane) as made:
+def scene(control_plane, crds):
+    with fresh_scene(control_plane) as made:
         yield made
 
 

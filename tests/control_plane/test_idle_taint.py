@@ -11,15 +11,9 @@ DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"
 TAINTED = ["NoSchedule", "PreferNoSchedule"]
 
 
-@pytest.fixture(scope="module")
-def plane(control_plane):
-    control_plane.install_crds()
-    return control_plane
-
-
 @pytest.fixture
-def scene(plane):
-    with fresh_scene(plane) as made:
+def scene(control_plane, crds):
+    with fresh_scene(control_plane) as made:
         yield made
 
 
