@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 from chart_tools import IDLE, OURS, Chart
-from harness import BUSYBOX, IDLE_KEY, NODES, Cluster, is_closed, wait_for
+from harness import BINARY, BUSYBOX, IDLE_KEY, NODES, Cluster, is_closed, wait_for
 
 NAMESPACE = "chart-cordon-test"
 CONTROLLERS = "app.kubernetes.io/component=controller"
@@ -305,6 +305,26 @@ def test_a_drain_moves_the_pods_off_the_leaders_own_node(release: Release, polic
     wait_for("both pods to run on the open node", lambda: placement() == [other, other])
     wait_for("an Event that names the pod", lambda: "movable" in str(release.events(held, "Evicted")))
     assert release.cordoned() == {held: policy.name}
+
+
+def test_an_operators_drain_sticks_on_a_held_node_and_explain_says_why(release: Release, policy: Policy) -> None:
+    held = "node2"
+    policy.take(held)
+    # A replica of the controller may be there, and this test is about an empty node.
+    release.kubectl("delete", "pods", "--selector", CONTROLLERS, "--field-selector", f"spec.nodeName={held}")
+    assert held not in {pod["spec"]["nodeName"] for pod in release.wait_for_ready_pods(CONTROLLERS, 2)}
+    release.kubectl("drain", held, "--ignore-daemonsets")
+    release.start_pod("waiting", pod_spec(nodeSelector={"kubernetes.io/hostname": held}))
+    release.kubectl("wait", "pod/waiting", "--for=jsonpath={.status.conditions[0].reason}=Unschedulable")
+
+    selector = {"matchLabels": {"kubernetes.io/hostname": held}}
+    assert decision(policy.apply(nodeSelector=selector, leaveAloneFor="2h"), held)["reason"] == "ForeignCordon"
+    assert release.cordoned() == {held: None}
+    said = release.cluster.script("run", BINARY, "explain", "pod", "waiting", "-n", NAMESPACE, check=False)
+    assert "it is cordoned by someone else, so no CordonPolicy reopens it" in " ".join(said.split())
+
+    release.kubectl("uncordon", held)
+    assert release.node_running("waiting") == held
 
 
 def test_the_controllers_go_to_a_held_node_only_as_a_last_resort(release: Release, policy: Policy) -> None:
