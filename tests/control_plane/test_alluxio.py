@@ -2,19 +2,16 @@
 
 import contextlib
 import json
-import os
 import re
 import subprocess
-from pathlib import Path
 
-import alluxio_fluid
 import pytest
 import yaml
+from alluxio_controller import own_namespace, running_controller
 
 from support.alluxio_scene import (
     MEMORY,
     OWN_NETWORK,
-    Scene,
     StandIn,
     by_name,
     dataset,
@@ -24,33 +21,25 @@ from support.alluxio_scene import (
     runtime,
 )
 from support.claim_tools import install_crds
-from support.control_plane import ApiError, Controller
+from support.control_plane import ApiError
 from support.harness import BINARY, ROOT, wait_for
 
 WORKERS = [f"lake-worker-{number}-0" for number in range(3)]
 NOWHERE = {"nodeSelector": {"no-such": "node"}}
 ON_SSD = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "disk", "operator": "In", "values": ["ssd"]}]}]}
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-needs_fluid = pytest.mark.skipif(
-    "FLUID_SOURCE" not in os.environ, reason="$FLUID_SOURCE does not name a checkout of Fluid"
-)
 
 
 @pytest.fixture(scope="module")
 def controller(control_plane, crds, tmp_path_factory):
-    for number in range(3):
-        control_plane.create_node(f"node{number}", {"memory": "64Gi"})
-    running = Controller(control_plane.kubeconfig, tmp_path_factory.mktemp("alluxio") / "controller.log")
-    yield running
-    running.stop()
-    print(running.log())
+    with running_controller(control_plane, tmp_path_factory.mktemp("alluxio")) as running:
+        yield running
 
 
 @pytest.fixture
 def scene(control_plane, controller):
-    made = Scene(control_plane)
-    yield made
-    made.clean_up()
+    with own_namespace(control_plane) as made:
+        yield made
 
 
 @pytest.fixture(scope="module")
@@ -579,48 +568,3 @@ def test_the_number_of_masters_waits_for_those_that_run(scene):
     wait_for("the new template", lambda: scene.get("statefulsets", "lake-master")["status"]["observedGeneration"] == 2)
     scene.api.delete(scene.path("pods", "lake-master-0"))
     wait_for("three masters", lambda: scene.get("statefulsets", "lake-master")["spec"]["replicas"] == 3)
-
-
-@needs_fluid
-def test_fluids_samples_are_accepted(scene, with_datasets):
-    samples = list(alluxio_fluid.samples(Path(os.environ["FLUID_SOURCE"])))
-    assert len(samples) >= 10
-    for number, objects in enumerate(samples):
-        for obj in objects:
-            obj["metadata"] = {"name": f"sample{number}"}
-            if obj["kind"] == "AlluxioRuntime":
-                obj["apiVersion"] = "nodesteward.dev/v1alpha1"
-        scene.create(*objects)
-    for number in range(len(samples)):
-        scene.rendered(f"sample{number}")
-        assert scene.ignored(f"sample{number}") <= {
-            "spec.fuse",
-            "dataset.spec.accessModes",
-            "dataset.spec.mounts[0].name",
-        }
-
-
-@needs_fluid
-@pytest.mark.parametrize(("masters", "host_network"), [(1, False), (3, False), (1, True)])
-def test_our_pods_agree_with_fluids_chart(scene, masters, host_network):
-    spec, values = alluxio_fluid.case(Path(os.environ["FLUID_SOURCE"]), scene.namespace, masters, host_network)
-    scene.create(runtime(**spec))
-    config, master, worker = scene.rendered()
-    theirs = alluxio_fluid.render(Path(os.environ["FLUID_SOURCE"]), values)
-
-    for ours, name in ((master, "lake-master"), (worker, "lake-worker")):
-        pod = theirs["StatefulSet", name]["spec"]["template"]["spec"]
-        assert alluxio_fluid.essence(ours["spec"]) == alluxio_fluid.essence(pod)
-    for variable, text in config.items():
-        assert java_options(text) == alluxio_fluid.expected_options(
-            theirs["ConfigMap", "lake-config"]["data"][variable]
-        )
-    for number in range(masters):
-        ours, service = (
-            scene.get("services", f"lake-master-{number}")["spec"],
-            theirs["Service", f"lake-master-{number}"]["spec"],
-        )
-        assert ours["selector"] == service["selector"]
-        assert {port["name"]: port["port"] for port in ours["ports"]} == {
-            port["name"]: port["port"] for port in service["ports"]
-        }
