@@ -68,7 +68,7 @@ configure_file(cmake/rights_yaml.h.in ${generated}/rights_yaml.h @ONLY)
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cc src/*/*/*.cc)
 add_library(steward STATIC ${sources})
 target_include_directories(steward PUBLIC src)
-target_link_libraries(steward PUBLIC wire http2 yaml openssl zlib Threads::Threads)
+target_link_libraries(steward PUBLIC wire http2 yaml_parsers openssl zlib Threads::Threads)
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS NODESTEWARD_VERSION="${version}")
 # Each must be the first to include its library.
 set_source_files_properties(src/base/fmt_library.cc src/base/sha1.cc src/base/url_library.cc

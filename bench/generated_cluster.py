@@ -1,4 +1,4 @@
-"""Lays out a cluster of any size, and writes it as `kubectl get -o json` would.
+"""Lays out a cluster of any size, and writes it as `kubectl get -o json` or `-o yaml` would.
 
 Usage: python3 bench/generated_cluster.py NODES >FILE
 
@@ -16,6 +16,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO
 
+import yaml  # type: ignore[import]
 from generated_objects import (
     DAEMON_SETS,
     SIZES,
@@ -91,6 +92,10 @@ def as_list_item(item: Object) -> bytes:
     return textwrap.indent(json.dumps(item, indent=4, sort_keys=True), " " * 8).encode()
 
 
+def as_yaml_item(item: Object) -> bytes:
+    return str(yaml.safe_dump([item], width=sys.maxsize)).encode()
+
+
 def pod_items(members: Iterable[Pod], encode: Callable[[Object], bytes]) -> Iterator[bytes]:
     stencils: dict[Shape, Stencil] = {}
     for pod in members:
@@ -99,16 +104,25 @@ def pod_items(members: Iterable[Pod], encode: Callable[[Object], bytes]) -> Iter
         yield stencils[pod.shape].fill(pod.words())
 
 
-def write_dump(size: int, output: BinaryIO) -> None:
-    items = itertools.chain(
-        (as_list_item(node_object(node)) for node in nodes(0, size)),
-        pod_items(pods(0, size), as_list_item),
-        [as_list_item(pending_pod(PENDING_POD, cpu="20"))],
-        (as_list_item(report_object(node)) for node in nodes(0, size)),
-        [as_list_item(cordon_policy())],
+def all_items(size: int, encode: Callable[[Object], bytes]) -> Iterator[bytes]:
+    return itertools.chain(
+        (encode(node_object(node)) for node in nodes(0, size)),
+        pod_items(pods(0, size), encode),
+        [encode(pending_pod(PENDING_POD, cpu="20"))],
+        (encode(report_object(node)) for node in nodes(0, size)),
+        [encode(cordon_policy())],
     )
+
+
+def write_yaml_dump(size: int, output: BinaryIO) -> None:
+    output.write(b"apiVersion: v1\nitems:\n")
+    output.writelines(all_items(size, as_yaml_item))
+    output.write(b'kind: List\nmetadata:\n  resourceVersion: ""\n')
+
+
+def write_dump(size: int, output: BinaryIO) -> None:
     output.write(b'{\n    "apiVersion": "v1",\n    "items": [\n')
-    for index, item in enumerate(items):
+    for index, item in enumerate(all_items(size, as_list_item)):
         output.write(b",\n" + item if index else item)
     output.write(b'\n    ],\n    "kind": "List",\n    "metadata": {\n        "resourceVersion": ""\n    }\n}\n')
 

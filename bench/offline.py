@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from generated_cluster import PENDING_POD, cluster_size, write_dump
+from generated_cluster import PENDING_POD, cluster_size, write_dump, write_yaml_dump
 from generated_objects import namespace_name
 from generated_traces import TRACES
 from harness import BINARY, ROOT, figure, growth, print_table, ratio, save_figures, spread
@@ -50,6 +50,23 @@ def compare_with_simdjson(dump: Path, rounds: int) -> float:
     return statistics.median(ours) / statistics.median(theirs)
 
 
+def compare_with_yaml(size: int, dump: Path, rounds: int) -> float:
+    """Returns how many times as long a plan takes from the same objects in YAML."""
+    dumps = [dump, dump.with_suffix(".yaml")]
+    with dumps[1].open("wb") as output:
+        write_yaml_dump(size, output)
+        os.fsync(output)
+    if len({subprocess.check_output([BINARY, "plan", "-f", each]) for each in dumps}) != 1:
+        raise RuntimeError("the two dumps give different plans")
+    runs = [[time_command([BINARY, "plan", "-f", each]) for each in dumps] for _ in range(rounds)]
+    rows = [["plan -f", "JSON", "YAML", "Ratio"]]
+    for unit in ("MB", "s"):
+        of_json, of_yaml = ([run[side][unit] for run in runs] for side in range(2))
+        rows.append([unit, spread(of_json), spread(of_yaml), ratio(of_yaml, of_json)])
+    print_table(rows)
+    return statistics.median(of_yaml) / statistics.median(of_json)
+
+
 def compare_replays(folder: Path) -> float:
     """Returns the largest ratio of the peak memory to the file's size."""
     rows, ratios = [["replay", "File, MB", "Peak memory, MB", "Ratio", "Seconds"]], []
@@ -84,8 +101,10 @@ def main() -> None:
         rows, share = compare_plans(dumps[-1])
         print_table(rows)
         to_simdjson = compare_with_simdjson(dumps[0], arguments.rounds)
+        to_json = compare_with_yaml(arguments.nodes[0], dumps[0], arguments.rounds)
         to_file = compare_replays(Path(folder))
-    save_figures("scale", {"incrementalPlanRatio": share, "simdjsonRatio": to_simdjson, "replayMemoryRatio": to_file})
+    reading = {"simdjsonRatio": to_simdjson, "yamlRatio": to_json, "replayMemoryRatio": to_file}
+    save_figures("scale", {"incrementalPlanRatio": share, **reading})
 
 
 if __name__ == "__main__":

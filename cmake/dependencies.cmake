@@ -16,6 +16,6 @@ endfunction()
 
 static_dependency(http2 nghttp2)
 static_dependency(protobuf protobuf-lite)
-static_dependency(yaml yaml-cpp)
+static_dependency(yaml_parsers yaml-cpp yaml)
 static_dependency(openssl ssl crypto)
 static_dependency(zlib z)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "document/json_tree.h"
+#include "document/tree_to_json.h"
 
 namespace nodesteward::alluxio {
 namespace {

@@ -64,6 +64,18 @@ bool is_dns_name(std::string_view text) {
          std::ranges::all_of(split(text, '.'), [](auto label) { return is_word(label, "-"); });
 }
 
+// In blocks of a fixed size, which the compiler turns into vector instructions.
+int count_newlines(std::string_view text) {
+  constexpr std::size_t block = 128;
+  int count = 0;
+  for (; text.size() >= block; text.remove_prefix(block)) {
+    std::uint8_t in_block = 0;
+    for (const char c : std::span(text).first<block>()) in_block += c == '\n' ? 1 : 0;
+    count += in_block;
+  }
+  return count + static_cast<int>(std::ranges::count(text, '\n'));
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
   const auto first = text.find_first_not_of(space);

@@ -21,6 +21,8 @@ bool is_word(std::string_view text, std::string_view inner);
 // Words of lower-case letters, digits and dashes, with dots between them.
 bool is_dns_name(std::string_view text);
 
+int count_newlines(std::string_view text);
+
 std::string_view trim(std::string_view text);
 // Removes from the start of `text` what it returns.
 std::string_view take_while(std::string_view& text, bool (*belongs)(char));

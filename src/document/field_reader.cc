@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "document/json_tree.h"
+#include "document/tree_to_json.h"
 
 namespace nodesteward {
 namespace {

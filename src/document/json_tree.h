@@ -8,9 +8,6 @@
 
 namespace nodesteward {
 
-// Gives the text that follows, which is valid until the next call. Empty at the end.
-using MoreText = std::function<std::string_view()>;
-
 // Strict JSON, many times faster than as YAML. It gives the same tree, and takes several documents in a row.
 // `on_item` is as for parse_yaml. On failure it adds one error to `diagnostics` and returns nothing.
 std::vector<YamlPointer> parse_json(std::string_view text, const std::string& source, Diagnostics& diagnostics,
@@ -31,8 +28,5 @@ YamlPointer parse_served_json(std::string_view text, const ItemHandler& on_item 
 
 // Check this before using nlohmann's parser, whose trees are copied recursively. Its own depth check is quadratic.
 bool is_nested_deeper(std::string_view json, std::size_t most_levels);
-
-// A scalar without quotes becomes a number or a boolean if it reads as one.
-std::string to_json(const YamlNode& node);
 
 }  // namespace nodesteward

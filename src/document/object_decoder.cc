@@ -7,11 +7,20 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/text.h"
-#include "document/json_tree.h"
+#include "document/tree_to_json.h"
 
 namespace nodesteward {
 
+namespace {
+
 using Shape = YamlNode::Kind;
+
+const YamlEntry* find_entry(const YamlNode& mapping, std::string_view key) {
+  const auto found = std::ranges::find(mapping.entries, key, &YamlEntry::key);
+  return found != mapping.entries.end() ? &*found : nullptr;
+}
+
+}  // namespace
 
 Value::Value(const YamlPointer& tree, std::string_view key)
     : node_(tree->kind == Shape::null ? nullptr : &tree), key_(key), present_(node_ != nullptr) {}
@@ -67,9 +76,8 @@ std::int64_t Value::quantity(Scale scale) const {
 Value Value::at(std::uint32_t number, std::string_view key) const {
   // Unlike a walk through the fields, this reads only the keys of the others.
   if (node_ != nullptr && (*node_)->kind == Shape::mapping) {
-    const auto& entries = (*node_)->entries;
-    const auto found = std::ranges::find(entries, key, &YamlEntry::key);
-    if (found == entries.end()) return {};
+    const auto* found = find_entry(**node_, key);
+    if (found == nullptr) return {};
     if (found->value->kind == Shape::scalar || found->value->kind == Shape::mapping)
       return Value(found->value, found->key);
   }
@@ -94,9 +102,8 @@ std::vector<std::string> Value::texts(std::string_view key) const {
 }
 
 YamlPointer Value::whole(std::string_view key) const {
-  if (node_ == nullptr) return nullptr;
-  const auto found = std::ranges::find((*node_)->entries, key, &YamlEntry::key);
-  return found == (*node_)->entries.end() ? nullptr : found->value;
+  const auto* found = node_ != nullptr ? find_entry(**node_, key) : nullptr;
+  return found != nullptr ? found->value : nullptr;
 }
 
 Fields::Fields(const Value& message) : message_(message) {
@@ -109,14 +116,18 @@ bool Fields::next_in_tree() {
   const auto& entries = (*message_.node_)->entries;
   while (entry_ < entries.size()) {
     const YamlEntry& entry = entries[entry_];
+    const YamlPointer* next = nullptr;
     if (item_ < entry.value->items.size()) {
-      static_cast<Value&>(*this) = Value(entry.value->items[item_++], entry.key);
+      next = &entry.value->items[item_++];
     } else {
-      static_cast<Value&>(*this) = entry.value->kind == Shape::sequence ? Value() : Value(entry.value, entry.key);
+      if (entry.value->kind != Shape::sequence) next = &entry.value;
       ++entry_;
       item_ = 0;
     }
-    if (present_) return true;
+    if (next == nullptr || (*next)->kind == Shape::null) continue;
+    node_ = next;
+    key_ = entry.key;
+    return present_ = true;
   }
   return false;
 }

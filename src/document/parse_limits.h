@@ -10,10 +10,10 @@
 
 namespace nodesteward {
 
-// Of text that must be read whole, as YAML is.
+// Of text that must be read whole, as UTF-16 is.
 inline constexpr std::size_t max_whole_bytes = std::size_t{2} * 1024 * 1024 * 1024;
 inline constexpr std::string_view too_large_to_read_whole =
-    "larger than the limit of 2 GiB, which only JSON in UTF-8 may pass";
+    "larger than the limit of 2 GiB, which only a file as kubectl get writes it may pass";
 
 inline std::string too_deep() { return fmt::format("nested deeper than the limit of {} levels", max_yaml_depth); }
 

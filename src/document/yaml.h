@@ -43,6 +43,9 @@ std::string describe(const YamlNode& node);
 // it takes, by returning true, is left out of the tree. `list_kind` is the document's `kind`, if that has come yet.
 using ItemHandler = std::function<bool(const YamlPointer& item, std::string_view list_kind)>;
 
+// Gives the text that follows, which is valid until the next call. Empty at the end.
+using MoreText = std::function<std::string_view()>;
+
 // Empty if it has none.
 std::string_view kind_of(const YamlNode& object);
 

@@ -9,7 +9,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "document/field_reader.h"
-#include "document/json_tree.h"
+#include "document/tree_to_json.h"
 #include "http/escaping.h"
 
 namespace nodesteward::kube {

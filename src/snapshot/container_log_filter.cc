@@ -1,8 +1,7 @@
 #include "snapshot/container_log_filter.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <span>
+#include <utility>
 
 #include "base/text.h"
 
@@ -16,18 +15,6 @@ constexpr std::string_view dump_end = "Cluster info dumped to ";
 // The three names in a log's first line have at most 379 bytes.
 constexpr std::size_t longest_log_start = 512;
 
-// In blocks of a fixed size, which the compiler turns into vector instructions.
-int count_newlines(std::string_view text) {
-  constexpr std::size_t block = 128;
-  int count = 0;
-  for (; text.size() >= block; text.remove_prefix(block)) {
-    std::uint8_t in_block = 0;
-    for (const char c : std::span(text).first<block>()) in_block += c == '\n' ? 1 : 0;
-    count += in_block;
-  }
-  return count + static_cast<int>(std::ranges::count(text, '\n'));
-}
-
 }  // namespace
 
 bool ContainerLogFilter::applies_to(std::string_view text) {
@@ -35,25 +22,23 @@ bool ContainerLogFilter::applies_to(std::string_view text) {
 }
 
 std::string ContainerLogFilter::filter(std::string_view piece, bool is_last) {
-  pending_ += piece;
-  std::string_view rest = pending_;
+  std::string input = std::exchange(pending_, {});
+  input += piece;
+  std::string_view rest = input;
+  // Most pieces have no marker, and need not be taken a line at a time.
+  if (const auto lines = rest.substr(0, rest.rfind('\n') + 1);
+      !is_last && end_line_.empty() && !lines.empty() && !applies_to(lines)) {
+    line_ += count_newlines(lines);
+    is_at_line_start_ = true;
+    pending_ = rest.substr(lines.size());
+    input.resize(lines.size());
+    return input;
+  }
   std::string output;
-  output.reserve(rest.size());
-  take_lines_without_markers(rest, output);
   for (bool has_progress = true; has_progress && !rest.empty();)
     has_progress = end_line_.empty() ? take_line(rest, is_last, output) : take_log(rest, output);
   pending_ = std::string(rest);
   return output;
-}
-
-// Most pieces have no marker, and need not be taken a line at a time.
-void ContainerLogFilter::take_lines_without_markers(std::string_view& rest, std::string& output) {
-  const auto lines = rest.substr(0, rest.rfind('\n') + 1);
-  if (!end_line_.empty() || lines.empty() || applies_to(lines)) return;
-  output += lines;
-  line_ += count_newlines(lines);
-  is_at_line_start_ = true;
-  rest.remove_prefix(lines.size());
 }
 
 bool ContainerLogFilter::take_line(std::string_view& rest, bool is_last, std::string& output) {

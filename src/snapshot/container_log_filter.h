@@ -20,7 +20,6 @@ class ContainerLogFilter {
   std::optional<int> open_log_line() const { return end_line_.empty() ? std::nullopt : std::optional(start_line_); }
 
  private:
-  void take_lines_without_markers(std::string_view& rest, std::string& output);
   // Each takes from the start of `rest`, and returns false if it needs more input.
   bool take_line(std::string_view& rest, bool is_last, std::string& output);
   bool take_log(std::string_view& rest, std::string& output);

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "document/large_yaml.h"
 #include "document/parse_limits.h"
 #include "document/text_encoding.h"
 
@@ -42,6 +43,9 @@ KindsByLine find_list_kinds(std::string_view yaml) {
   }
   return kinds;
 }
+
+// To learn the kind of such items, find_list_kinds needs the whole text.
+bool has_items_without_kind(std::string_view yaml) { return yaml.contains("items:\n- metadata:"); }
 
 std::string key_of(const api::NodeMetrics& metrics) { return metrics.node; }
 template <class T>
@@ -170,7 +174,7 @@ Result<> ManifestReader::read_one_file(const std::string& path, const std::strin
   };
   std::string text;
   while (!has_ended && text.size() < largest_whole) text += more();
-  if (!has_ended && is_normal_text(text) && looks_like_json(text)) {
+  if (!has_ended && is_normal_text(text) && !has_items_without_kind(text)) {
     read_text(text, source, more);
   } else {
     // A binary file is refused by its start. An even length keeps UTF-16 whole.
@@ -191,7 +195,7 @@ void ManifestReader::read_text(std::string_view text, const std::string& source,
   const bool is_json = looks_like_json(text);
   std::optional<KindsByLine> later_kinds;
   const ItemHandler on_item = [&](const YamlPointer& item, std::string_view list_kind) {
-    if (kind_of(*item).empty() && list_kind.empty() && !is_json) {
+    if (kind_of(*item).empty() && list_kind.empty() && !is_json && !more) {
       if (!later_kinds) later_kinds = find_list_kinds(text);
       if (const auto next = later_kinds->upper_bound(item->line); next != later_kinds->end()) list_kind = next->second;
     }
@@ -200,8 +204,9 @@ void ManifestReader::read_text(std::string_view text, const std::string& source,
     return has_objects = true;
   };
   const auto diagnostics_before = diagnostics_.entries().size();
-  const auto documents =
-      is_json ? parse_json(text, source, diagnostics_, on_item, more) : parse_yaml(text, source, diagnostics_, on_item);
+  const auto documents = is_json ? parse_json(text, source, diagnostics_, on_item, more)
+                         : more  ? parse_large_yaml(text, source, diagnostics_, on_item, more)
+                                 : parse_yaml(text, source, diagnostics_, on_item);
   if (!has_objects && documents.empty() && diagnostics_.entries().size() == diagnostics_before)
     diagnostics_.add(Severity::warning, {source, 0, ""}, "is empty");
   for (const auto& document : documents) read_document(document, source);
@@ -272,9 +277,10 @@ void ManifestReader::note_times(const YamlNode& node) {
                                                  "lastTransitionTime", "observedAt",        "lastCheckTime"};
   for (const auto& item : node.items) note_times(*item);
   for (const auto& entry : node.entries) {
-    if (contains(keys, entry.key)) {
-      note_time(entry.value->text);
-    } else if (entry.key != "spec" && entry.key != "labels" && entry.key != "annotations" && entry.key != "data") {
+    const std::string_view key = entry.key;
+    if (entry.value->kind == YamlNode::Kind::scalar) {
+      if (contains(keys, key)) note_time(entry.value->text);
+    } else if (key != "spec" && key != "labels" && key != "annotations" && key != "data") {
       note_times(*entry.value);
     }
   }

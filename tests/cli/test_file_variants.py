@@ -143,6 +143,11 @@ JOINED = {
     "JSON and then YAML": f"{json.dumps(A)}\n---\n{block(B)}",
     "large JSON and then YAML": f"{json.dumps(as_list([A, PADDING]))}\n---\n{block(B)}",
     "large JSON with CRLF": json.dumps(as_list([A, PADDING, B]), indent=2).replace("\n", "\r\n"),
+    "large YAML": block(as_list([A, PADDING, B])),
+    "large YAML with CRLF": block(as_list([A, PADDING, B])).replace("\n", "\r\n"),
+    "large YAML and then a file with a BOM": f"{block(as_list([A, PADDING]))}\ufeff---\r\n{block(B)}",
+    "large YAML and then a list with its kind last": f"{block(as_list([A, PADDING]))}---\n"
+    + block({"items": [{"metadata": B["metadata"]}], "kind": "NodeList"}),
     "a list and an object": f"{block(as_list([A]))}---\n{block(B)}",
     "the API server's list": json.dumps({"kind": "NodeList", "items": [{"metadata": n["metadata"]} for n in (A, B)]}),
     "the same with its kind last": json.dumps(

@@ -44,8 +44,8 @@ DEPTH = Limit("Nesting in any file, with aliases expanded")
 BRACKETS = Limit("Brackets and commas in one value that is read as YAML")
 OBJECTS = Limit("Objects of all kinds")
 OBJECT_VALUES = Limit("The values of one object, or of a trace in JSON without its samples")
-OBJECT_BYTES = Limit("The text of one object in JSON")
-DUMP = Limit("A dump that is not JSON in UTF-8")
+OBJECT_BYTES = Limit("The text of one object, in a dump that is read in pieces")
+DUMP = Limit("A dump that is read whole")
 TRACE, ROWS, CELLS, LINE = map(Limit, ("A trace", "Its rows", "Its cells", "One of its lines"))
 RESOURCES, COUNT, ALL_COUNTS = map(Limit, ("Resources", "The counts of one resource", "The counts of all resources"))
 ENTRIES = Limit("A list of groups, paths, mounts, variables or health checks")
@@ -168,6 +168,10 @@ EXCESSES = {
     "endless space": (PLAN, NODE + "}", " ", "-:1", OBJECT_BYTES.message),
     "endless items": (PLAN, '{"items": [', '{"kind":"X"},\n', r"-:\d+", OBJECTS.message),
     "endless documents": (PLAN, "", '{"kind":"X"}\n', r"-:\d+", OBJECTS.message),
+    "endless YAML comments": (PLAN, "", "# more\n", "-:1", OBJECT_BYTES.message),
+    "an endless YAML list": (PLAN, "a:\n", "- 1\n", r"-:\d+", OBJECT_VALUES.message),
+    "endless YAML brackets": (PLAN, "a: ", "[", "-:1", DEPTH.message),
+    "endless YAML items": (PLAN, "items:\n", "- kind: X\n", r"-:\d+", OBJECTS.message),
     "an endless trace": (("replay", "/dev/zero", "--cores", "4"), "", "", "/dev/zero", TRACE.message),
     "rows": (REPLAY, "cpu\n", "5\n", r"-:\d+", ROWS.message),
     "cells": (REPLAY, "", "5" + "," * 499 + "\n", r"-:\d+", CELLS.message),
@@ -189,13 +193,13 @@ def test_brackets_that_never_close_take_little_memory(args, piece):
 
 
 @pytest.mark.soak("slow")
-@pytest.mark.parametrize("head", ["", NODE + "}" + " " * (5 * MI) + "\n---\n"], ids=["YAML", "JSON and then YAML"])
-def test_endless_yaml_is_refused(head):
+@pytest.mark.parametrize("head", ["\r\n", NODE + "}" + " " * (5 * MI) + "\n---\n"], ids=["CRLF", "JSON and then YAML"])
+def test_endless_yaml_that_is_read_whole_is_refused(head):
     assert_refused(capped(PLAN, head, "# more\n", memory=8 * GI, cpu_seconds=120), "(-|/dev/stdin)", DUMP.message)
 
 
 def test_a_dump_that_does_not_fit_in_memory_is_named():
-    assert_refused(capped(PLAN, "", "# more\n", memory=256 * MI), "(-|/dev/stdin)", f"(memory|{DUMP.message})")
+    assert_refused(capped(PLAN, "", "# more\r\n", memory=256 * MI), "(-|/dev/stdin)", f"(memory|{DUMP.message})")
 
 
 def large_cluster(form):
@@ -221,12 +225,10 @@ def large_cluster(form):
     return start + separator.join(objects) + end
 
 
-SLOW_FORMS = [
-    pytest.param(form, marks=pytest.mark.soak("slow")) for form in ("an array", "lines", "YAML", "YAML documents")
-]
+SLOW_FORMS = [pytest.param(form, marks=pytest.mark.soak("slow")) for form in ("an array", "lines", "YAML documents")]
 
 
-@pytest.mark.parametrize("form", ["a list", "the API server's lists", *SLOW_FORMS])
+@pytest.mark.parametrize("form", ["a list", "the API server's lists", "YAML", *SLOW_FORMS])
 def test_the_largest_cluster_is_within_the_limits(form):
     result = capped(("status", "-f", "-", "-o", "json"), large_cluster(form), cpu_seconds=120)
     assert result.returncode == 0, result.stderr

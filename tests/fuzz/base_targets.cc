@@ -11,7 +11,9 @@
 #include "base/wall_time.h"
 #include "conversation.h"
 #include "document/json_tree.h"
+#include "document/large_yaml.h"
 #include "document/text_encoding.h"
+#include "document/tree_to_json.h"
 #include "http/escaping.h"
 #include "http/server.h"
 #include "target.h"
@@ -24,6 +26,8 @@ void fuzz_yaml(std::string_view input) {
   const auto documents = parse_yaml(input, "input", diagnostics);
   require(documents.empty() || !diagnostics.has(Severity::error));
   for (const auto& document : documents) require(nlohmann::json::accept(to_json(*document)));
+  for (const auto& document : parse_large_yaml(input, "input", diagnostics, nullptr))
+    require(nlohmann::json::accept(to_json(*document)));
 }
 
 std::string as_json(const std::vector<YamlPointer>& documents) {

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/wall_time.h"
-#include "document/json_tree.h"
+#include "document/tree_to_json.h"
 #include "target.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);

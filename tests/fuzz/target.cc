@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "document/json_tree.h"
+#include "document/tree_to_json.h"
 
 namespace nodesteward::fuzz {
 

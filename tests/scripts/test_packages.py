@@ -25,7 +25,7 @@ CONFIG = "etc/nodesteward/config.yaml"
 UNIT = "lib/systemd/system/nodesteward-agent.service"
 EDITED_CONFIG = "domain: example.com\ndevices: [{name: seat, count: 2}]\n"
 LIBRARIES = ["Boost", "CLI11", "fmt", "glibc", "libstdc++", "nghttp2", "nlohmann-json", "OpenSSL", "protobuf"]
-LIBRARIES += ["HowardHinnant/date", "spdlog", "toml++", "yaml-cpp", "zlib"]
+LIBRARIES += ["HowardHinnant/date", "libyaml", "spdlog", "toml++", "yaml-cpp", "zlib"]
 DROP_IN = "share/nodesteward/reclaim.conf"
 # The header of an AArch64 program and no more. The cross build takes too long for a test.
 ARM64_PROGRAM = b"\x7fELF\x02\x01\x01" + struct.pack("<9xHHIQQQIHHHHHH", 2, 183, 1, 0, 0, 0, 0, 64, 56, 0, 64, 0, 0)

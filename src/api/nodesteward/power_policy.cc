@@ -8,7 +8,7 @@
 #include "api/k8s/json_encode.h"
 #include "api/nodesteward/spec_fields.h"
 #include "base/text.h"
-#include "document/json_tree.h"
+#include "document/tree_to_json.h"
 #include "http/tls.h"
 #include "http/url.h"
 

@@ -8,6 +8,7 @@
 #include "alluxio/plan.h"
 #include "api/k8s/json_encode.h"
 #include "document/json_tree.h"
+#include "document/tree_to_json.h"
 
 namespace nodesteward::alluxio {
 namespace {

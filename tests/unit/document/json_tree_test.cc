@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "document/tree_to_json.h"
 #include "support/property.h"
 
 namespace nodesteward {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "document/large_yaml.h"
 #include "support/property.h"
 
 namespace nodesteward {
@@ -95,6 +96,84 @@ TEST(Yaml, GivesDocumentsOrOneErrorForAnyText) {
     const auto documents = parse_yaml(text, "f", diagnostics);
     RC_ASSERT(diagnostics.entries().size() <= (documents.empty() ? 1U : 0U));
   });
+}
+
+// An empty value is left without its line, which the libraries give differently.
+std::string in_detail(const YamlNode& node) {
+  if (node.kind == YamlNode::Kind::null) return "null";
+  auto text = std::to_string(node.line) + (node.quoted ? "'" : ":") + node.text + "(";
+  for (const auto& item : node.items) text += in_detail(*item);
+  for (const auto& entry : node.entries) text += entry.key + "@" + std::to_string(entry.line) + in_detail(*entry.value);
+  return text + ")";
+}
+
+// The documents, or the error. The text comes in pieces of random sizes.
+std::string parsed_as_large(std::string_view rest) {
+  const MoreText more = [&] {
+    const auto piece = rest.substr(0, *rc::gen::inRange<std::size_t>(1, 40));
+    rest.remove_prefix(piece.size());
+    return piece;
+  };
+  Diagnostics diagnostics;
+  std::string result;
+  for (const auto& document : parse_large_yaml("", "f", diagnostics, nullptr, more)) result += in_detail(*document);
+  for (const auto& entry : diagnostics.entries()) result += entry.text();
+  return result;
+}
+
+TEST(LargeYaml, GivesTheSameTreeAsASmallFile) {
+  const std::vector<std::string> values{" 0403",
+                                        " 'null'",
+                                        " null",
+                                        " ~",
+                                        "",
+                                        " \"\"",
+                                        R"( "a\tb\u00e9\U0001F600")",
+                                        " é # note",
+                                        " |\n  one\n\n  two",
+                                        " |-\n  kind: x",
+                                        " >\n  folded\n  text",
+                                        " plain\n  and long",
+                                        " 'it''s\n\n  long'",
+                                        " !!str 1",
+                                        " {}",
+                                        " [a, {b: c}]",
+                                        "\n- a: 1\n  b: 2\n- []",
+                                        " *a",
+                                        "\n  <<: *a\n  x: 2"};
+  check_property([&] {
+    std::string text;
+    for (int documents = *rc::gen::inRange(1, 3); documents > 0; --documents) {
+      text += "---\nfirst: &a {x: 1, y: [2]}\n";
+      for (int key = *rc::gen::inRange(0, 40); key > 0; --key)
+        text += "k" + std::to_string(key) + ":" + *rc::gen::elementOf(values) + "\n";
+    }
+    Diagnostics diagnostics;
+    std::string expected;
+    for (const auto& document : parse_yaml(text, "f", diagnostics)) expected += in_detail(*document);
+    RC_ASSERT(diagnostics.entries().empty());
+    RC_ASSERT(parsed_as_large(text) == expected);
+  });
+}
+
+TEST(LargeYaml, NamesTheLineAndCauseOfAFault) {
+  std::string many_keys;
+  for (int key = 0; key < 40; ++key) many_keys += "k" + std::to_string(key) + ": 1\n";
+  const std::pair<std::string, const char*> cases[] = {
+      {many_keys + "k3: 2", "f:41: .*\"k3\" is given twice"},
+      {many_keys + "k30: 2", "f:41: .*\"k30\" is given twice"},
+      {many_keys + "b: caf\xe9 au lait\n" + many_keys, "f:41: .*UTF-8.*"},
+      {many_keys + "\0b"s, "f:41: .*control characters are not allowed"},
+      {"a: 1\nb: \"open\nc: 2\n", "f:4: .*end of stream .* quoted scalar that starts on line 2"},
+      {"a: 1\nb: c: d", "f:2: not valid YAML or JSON: mapping values are not allowed.*"},
+      {"a: &x 1\n---\nb: *x", "f:3: .*an alias needs an earlier anchor.*"},
+      {std::string(5000, '['), "f:1: nested deeper than the limit of 64 levels"},
+  };
+  check_property(
+      [&] {
+        for (const auto& [text, pattern] : cases) EXPECT_THAT(parsed_as_large(text), testing::MatchesRegex(pattern));
+      },
+      20);
 }
 
 }  // namespace
