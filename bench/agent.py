@@ -19,7 +19,7 @@ from harness import (
 )
 
 FLEET = 5000
-WRITES = {"all": "all writes", "report": "NodeReports", "offer": "changes of the offer"}
+WRITES = {"all": "all writes, with heartbeats", "report": "NodeReports", "offer": "changes of the offer"}
 
 
 def measure(peer: Path | None, settled: int, loaded: int) -> dict[str, Any]:

@@ -10,8 +10,8 @@ ROWS = {
     "kubeletsCpuMs": "Added by the kubelets' Leases and statuses",
     "agentsCpuMs": "Added by the settled agents",
     "cpuRatio": "  ratio",
-    "writes": "Writes of one agent in five minutes, beside its NodeReport",
-    "reports": "NodeReports of one agent in five minutes",
+    "writes": "Writes of one agent in five minutes, beside its heartbeat",
+    "heartbeats": "Heartbeats of one agent in five minutes",
     "connections": "Connections of one agent to the API server",
     "proxyConnections": "Connections of the controller, for all agents' pods",
     "watches": "Watches of one agent, including that of its pods",
@@ -25,7 +25,7 @@ ROWS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", type=int, default=1000, help="how many (default 1000, which needs 6 GB)")
-    parser.add_argument("--minutes", type=int, default=8, help="for the settled agents (default 8)")
+    parser.add_argument("--minutes", type=int, default=10, help="for the settled agents (default 10, one report each)")
     arguments = parser.parse_args()
     if arguments.agents < 1 or arguments.minutes < 1:
         parser.error("--agents and --minutes must be at least 1")

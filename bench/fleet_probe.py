@@ -92,7 +92,7 @@ def main() -> None:
         if offers != count:
             raise RuntimeError(f"only {offers} agents advertise:\n{(Path(folder) / 'agents.log').read_text()[-2000:]}")
         note("settled")
-        kinds = {"reports": "nodereports", "writes": '(?!(leases|nodereports|tokenreviews)")[a-z]+'}
+        kinds = {"heartbeats": "nodeheartbeats", "writes": '(?!(leases|nodeheartbeats|tokenreviews)")[a-z]+'}
         before = {key: count_writes(resource) for key, resource in kinds.items()}
         figures["agentsCpuMs"] = cpu_ms_a_minute(server, lambda: time.sleep(60 * minutes)) - idle
         figures |= {key: (count_writes(kind) - before[key]) * 5 / minutes / count for key, kind in kinds.items()}

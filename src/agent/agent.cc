@@ -67,10 +67,11 @@ class Agent : NonMovable {
     configure(std::move(config));
     if (!client_) return;
     const Component::Scope scope(Component::named("node-report"));
-    reporter_.emplace(*client_,
-                      NodeReporter::Options{options.node_name, options.host_root, options.report_interval,
-                                            [this](const api::HostInfo& host) { dra_->set_host_info(host); }},
-                      [this](api::NodeStatusReport& report) { fill_in(report); });
+    reporter_.emplace(
+        *client_, *own_node_,
+        NodeReporter::Options{options.node_name, options.host_root, options.report_interval, options.heartbeat_interval,
+                              [this](const api::HostInfo& host) { dra_->set_host_info(host); }},
+        [this](api::NodeStatusReport& report) { fill_in(report); });
     cleanup_.emplace(loop_, *own_node_, [this] { on_cleanup_request(); });
   }
 
@@ -104,7 +105,7 @@ class Agent : NonMovable {
                                    on_change);
     add<reclaim::ReclaimJob>(
         "reclaim", &Config::reclaim, loop_, client_.get(),
-        reclaim::Options{node, root, directories.kubelet, options_.report_interval, own_node_.get()}, on_change);
+        reclaim::Options{node, root, directories.kubelet, options_.heartbeat_interval, own_node_.get()}, on_change);
   }
 
   // Adds a job whose configure() takes that section of the config.

@@ -24,6 +24,7 @@ struct Options {
   Duration health_interval;
   Duration rescan_interval;
   Duration report_interval;
+  Duration heartbeat_interval;                  // At most the report interval.
   std::optional<kube::KubeconfigFlags> access;  // Unset if the agent is not to use the API server.
   bool serves_claims = true;
   bool offers_devices = true;

@@ -12,6 +12,7 @@
 #include "cleanup/preflight.h"
 #include "kube/live_reads.h"
 #include "snapshot/from_informers.h"
+#include "snapshot/heartbeats.h"
 
 namespace nodesteward::cleanup {
 namespace {
@@ -80,8 +81,10 @@ Result<> Cleaner::run() {
 Result<> Cleaner::read_cluster() {
   start_informers<api::Node, api::Pod, api::NodeReport, api::CordonPolicy, api::CacheWorkerSet, api::ResourceClaim,
                   AgentSlice, api::DeviceClass, api::PowerPolicy>(informers_);
+  const auto required = informers_.all();
+  snapshot::follow_heartbeats(informers_);
   reader_.await_lists();
-  for (const auto* informer : informers_.all()) {
+  for (const auto* informer : required) {
     if (const auto& problem = informer->problem(); problem && !informer->synced())
       return failure(fmt::format("cannot list {}: {}", informer->kind().plural, problem->message));
   }

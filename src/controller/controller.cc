@@ -15,6 +15,7 @@
 #include "power/power_controller.h"
 #include "reclaim/controller/fallback_controller.h"
 #include "reclaim/controller/stale_capacity_controller.h"
+#include "snapshot/heartbeats.h"
 #include "webhook/server.h"
 #include "workerset/set_controller.h"
 
@@ -55,7 +56,7 @@ void count_agents(kube::Manager& manager, Metrics& metrics) {
   const auto silent =
       std::ranges::count_if(reports, [now = wall_now()](const auto& report) { return report->is_silent(now); });
   for (const auto& [state, count] : {std::pair("ok", std::ssize(reports) - silent), {"silent", silent}})
-    metrics.gauge("nodesteward_agents", "Agents of Ready nodes, by whether their NodeReport is recent.",
+    metrics.gauge("nodesteward_agents", "Agents of Ready nodes, by whether their last heartbeat is recent.",
                   {{"state", state}}, static_cast<double>(count));
 }
 
@@ -69,6 +70,7 @@ void run(const Options& options) {
   std::optional<apply::OwnedObjectCache> owned_objects;  // It outlives the controllers.
   JobList jobs;
   auto& manager = jobs.add<kube::Manager>("general", loop, options.access, options.lease);
+  snapshot::follow_heartbeats(manager.informers());
   add_controllers(manager, owned_objects.emplace(manager.informers()), options);
   if (options.webhook) {
     auto& server = jobs.add<webhook::Server>("webhook", manager, *options.webhook, options.webhook_listen,

@@ -59,6 +59,7 @@ CordonController::CordonController(kube::Manager& manager, const std::optional<a
       status_(client(), manager.events(), [this] { plan_soon(replan_delay()); }) {
   auto& informers = manager.informers();
   watch_optional(essentials_);
+  watch_optional<api::NodeHeartbeat>();
   watch_optional(snapshot::start_scheduling_informers(informers));
   nodes_.observe([this](const auto* before, const auto* after) { on_node(before, after); });
   pods_.observe_shared([this](const auto& before, const auto& after) {
@@ -150,7 +151,9 @@ Inputs CordonController::gather_inputs() {
   if (environment_policy_ && std::ranges::none_of(policies, is_stored)) policies.push_back(environment_policy_);
   usage_.set_interval(check_interval(policies));
   inputs.snapshot.metrics = usage_.metrics();
-  inputs.has_read_usage = usage_.has_read();
+  // Without its heartbeat, a report could start an idle timer in the past.
+  const auto& heartbeats = manager().informers().of<api::NodeHeartbeat>();
+  inputs.has_read_usage = usage_.has_read() && (heartbeats.fresh() || heartbeats.problem());
   inputs.unconfirmed = writer_.unconfirmed_nodes();
   inputs.is_current = std::ranges::all_of(essentials_, &kube::Reflector::live);
   inputs.foreign_evictions = foreign_evictions_;

@@ -96,12 +96,13 @@ void PlanState::assign_usage() {
     if (next + nodes_ahead < nodes.size()) scheduling::prefetch(&name(next + nodes_ahead));
     return index;
   };
-  const auto take = [&](std::optional<NodeIndex> index, const std::optional<api::UsageSample>& sample) {
+  const auto take = [&](std::optional<NodeIndex> index, const std::optional<api::UsageSample>& sample,
+                        Duration grace = {}) {
     if (!index || !sample) return;
     NodeState& entry = nodes[*index];
     if (entry.allocatable_cpu == 0 || entry.allocatable_memory == 0) {
       entry.usage_problem = "node reports no allocatable CPU or memory";
-    } else if (std::chrono::abs(now - sample->taken) > stale_after) {
+    } else if (now - sample->taken > stale_after + grace || sample->taken - now > stale_after) {
       entry.stale_sample = sample->taken;
     } else {
       entry.usage = sample;
@@ -123,7 +124,7 @@ void PlanState::assign_usage() {
     const auto& report = reports[position];
     const auto& reclaim = report->reclaim;
     if (!reclaim || reclaim->mode == api::ReclaimReport::dry_run) {
-      if (!metrics) take(find(report->meta.name), report->usage);
+      if (!metrics) take(find(report->meta.name), report->usage, report->unseen_heartbeats());
       continue;
     }
     // Both sources include batch pods, which would keep a node busy and trigger the Hot rule.
@@ -133,7 +134,7 @@ void PlanState::assign_usage() {
     nodes[*index].stale_sample.reset();
     nodes[*index].usage_problem = "the agent has not measured the online pods' usage";
     if (const auto& online = reclaim->online_usage)
-      take(index, api::UsageSample{report->observed_at, online->cpu, online->memory});
+      take(index, api::UsageSample{report->last_heard(), online->cpu, online->memory}, report->unseen_heartbeats());
   }
 }
 

@@ -95,7 +95,7 @@ void doubt_silent_nodes(const Snapshot& snapshot, WallTime now, NodeFits& fits) 
     node.fit = Fit::unknown;
     node.keys.insert(node.keys.begin(), {profile::Cause::claim});
     node.reasons.insert(node.reasons.begin(), "the node's agent prepares ResourceClaims, but has not reported since " +
-                                                  format_time(report->observed_at));
+                                                  format_time(report->last_heard()));
   }
 }
 

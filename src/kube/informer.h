@@ -41,6 +41,18 @@ class Informer final : public Reflector {
   // For an observer that keeps the objects.
   void observe_shared(SharedObserver observer) { observers_.emplace_back(&Component::current(), std::move(observer)); }
 
+  // Changes each object before it is stored. REQUIRES: nothing has been listed yet.
+  void set_transform(std::function<void(T&)> transform) { transform_ = std::move(transform); }
+  bool has_transform() const { return transform_ != nullptr; }
+  // For when the transform would now change that object further. The observers see an update.
+  void transform_again(const std::string& key) {
+    if (const auto listed = listed_.find(key); listed != listed_.end()) put(listed_, transformed(T(**listed)));
+    if (const auto before = find(key)) {
+      const auto after = transformed(T(*before));
+      announce(put(objects_, after), after);
+    }
+  }
+
   Pointer find(const std::string& key) const {
     const auto found = objects_.find(key);
     return found == objects_.end() ? nullptr : *found;
@@ -91,10 +103,15 @@ class Informer final : public Reflector {
     return before;
   }
 
+  Pointer transformed(T&& object) const {
+    if (transform_) transform_(object);
+    return std::make_shared<const T>(std::move(object));
+  }
+
   void discard_list() override { listed_.clear(); }
 
   void add_to_list(const Value& object) override {
-    const auto decoded = std::make_shared<const T>(T::decode(object));
+    const auto decoded = transformed(T::decode(object));
     // Sharing what has not changed keeps a relist from doubling the memory.
     const auto known = objects_.find(decoded);
     const bool is_same = known != objects_.end() && (*known)->meta.version == decoded->meta.version &&
@@ -112,7 +129,7 @@ class Informer final : public Reflector {
   }
 
   void store(const Value& object) override {
-    const auto after = std::make_shared<const T>(T::decode(object));
+    const auto after = transformed(T::decode(object));
     announce(put(objects_, after), after);
   }
 
@@ -129,6 +146,7 @@ class Informer final : public Reflector {
     for (const auto& observer : observers_) observer.first->run([&] { observer.second(before, after); });
   }
 
+  std::function<void(T&)> transform_;
   Store objects_;
   Store listed_;
   std::vector<std::pair<Component*, SharedObserver>> observers_;

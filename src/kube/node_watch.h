@@ -1,8 +1,7 @@
-// The one watch of an agent's own Node. It runs for as long as any job has a subscription.
+// The one watch of an agent's own Node, which its jobs share.
 #pragma once
 
 #include <list>
-#include <optional>
 
 #include "api/k8s/node.h"
 #include "kube/informer.h"
@@ -17,9 +16,8 @@ class NodeWatch : NonMovable {
     Subscription(NodeWatch& watch, Informer<api::Node>::Observer on_change, Callback on_state);
     ~Subscription();
 
-    // Null until it has been seen.
-    std::shared_ptr<const api::Node> node() const;
-    const Reflector& source() const { return *watch_.informer_; }
+    std::shared_ptr<const api::Node> node() const { return watch_.node(); }
+    const Reflector& source() const { return watch_.informer_; }
 
    private:
     friend class NodeWatch;
@@ -31,15 +29,16 @@ class NodeWatch : NonMovable {
     Timer catch_up_;
   };
 
-  NodeWatch(Client& client, std::string node_name) : client_(client), node_name_(std::move(node_name)) {}
+  NodeWatch(Client& client, std::string node_name);
+
+  // Null until it has been seen.
+  std::shared_ptr<const api::Node> node() const { return informer_.find(node_name_); }
 
  private:
-  void start();
-
   Client& client_;
   std::string node_name_;
-  std::unique_ptr<Informer<api::Node>> informer_;
   std::list<Subscription*> subscriptions_;
+  Informer<api::Node> informer_;
 };
 
 }  // namespace nodesteward::kube

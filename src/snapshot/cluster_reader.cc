@@ -7,6 +7,7 @@
 #include "api/nodesteward/cache_worker_set.h"
 #include "base/text.h"
 #include "snapshot/from_informers.h"
+#include "snapshot/heartbeats.h"
 
 namespace nodesteward::snapshot {
 
@@ -116,13 +117,14 @@ Result<std::vector<ReadFailure>> ClusterReader::list_failures(Scope scope) {
 Result<Snapshot> ClusterReader::read_one_node(const std::string& name) {
   informers_.start_selected<api::Node>("metadata.name=" + name);
   informers_.start_selected<api::NodeReport>("metadata.name=" + name);
+  informers_.start_selected<api::NodeHeartbeat>("metadata.name=" + name);
   informers_.start_selected<api::Pod>(fmt::format("{},spec.nodeName={}", api::Pod::kind.field_selector, name));
   const auto nominated =
       fmt::format("{},spec.nodeName=,status.nominatedNodeName={}", api::Pod::kind.field_selector, name);
   const kube::Informer<api::Pod> nominees(
       client_, kube::WatchMode::nothing, [this] { loop_.stop(); }, nominated);
   auto snapshot = read(Scope::placement);
-  informers_.stop<api::Node, api::NodeReport, api::Pod>();
+  informers_.stop<api::Node, api::NodeReport, api::NodeHeartbeat, api::Pod>();
   if (!snapshot) return snapshot;
   while (!nominees.synced() && !nominees.problem()) loop_.run();
   if (const auto& problem = nominees.problem()) return failure(read_failure_of("list pods", *problem).message);
@@ -142,6 +144,7 @@ bool ClusterReader::is_known_to_have_ended(const std::string& in_namespace, cons
 
 Result<Snapshot> ClusterReader::read(Scope scope) {
   start_core_informers(informers_);
+  follow_heartbeats(informers_);
   start_scheduling_informers(informers_);
   start_claim_informers(informers_);
   informers_.start<api::PowerPolicy>();

@@ -29,7 +29,7 @@ class ClusterReader : NonMovable {
 
   // With WatchMode::changes this may be called repeatedly.
   Result<Snapshot> read(Scope scope);
-  // Of the Nodes, NodeReports and Pods, it reads only this node's. REQUIRES: nothing has been read yet.
+  // Of the Nodes, their reports and Pods, it reads only this node's. REQUIRES: nothing has been read yet.
   Result<Snapshot> read_one_node(const std::string& name);
   // True if the API server says at once that the pod has finished or does not exist.
   bool is_known_to_have_ended(const std::string& in_namespace, const std::string& pod);

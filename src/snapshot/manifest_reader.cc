@@ -15,6 +15,7 @@
 #include "document/large_yaml.h"
 #include "document/parse_limits.h"
 #include "document/text_encoding.h"
+#include "snapshot/heartbeats.h"
 
 namespace nodesteward::snapshot {
 namespace {
@@ -241,6 +242,7 @@ void ManifestReader::read_item(const YamlPointer& item, std::string_view list_ki
 void ManifestReader::read_object(const YamlPointer& object, std::string_view kind, const std::string& source) {
   try {
     for_each_list(snapshot_, [&](auto& objects) { decode_into(objects, object, kind); });
+    decode_into(heartbeats_, object, kind);
     if (is_of_kind(object, kind, api::NodeMetrics::kind))
       decode_into(snapshot_.metrics ? *snapshot_.metrics : snapshot_.metrics.emplace(), object, kind);
     if (is_of_kind(object, kind, api::PowerPolicy::kind))
@@ -289,6 +291,8 @@ void ManifestReader::note_times(const YamlNode& node) {
 Snapshot ManifestReader::take_snapshot() {
   for_each_list(snapshot_, [](auto& objects) { sort_and_keep_last(objects); });
   if (snapshot_.metrics) sort_and_keep_last(*snapshot_.metrics);
+  sort_and_keep_last(heartbeats_);
+  add_heartbeats(snapshot_.reports, heartbeats_);
   std::erase_if(snapshot_.webhooks,
                 [](const auto& config) { return config->meta.labels["app.kubernetes.io/name"] != api::field_manager; });
   snapshot_.has_all_claims = !snapshot_.claims.empty();

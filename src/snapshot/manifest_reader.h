@@ -44,6 +44,7 @@ class ManifestReader {
 
   Diagnostics& diagnostics_;
   Snapshot snapshot_;
+  api::Objects<api::NodeHeartbeat> heartbeats_;
   WallTime newest_;
   std::string newest_text_;
   std::size_t dumped_namespaces_ = 0;  // By `kubectl cluster-info dump`.

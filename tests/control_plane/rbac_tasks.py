@@ -222,6 +222,13 @@ class ControllerWork(Work):
         )
         return lambda: CPU not in self.api.get(f"{NODES}/lender")["status"]["allocatable"]
 
+    @takes(LEADER, "cordoning", "heartbeats")
+    def count_an_agent_that_sends_no_more_heartbeats(self):
+        self.add_node("stopped", "none", observedAt=(reported := timestamp(500)), reportInterval="10m")
+        status = {"observedAt": timestamp(400), "reportObservedAt": reported}
+        self.api.create(f"{OURS}/nodeheartbeats", manifest("NodeHeartbeat", "stopped", status=status))
+        return lambda: self.controller.metrics().get('nodesteward_agents{state="silent"}') == 1
+
     @takes(LEADER, "profiles")
     def serve_a_plain_profile(self):
         self.create(profile(self.key("plain")))
@@ -334,6 +341,7 @@ class ControllerWork(Work):
 class AgentWork(Work):
     def start(self):
         node = self.node = StagedNode(self.plane, f"staged-{self.serial}", self)
+        node.intervals = ["--heartbeat-interval", "1s"]
         self.kubelet = node.host.root / "var/lib/kubelet"
         (self.kubelet / "device-plugins").mkdir(parents=True, exist_ok=True)
         self.enter_context(PluginRegistrar(self.kubelet))
@@ -371,6 +379,14 @@ class AgentWork(Work):
     @takes("reports")
     def write_its_report(self):
         return self.node.report
+
+    @takes("reports", "heartbeats")
+    def confirm_its_report(self):
+        def has_confirmed():
+            status = self.api.find(f"{OURS}/nodeheartbeats/{self.node.name}").get("status")
+            return status and status["observedAt"] > status["reportObservedAt"]
+
+        return has_confirmed
 
     @takes("slices")
     def publish_devices(self):

@@ -19,6 +19,7 @@ from support.webhook_scene import RELEASE_NAMESPACE, pods_of
 
 AGENT = "nodesteward-agent"
 NODES, REPORTS = "/api/v1/nodes", f"{OURS}/nodereports"
+HEARTBEATS = f"{OURS}/nodeheartbeats"
 SLICES = "/apis/resource.k8s.io/v1/resourceslices"
 EVENTS = "/apis/events.k8s.io/v1/namespaces/work/events"
 PODS = pods_of("work")
@@ -37,6 +38,11 @@ def owned(name, node, **metadata):
 
 def report(node, **metadata):
     return {"apiVersion": "nodesteward.dev/v1alpha1", "kind": "NodeReport", "metadata": owned(node, node, **metadata)}
+
+
+def heartbeat(node, **metadata):
+    owners = [owner(node, apiVersion="nodesteward.dev/v1alpha1", kind="NodeReport")]
+    return report(node, **{"ownerReferences": owners} | metadata) | {"kind": "NodeHeartbeat"}
 
 
 def kcnr(node, spec=None, **metadata):
@@ -91,7 +97,9 @@ def clients(control_plane):
         plane.create_node(node, {"example.com/gpu": "2"})
         api.patch(f"{NODES}/{node}", {"metadata": {"annotations": {"team": "blue", LENT_AT: timestamp()}}})
         api.patch(f"{NODES}/{node}/status", {"status": {side: {CPU: "1", MEMORY: "1"} for side in OFFER}})
-        api.create(REPORTS, report(node, **ownerless))
+        made = api.create(REPORTS, report(node, **ownerless))
+        owners = [{**heartbeat(node)["metadata"]["ownerReferences"][0], "uid": made["metadata"]["uid"]}]
+        api.create(HEARTBEATS, heartbeat(node, ownerReferences=owners))
         api.create(KCNR, kcnr(node, labels=MADE_BY_US, **ownerless))
         api.patch(f"{KCNR}/{node}/status", {"status": {"topologyPolicy": "None"}})
         api.create(SLICES, resource_slice(slice_name(node), node, metadata=ownerless))
@@ -118,7 +126,10 @@ def clients(control_plane):
     return types.SimpleNamespace(**made)
 
 
+RENEWAL = {"status": {"observedAt": timestamp(), "reportObservedAt": timestamp()}}
 ALLOWED = {
+    "heartbeat": ("newcomer", "POST", HEARTBEATS, heartbeat("new")),
+    "renewed heartbeat": ("agent", "PATCH", f"{HEARTBEATS}/own", RENEWAL),
     "report": ("newcomer", "POST", REPORTS, report("new")),
     "report's status": ("agent", "PATCH", f"{REPORTS}/own/status", {"status": {"observedAt": timestamp()}}),
     "first offer": ("newcomer", *node_status("new", {"annotations": {LENT_AT: timestamp()}}, **OFFER)),
@@ -151,6 +162,8 @@ REFUSED = {
     "may change only what belongs to that node": {
         "another's report": ("agent", "POST", REPORTS, report("new")),
         "another's report's status": ("agent", "PATCH", f"{REPORTS}/other/status", {"status": {"agentVersion": "0"}}),
+        "another's heartbeat": ("agent", "POST", HEARTBEATS, heartbeat("new")),
+        "another's renewed heartbeat": ("agent", "PATCH", f"{HEARTBEATS}/other", RENEWAL),
         "another's offer": ("agent", *node_status("other", **OFFER)),
         "another's slice": ("agent", *new_slice(slice_name("other", 1), node="other")),
         "another's changed slice": ("agent", *changed_slice(slice_name("other"), node="other")),
@@ -167,6 +180,8 @@ REFUSED = {
         "ownerless report": ("newcomer", "POST", REPORTS, report("new", ownerReferences=[])),
         "report of another owner": ("newcomer", "POST", REPORTS, report("new", ownerReferences=[owner("other")])),
         "report with a finalizer": ("newcomer", "POST", REPORTS, report("new", **FINALIZER)),
+        "heartbeat of a Node": ("newcomer", "POST", HEARTBEATS, heartbeat("new", ownerReferences=[owner("new")])),
+        "heartbeat with a finalizer": ("agent", "PATCH", f"{HEARTBEATS}/own", {"metadata": FINALIZER}),
         "kcnr with a finalizer": ("newcomer", "POST", KCNR, kcnr("new", **FINALIZER)),
         "slice with a finalizer": ("agent", *changed_slice(slice_name("own"), metadata=FINALIZER)),
         "slice of two owners": ("agent", *new_slice(metadata={"ownerReferences": [owner("own"), owner("other")]})),

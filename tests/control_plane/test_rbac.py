@@ -20,6 +20,7 @@ USUAL = {
     Right("controller", "list", "nodes"),
     Right("controller", "watch", "pods"),
     Right("controller", "list", "nodereports", OURS),
+    Right("controller", "list", "nodeheartbeats", OURS),
     Right("controller", "list", "cordonpolicies", OURS),
     Right("controller", "list", "claimprofiles", OURS),
     Right("controller", "list", "resourceclaimtemplates", DRA),

@@ -16,7 +16,7 @@ WORKLOAD = "cordon.chart.test/workload"
 CORDONED_BY = "nodesteward.dev/cordoned-by"
 AGENT_VALUES = {
     "config": {"domain": "cordon.chart.test", "devices": [{"name": "npu", "count": 4}]},
-    "report": {"interval": "3s"},
+    "report": {"heartbeatInterval": "3s"},
 }
 # Each node reports the load of the whole machine, so anything short of saturation has to count as idle.
 EAGER = {
@@ -179,6 +179,15 @@ def release(installed: Release) -> Iterator[Release]:
 @pytest.fixture
 def policy(release: Release) -> Policy:
     return Policy(release)
+
+
+def test_each_agent_confirms_its_report_with_a_heartbeat(release: Release) -> None:
+    def confirming() -> set[str]:
+        statuses = {each["metadata"]["name"]: each["status"] for each in release.items("nodeheartbeats")}
+        return {name for name, status in statuses.items() if status["observedAt"] > status["reportObservedAt"]}
+
+    seen: set[str] = set()
+    wait_for("a heartbeat of each node", lambda: seen.update(confirming()) or seen == set(NODES), 120)
 
 
 def test_each_node_owns_a_report_of_its_devices_and_usage(release: Release) -> None:

@@ -76,13 +76,14 @@ AGENT_RIGHTS = {
     *each("list watch create update delete", "resourceslices.resource.k8s.io"),
     *each("create", "nodereports.nodesteward.dev", "events.events.k8s.io"),
     "patch nodereports.nodesteward.dev/status",
+    *each("create patch", "nodeheartbeats.nodesteward.dev"),
     "get deviceclasses.resource.k8s.io slot.nodesteward.dev",
 }
 RECLAIM_RIGHTS = {"patch nodes/status"}
 PROXIED_RECLAIM_RIGHTS = {"delete pods", "create pods/eviction"}
 POD_PROXY = "configmaps nodesteward-agent.pod-proxy"
 WATCHED = ["nodes", "pods", "namespaces", "nodereports.nodesteward.dev", "resourceclaims.resource.k8s.io"]
-WATCHED += ["network-attachment-definitions.k8s.cni.cncf.io"]
+WATCHED += ["nodeheartbeats.nodesteward.dev", "network-attachment-definitions.k8s.cni.cncf.io"]
 WATCHED += [f"spider{kind}.spiderpool.spidernet.io" for kind in ("ippools", "multusconfigs", "claimparameters")]
 CORDON_RIGHTS = {
     *each("list watch", "persistentvolumeclaims", "persistentvolumes", "csinodes.storage.k8s.io"),
@@ -128,7 +129,7 @@ POWER_RIGHTS = {
 }
 CLEANUP_RIGHTS = {
     *each("list watch", "nodes", "pods", "cordonpolicies.nodesteward.dev", "cacheworkersets.nodesteward.dev"),
-    *each("list watch", "resourceclaims.resource.k8s.io"),
+    *each("list watch", "resourceclaims.resource.k8s.io", "nodeheartbeats.nodesteward.dev"),
     *each("list watch delete", "resourceslices.resource.k8s.io", "deviceclasses.resource.k8s.io"),
     *each("list watch delete", "nodereports.nodesteward.dev"),
     *each("patch", "nodes", "nodes/status"),

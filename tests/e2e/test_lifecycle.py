@@ -170,6 +170,7 @@ def test_an_uninstall_that_may_evict_leaves_the_cache_running_and_the_nodes_as_t
     kept = site.cluster.kubectl("get", "cacheworkersets,claimprofiles,cordonpolicies", "-A", "--output", "name")
     assert [line.split("/")[1] for line in kept.split()] == ["cache", "storage", "idle-workers"]
     ours = "resourceslices,deviceclasses,nodereports,mutatingwebhookconfigurations,validatingadmissionpolicies"
+    wait_for("the heartbeats to go with their reports", lambda: not site.items("nodeheartbeats"))
     assert site.kubectl("get", f"{ours},leases,jobs,services", "--output", "name") == ""
     assert "nodesteward" not in site.kubectl("get", "clusterroles,clusterrolebindings,roles,serviceaccounts")
 

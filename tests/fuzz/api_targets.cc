@@ -89,6 +89,7 @@ constexpr std::array json_decoders{Decoder{"Pod", decode_or_refuse<api::ClaimCon
                                    decoder_of<api::Job>,
                                    decoder_of<api::NetworkAttachment>,
                                    decoder_of<api::PowerPolicy>,
+                                   decoder_of<api::NodeHeartbeat>,
                                    decoder_of<api::NodeMetrics>,
                                    decoder_of<api::NodeReport>,
                                    decoder_of<api::ResourceClaim>,

@@ -41,7 +41,7 @@ def test_the_switch_takes_the_rights_with_it_and_leaves_the_mounts_for_claims_fr
     assert host_mounts(only_daemonset(on)) == host_mounts(only_daemonset(off))
     assert granted(off) == {
         *("nodes", "nodes/status", "pods", "pods/eviction", "persistentvolumeclaims", "persistentvolumes", "csinodes"),
-        *("nodereports", "nodereports/status", "cordonpolicies", "cordonpolicies/status"),
+        *("nodereports", "nodereports/status", "nodeheartbeats", "cordonpolicies", "cordonpolicies/status"),
         # Cordoning reads these, whichever driver the devices have.
         *(
             "daemonsets",

@@ -71,7 +71,11 @@ def test_without_cordoning_the_controller_can_neither_cordon_nor_evict():
     assert [variable["name"] for variable in pod_spec(only_deployment(off))["containers"][0]["env"]] == ["POD_IP"]
     assert only_daemonset(on) == only_daemonset(off)
     assert rights(render({"cordon": OFF, "dra": OFF}), "nodesteward-controller") == {
-        *(f"{verb} {kind}" for verb in ("list", "watch") for kind in ("nodes", "pods", "nodereports")),
+        *(
+            f"{verb} {kind}"
+            for verb in ("list", "watch")
+            for kind in ("nodes", "pods", "nodereports", "nodeheartbeats")
+        ),
         "patch nodes/status",
     }
 

@@ -20,6 +20,7 @@ KINDS = {
     "SpiderClaimParameter": (SPIDER, "spiderclaimparameters", True),
     "SpiderIPPool": (SPIDER, "spiderippools", False),
     "ClaimProfile": ("nodesteward.dev/v1alpha1", "claimprofiles", True),
+    "NodeHeartbeat": ("nodesteward.dev/v1alpha1", "nodeheartbeats", False),
     "NodeReport": ("nodesteward.dev/v1alpha1", "nodereports", False),
     "ResourceClaim": ("resource.k8s.io/v1", "resourceclaims", True),
     "ResourceClaimTemplate": ("resource.k8s.io/v1", "resourceclaimtemplates", True),

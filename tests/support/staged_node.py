@@ -26,6 +26,7 @@ class StagedNode(Lender):
         # In memory, because the counters are rewritten many times a second.
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
         self.host = cleanup.enter_context(StagedHost(self.folder / "host", **layout))
+        self.intervals = ["--report-interval", "1s"]
         self.register()
 
     def register(self):
@@ -36,7 +37,7 @@ class StagedNode(Lender):
 
     def agent_flags(self):
         place = ["--host-root", self.host.root, "--config", self.folder / "config.yaml"]
-        return ["--node-name", self.name, "--report-interval", "1s", *place]
+        return ["--node-name", self.name, *self.intervals, *place]
 
     def start_agent(self, *flags, kubeconfig=None, **reclaim):
         self.configure(**reclaim)

@@ -13,6 +13,7 @@
 agent:
   jobs:
     reports: {does: writing NodeReports}
+    heartbeats: {does: sending heartbeats in place of whole NodeReports}
     cleanup: {does: the agents' part of `nodesteward cleanup`}
     slices: {does: advertising devices through DRA, when: [dra]}
     slots: {does: publishing slots for pods that use a ClaimProfile, when: [dra]}
@@ -26,10 +27,11 @@ agent:
   rules:
     - {group: nodesteward.dev, resources: [nodereports], verbs: [create], jobs: [reports]}
     - {group: nodesteward.dev, resources: [nodereports/status], verbs: [patch], jobs: [reports, cleanup]}
+    - {group: nodesteward.dev, resources: [nodeheartbeats], verbs: [create, patch], jobs: [heartbeats]}
     # A report names its Node's UID as its owner.
     - {group: "", resources: [nodes], verbs: [get], jobs: [reports]}
     # Its own Node, where `cleanup` leaves its requests too. RBAC cannot say "its own".
-    - {group: "", resources: [nodes], verbs: [list, watch], jobs: [cleanup, slices, slots, reclaim]}
+    - {group: "", resources: [nodes], verbs: [list, watch], jobs: [heartbeats, cleanup, slices, slots, reclaim]}
     - {group: nodesteward.dev, resources: [claimprofiles], verbs: [list, watch], jobs: [slots]}
     - group: resource.k8s.io
       resources: [resourceslices]
@@ -67,6 +69,7 @@ controller:
     leader-election: {does: every job of the controller but the webhook and the pod proxy}
     # Also while reclaim is off, since agents then cannot remove their own.
     withdrawal: {does: removing the reclaimed resources of agents that stopped reporting}
+    heartbeats: {does: noticing within minutes that an agent has stopped}
     node-events: {does: recording Events about nodes}
     cordoning: {does: cordoning idle nodes, when: [cordon]}
     reopening: {does: uncordoning nodes, when: [cordon]}
@@ -125,6 +128,7 @@ controller:
       resources: [nodereports]
       verbs: [list, watch]
       jobs: [cordoning, withdrawal, profile-nodes, device-classes, scale-down-guard]
+    - {group: nodesteward.dev, resources: [nodeheartbeats], verbs: [list, watch], jobs: [heartbeats]}
     - {group: "", resources: [nodes/status], verbs: [patch], jobs: [withdrawal, scale-down-guard]}
     # Events about cluster-wide objects belong in default, and the others in their object's namespace.
     - {group: events.k8s.io, resources: [events], verbs: [create], namespace: default, jobs: [node-events]}
@@ -254,7 +258,7 @@ cleanup:
     # To find the pods that depend on nodesteward, and the objects that it created.
     - {group: "", resources: [nodes, pods], verbs: [list, watch], jobs: [cleanup]}
     - group: nodesteward.dev
-      resources: [nodereports, cordonpolicies, cacheworkersets]
+      resources: [nodereports, nodeheartbeats, cordonpolicies, cacheworkersets]
       verbs: [list, watch]
       jobs: [cleanup]
     - group: resource.k8s.io

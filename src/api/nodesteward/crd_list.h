@@ -13,7 +13,8 @@
 namespace nodesteward::api {
 
 inline constexpr std::array crd_list{&AlluxioRuntime::kind, &CacheWorkerSet::kind, &ClaimProfile::kind,
-                                     &CordonPolicy::kind,   &NodeReport::kind,     &PowerPolicy::kind};
+                                     &CordonPolicy::kind,   &NodeHeartbeat::kind,  &NodeReport::kind,
+                                     &PowerPolicy::kind};
 
 // For a kind in the group nodesteward.dev. Empty if the kind exists.
 std::string unknown_kind_message(std::string_view kind);

@@ -4,8 +4,11 @@ namespace nodesteward::api {
 
 NodeReport NodeReport::decode(const Value& object) {
   const Value status = object["status"];
-  NodeReport report{decode_meta(object["metadata"]), decode_sample(status["observedAt"], status["usage"]),
-                    status["observedAt"].time().value_or(WallTime()), NodeInventory::decode(status)};
+  NodeReport report{.meta = decode_meta(object["metadata"]),
+                    .usage = decode_sample(status["observedAt"], status["usage"]),
+                    .observed_at = status["observedAt"].time().value_or(WallTime()),
+                    .report_interval = parse_duration(status["reportInterval"].view()).value_or(Duration()),
+                    .inventory = NodeInventory::decode(status)};
   if (status["reclaim"]) report.reclaim = ReclaimReport::decode(status["reclaim"]);
   report.agent_version = status["agentVersion"].view();
   const auto conditions = decode_conditions(status);
@@ -16,8 +19,18 @@ NodeReport NodeReport::decode(const Value& object) {
   return report;
 }
 
+void NodeReport::add_heartbeat(const NodeHeartbeat& heartbeat) {
+  heartbeat_at = last_heard();
+  if (heartbeat.report_observed_at != observed_at) return;
+  heartbeat_at = heartbeat.observed_at;
+  usage = heartbeat.usage;
+  if (!reclaim) return;
+  const auto& online = heartbeat.online_usage;
+  reclaim->online_usage = online ? std::optional(Amounts{online->millicores, online->memory_bytes}) : std::nullopt;
+}
+
 bool NodeReport::is_silent(WallTime now) const {
-  return now - observed_at >= std::max<Duration>(std::chrono::minutes(3), reclaim ? reclaim->silent_after : Duration());
+  return silence(now) >= std::max<Duration>(std::chrono::minutes(3), reclaim ? reclaim->silent_after : Duration());
 }
 
 }  // namespace nodesteward::api

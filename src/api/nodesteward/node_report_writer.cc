@@ -83,13 +83,74 @@ Json encode_summary(const NodeStatusReport& report) {
   return summary;
 }
 
+Json encode_usage(const Amounts& usage) {
+  return {{"cpu", fmt::format("{}m", usage.cpu)}, {"memory", fmt::format("{}Ki", usage.memory / 1024)}};
+}
+
+std::optional<Amounts> machine_usage(const NodeStatusReport& report) {
+  return report.usage ? std::optional(Amounts{report.usage->millicores, report.usage->memory_bytes}) : std::nullopt;
+}
+
+std::optional<Amounts> online_usage(const NodeStatusReport& report) {
+  return report.reclaim ? report.reclaim->online_usage : std::nullopt;
+}
+
+std::optional<Amounts> reclaimable(const NodeStatusReport& report) {
+  if (!report.reclaim || !report.reclaim->ledgers) return std::nullopt;
+  return Amounts{report.reclaim->ledgers->cpu.offer, report.reclaim->ledgers->memory.offer};
+}
+
+Json encode_heartbeat_status(WallTime reported_at, const NodeStatusReport& current) {
+  const auto machine = machine_usage(current);
+  const auto online = online_usage(current);
+  return {{"observedAt", format_time(current.observed_at)},
+          {"reportObservedAt", format_time(reported_at)},
+          {"usage", machine ? encode_usage(*machine) : Json()},
+          {"onlineUsage", online ? encode_usage(*online) : Json()}};
+}
+
+// It has its owner's name.
+Json encode_owned(const Kind& kind, const Kind& owner_kind, const Meta& owner) {
+  const Json reference = {
+      {"apiVersion", owner_kind.api_version()}, {"kind", owner_kind.name}, {"name", owner.name}, {"uid", owner.uid}};
+  Json object = encode_head(kind, {.name = owner.name});
+  object["metadata"]["ownerReferences"] = Json::array({reference});
+  return object;
+}
+
 }  // namespace
 
-std::string encode_new_report(const Meta& node) {
-  const Json owner = {{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}};
-  Json report = encode_head(NodeReport::kind, {.name = node.name});
-  report["metadata"]["ownerReferences"] = Json::array({owner});
-  return report.dump();
+bool has_changed(const NodeStatusReport& before, const NodeStatusReport& after) {
+  const auto state = [](const NodeStatusReport& of) {
+    return std::tie(of.inventory, of.not_ready, of.cleanup, of.host, of.report_interval);
+  };
+  return state(before) != state(after) || has_changed(before.reclaim, after.reclaim);
+}
+
+bool has_usage_moved(const NodeStatusReport& before, const NodeStatusReport& after, const Amounts& capacity) {
+  constexpr std::int64_t most_percent = 5;
+  return std::ranges::any_of(std::array{machine_usage, online_usage, reclaimable}, [&](const auto& amounts_of) {
+    const auto was = amounts_of(before);
+    const auto is = amounts_of(after);
+    if (!was || !is) return was != is;
+    return std::ranges::any_of(all_reclaimed, [&](ReclaimedResource resource) {
+      return std::abs((*is)[resource] - (*was)[resource]) > capacity[resource] * most_percent / 100;
+    });
+  });
+}
+
+std::string encode_new_report(const Meta& node) { return encode_owned(NodeReport::kind, Node::kind, node).dump(); }
+
+std::string encode_new_heartbeat(const Meta& owner, const NodeStatusReport& report) {
+  Json heartbeat = encode_owned(NodeHeartbeat::kind, NodeReport::kind, owner);
+  heartbeat["status"] = encode_heartbeat_status(report.observed_at, report);
+  return heartbeat.dump();
+}
+
+std::string encode_heartbeat_patch(WallTime reported_at, const NodeStatusReport& current) {
+  // One empty entry makes the API server stop tracking managedFields, which saves it work on each write.
+  const Json metadata = {{"managedFields", Json::array({Json::object()})}};
+  return Json{{"metadata", metadata}, {"status", encode_heartbeat_status(reported_at, current)}}.dump();
 }
 
 std::string encode_report_patch(const NodeStatusReport& report) {
@@ -98,6 +159,7 @@ std::string encode_report_patch(const NodeStatusReport& report) {
                         is_ready ? "The kubelet watches every resource" : report.not_ready.substr(0, longest_message),
                         report.ready_since};
   Json status = {{"observedAt", format_time(report.observed_at)},
+                 {"reportInterval", nullptr},
                  {"agentVersion", report.agent_version},
                  {"conditions", encode_conditions(std::span(&ready, 1), 1)},
                  {"usage", nullptr},
@@ -106,12 +168,12 @@ std::string encode_report_patch(const NodeStatusReport& report) {
                  {"host", encode_host(report.host)},
                  {"cleanup", or_null(report.cleanup)},
                  {"cleanupProblem", nullptr}};
+  if (report.report_interval != Duration()) status["reportInterval"] = format_duration(report.report_interval);
   if (report.reclaim) status["reclaim"] = Json::parse(encode_reclaim_report(*report.reclaim, true));
   status.update(encode_inventory(report.inventory));
   if (const auto& usage = report.usage) {
-    status["usage"] = {{"cpu", fmt::format("{}m", usage->millicores)},
-                       {"memory", fmt::format("{}Ki", usage->memory_bytes / 1024)},
-                       {"window", format_duration(std::chrono::round<std::chrono::seconds>(usage->window))}};
+    status["usage"] = encode_usage({usage->millicores, usage->memory_bytes});
+    status["usage"]["window"] = format_duration(std::chrono::round<std::chrono::seconds>(usage->window));
   }
   return json_text(Json{{"status", std::move(status)}});
 }

@@ -109,7 +109,7 @@ struct ReclaimReport {
 // JSON. With `as_patch`, absent fields are null, so that a merge patch removes them.
 std::string encode_reclaim_report(const ReclaimReport& report, bool as_patch);
 
-// Whether `after` should be written before the next heartbeat. Changes in usage do not count.
+// Whether `after` should be written at once. Changes in usage do not count.
 bool has_changed(const std::optional<ReclaimReport>& before, const std::optional<ReclaimReport>& after);
 
 }  // namespace nodesteward::api

@@ -8,7 +8,7 @@ namespace {
 struct AgentFlags : DaemonFlags {
   HostFlags host;
   FlagValue node_name, host_kubelet_dir, device_info_dir;
-  FlagValue health_interval, rescan_interval, report_interval;
+  FlagValue health_interval, rescan_interval, report_interval, heartbeat_interval;
   FlagValue reclaim_policy, reclaim_reserve, reclaim_floor;
   bool reclaim = false;
   bool reclaim_dry_run = false;
@@ -27,8 +27,11 @@ Exit run_agent(const AgentFlags& flags) {
   const auto rescan = parse_interval("--rescan-interval", flags.rescan_interval.value_or("1m"));
   if (!rescan) return rescan.error();
   const auto report =
-      parse_interval("--report-interval", flags.report_interval.value_or("1m"), std::chrono::seconds(1));
+      parse_interval("--report-interval", flags.report_interval.value_or("10m"), std::chrono::seconds(1));
   if (!report) return report.error();
+  const auto heartbeat =
+      parse_interval("--heartbeat-interval", flags.heartbeat_interval.value_or("1m"), std::chrono::seconds(1));
+  if (!heartbeat) return heartbeat.error();
   auto options = flags.host.resolve();
   if (!options) return options.error();
 
@@ -47,6 +50,7 @@ Exit run_agent(const AgentFlags& flags) {
   options->health_interval = *health;
   options->rescan_interval = *rescan;
   options->report_interval = *report;
+  options->heartbeat_interval = std::min(*heartbeat, *report);
   if (!flags.no_report) options->access = flags.access;
   options->serves_claims = !flags.no_dra;
   options->offers_devices = !flags.no_devices;
@@ -64,7 +68,8 @@ Command agent_command() {
       {"--node-name", "NAME", "This node (default $NODE_NAME or host name)", &flags->node_name},
       {"--health-interval", "TIME", "Between health checks (default 5s)", &flags->health_interval},
       {"--rescan-interval", "TIME", "Between periodic device scans (default 1m)", &flags->rescan_interval},
-      {"--report-interval", "TIME", "Between NodeReports (default 1m)", &flags->report_interval},
+      {"--report-interval", "TIME", "Between NodeReports at most (default 10m)", &flags->report_interval},
+      {"--heartbeat-interval", "TIME", "Between heartbeats (default 1m)", &flags->heartbeat_interval},
       {"--no-report", "", "Use no API server: no NodeReport, no DRA", &flags->no_report},
       {"--no-dra", "", "Disable the DRA driver", &flags->no_dra},
       {"--no-devices", "", "Advertise no devices, whatever the config says", &flags->no_devices},

@@ -130,7 +130,8 @@ InputManifest* find_dataset(const InputManifest& runtime, const InputFile& own, 
 
 bool is_own_manifest(const InputManifest& manifest) {
   return manifest.kind == api::CordonPolicy::kind.name || manifest.kind == api::ClaimProfile::kind.name ||
-         (manifest.api_version.starts_with("nodesteward.dev/") && manifest.kind != api::NodeReport::kind.name);
+         (manifest.api_version.starts_with("nodesteward.dev/") && manifest.kind != api::NodeReport::kind.name &&
+          manifest.kind != api::NodeHeartbeat::kind.name);
 }
 
 void check_own_manifest(const InputManifest& manifest, const InputFile& file, std::deque<InputFile>& files) {

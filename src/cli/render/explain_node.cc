@@ -75,10 +75,11 @@ std::string describe_protection(const ReclaimReport& reclaim) {
   return text + "\n" + format_table(rows);
 }
 
-std::string describe_reclaim(const api::Node& node, const ReclaimReport& reclaim, std::chrono::microseconds age) {
+std::string describe_reclaim(const api::Node& node, const ReclaimReport& reclaim, std::chrono::microseconds age,
+                             std::chrono::microseconds silence) {
   auto text = fmt::format("Node {} {}, as reported {} ago.\n", printable(node.meta.name),
                           printable(describe_mode(reclaim)), format_duration(std::max(age, {})));
-  if (age > reclaim.silent_after) {
+  if (silence > reclaim.silent_after) {
     const auto on_node = reclaimed(node.allocatable);
     text +=
         fmt::format("The agent has not reported since. The Node now advertises {} of reclaimed CPU and {} of memory.\n",
@@ -114,7 +115,7 @@ std::string node_text(const ClusterView& view, const cordon::Decision& decision,
   } else if (!report->reclaim) {
     text = fmt::format("Node {} reclaims nothing: its agent runs without reclaim.\n", printable(node.meta.name));
   } else {
-    text = describe_reclaim(node, *report->reclaim, view.now - report->observed_at);
+    text = describe_reclaim(node, *report->reclaim, view.now - report->observed_at, report->silence(view.now));
   }
   return text + fmt::format("\nCordon: {}{}{}: {}\n", name_of(decision.action), decision.dry_run ? " (dry run)" : "",
                             decision.policy.empty()          ? ""

@@ -7,7 +7,7 @@
 namespace nodesteward::reclaim {
 
 StaleCapacityAction decide_stale_capacity(const api::Node& node, const api::NodeReport* report,
-                                          const api::Amounts& requested, Duration silence) {
+                                          const api::Amounts& requested, Duration silence, bool sees_heartbeats) {
   using namespace std::chrono_literals;
   using Action = StaleCapacityAction::Action;
   if (!lends(node)) return {};
@@ -18,7 +18,7 @@ StaleCapacityAction decide_stale_capacity(const api::Node& node, const api::Node
     // Both times are the agent's.
     const auto advertised_at = parse_time(node.meta.annotations[api::reclaimed_at_annotation]).value_or(WallTime());
     if (reclaim && reclaim->mode == api::ReclaimReport::lending) {
-      timeout = std::max<Duration>(reclaim->silent_after, 10s);
+      timeout = std::max<Duration>(reclaim->silent_after, 10s) + (sees_heartbeats ? 0s : report->report_interval);
     } else if (report->observed_at > advertised_at) {
       return {Action::remove};
     }

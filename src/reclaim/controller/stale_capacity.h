@@ -18,6 +18,6 @@ struct StaleCapacityAction {
 
 // `report` may be null. `silence` is by the controller's clock, so a node's wrong clock does not matter.
 StaleCapacityAction decide_stale_capacity(const api::Node& node, const api::NodeReport* report,
-                                          const api::Amounts& requested, Duration silence);
+                                          const api::Amounts& requested, Duration silence, bool sees_heartbeats = true);
 
 }  // namespace nodesteward::reclaim

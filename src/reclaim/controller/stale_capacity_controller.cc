@@ -14,10 +14,11 @@ StaleCapacityController::StaleCapacityController(kube::Manager& manager)
     : Controller(manager, "withdrawal", "reclaim on node"),
       nodes_(watch_required<api::Node>()),
       pods_(watch_required<api::Pod>()),
-      reports_(watch_required<api::NodeReport>()) {
+      reports_(watch_required<api::NodeReport>()),
+      heartbeats_(watch_optional<api::NodeHeartbeat>()) {
   nodes_.observe([this](const api::Node* before, const api::Node* after) { on_node(before, after); });
   reports_.observe([this](const api::NodeReport* before, const api::NodeReport* after) {
-    if (after == nullptr || (before != nullptr && before->observed_at == after->observed_at)) return;
+    if (after == nullptr || (before != nullptr && before->last_heard() == after->last_heard())) return;
     if (const auto node = reclaiming_.find(after->meta.name); node != reclaiming_.end()) {
       node->second = {Clock::now()};
       queue().add(node->first);
@@ -53,7 +54,8 @@ void StaleCapacityController::count_pod(const api::Pod* pod, int times) {
 
 void StaleCapacityController::on_informers_changed() {
   const bool was_live = std::exchange(is_live_, nodes_.live() && pods_.live() && reports_.live());
-  if (was_live || !is_live_) return;
+  const bool saw_heartbeats = std::exchange(sees_heartbeats_, heartbeats_.live());
+  if (!is_live_ || (was_live && (saw_heartbeats || !sees_heartbeats_))) return;
   // The time that the watches or the API server were down does not count as silence.
   for (auto& [name, reclaiming] : reclaiming_) {
     if (!reclaiming.was_reported) reclaiming.seen_at = Clock::now();
@@ -71,7 +73,8 @@ void StaleCapacityController::reconcile(const std::string& name, kube::WorkQueue
   }
   const auto requested = requested_.contains(name) ? requested_.at(name) : api::Amounts();
   const auto silence = std::chrono::floor<Duration>(Clock::now() - reclaiming->second.seen_at);
-  const auto [action, next_check] = decide_stale_capacity(*node, reports_.find(name).get(), requested, silence);
+  const auto [action, next_check] =
+      decide_stale_capacity(*node, reports_.find(name).get(), requested, silence, sees_heartbeats_);
   if (action == Action::keep) {
     done(next_check);
     return;

@@ -28,7 +28,9 @@ class StaleCapacityController final : public kube::Controller {
   kube::Informer<api::Node>& nodes_;
   kube::Informer<api::Pod>& pods_;
   kube::Informer<api::NodeReport>& reports_;
+  kube::Informer<api::NodeHeartbeat>& heartbeats_;
   bool is_live_ = false;
+  bool sees_heartbeats_ = false;
   struct Reclaiming {
     Time seen_at;
     bool was_reported = false;

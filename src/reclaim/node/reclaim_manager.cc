@@ -132,7 +132,7 @@ void ReclaimManager::measure_usage(CgroupContext& context) {
   } else {
     used_ = {.since = wall_now()};
   }
-  const auto kept = 1 + (options_.report_interval * samples_per_step / config_.interval);
+  const auto kept = 1 + (options_.heartbeat_interval * samples_per_step / config_.interval);
   while (std::ssize(samples_) > kept) samples_.pop_front();
 
   if (!node_) return;

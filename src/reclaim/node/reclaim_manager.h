@@ -19,10 +19,10 @@ struct Options {
   std::string node_name;
   std::string host_root;
   std::string kubelet_directory;
-  Duration report_interval;
+  Duration heartbeat_interval;
   kube::NodeWatch* own_node = nullptr;  // Set if the agent has a client.
 
-  Duration silent_after() const { return std::max<Duration>(3 * report_interval, std::chrono::seconds(10)); }
+  Duration silent_after() const { return std::max<Duration>(3 * heartbeat_interval, std::chrono::seconds(10)); }
 };
 
 class ReclaimManager : NonMovable {

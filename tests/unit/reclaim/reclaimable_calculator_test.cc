@@ -233,6 +233,9 @@ TEST(StaleCapacityAction, HidesASilentAgentsResourcesAndRemovesThemOnceReclaimIs
   EXPECT_EQ(decide_stale_capacity(node, &report, {5, 5}, 30s).action, Action::hide);
   EXPECT_EQ(decide_stale_capacity(node, &report, {9, 9}, 30s).action, Action::keep);
   EXPECT_EQ(decide_stale_capacity(node, nullptr, {5, 5}, 1min).next_check, 2min);
+  report.report_interval = 10min;
+  EXPECT_EQ(decide_stale_capacity(node, &report, {5, 5}, 30s, true).action, Action::hide);
+  EXPECT_EQ(decide_stale_capacity(node, &report, {5, 5}, 30s, false).next_check, 10min);
   report.reclaim.reset();
   EXPECT_EQ(decide_stale_capacity(node, &report, {5, 5}, 0s).action, Action::remove);
   report.observed_at = advertised_at - 1s;

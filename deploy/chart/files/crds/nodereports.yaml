@@ -45,6 +45,12 @@ spec:
                   description: When the agent collected this report, by the node's clock.
                   type: string
                   format: date-time
+                reportInterval:
+                  description: >-
+                    The longest time until the next report, during which the agent renews its NodeHeartbeat. Absent if
+                    the agent sends no heartbeats, and writes the whole report in their place.
+                  type: string
+                  pattern: &duration ^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$
                 agentVersion:
                   description: The version of the agent that wrote this report.
                   type: string
@@ -140,7 +146,7 @@ spec:
                     window:
                       description: The period over which cpu is averaged, as a duration such as 60s.
                       type: string
-                      pattern: &duration ^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$
+                      pattern: *duration
                 devices:
                   description: The resources that the agent advertises.
                   type: array
@@ -269,7 +275,7 @@ spec:
                       enum: [measured, canonical]
                     silentAfter:
                       description: >-
-                        How long the agent may go without reporting before the controller removes the Node's reclaimed
+                        How long the agent may go without a heartbeat or report before the controller removes the Node's reclaimed
                         resources.
                       type: string
                       pattern: *duration

@@ -13,7 +13,10 @@ spec:
   matchConstraints:
     matchPolicy: Exact
     resourceRules:
-      - {apiGroups: [nodesteward.dev], apiVersions: ["*"], resources: [nodereports, nodereports/status], operations: ["*"]}
+      - apiGroups: [nodesteward.dev]
+        apiVersions: ["*"]
+        resources: [nodereports, nodereports/status, nodeheartbeats]
+        operations: ["*"]
       - {apiGroups: [events.k8s.io], apiVersions: ["*"], resources: [events], operations: [CREATE]}
       {{- if (include "nodesteward.dra" . | fromJson).onAgents }}
       - {apiGroups: [resource.k8s.io], apiVersions: ["*"], resources: [resourceslices], operations: ["*"]}
@@ -40,7 +43,7 @@ spec:
       expression: '[variables.new, variables.old].filter(side, side != null)'
     - name: writesWhole
       expression: >-
-        variables.kind in ["nodereports", "resourceslices", "customnoderesources"] &&
+        variables.kind in ["nodereports", "nodeheartbeats", "resourceslices", "customnoderesources"] &&
         request.operation != "DELETE" && request.?subResource.orValue("") == ""
   validations:
     - expression: variables.node != ""
@@ -59,9 +62,12 @@ spec:
     - expression: >-
         !variables.writesWhole || !has(variables.new.metadata.finalizers) &&
         [variables.new.metadata.?ownerReferences.orValue([])].all(owners, size(owners) == 1 &&
-          owners[0].apiVersion == "v1" && owners[0].kind == "Node" && owners[0].name == variables.node &&
-          !owners[0].?blockOwnerDeletion.orValue(false))
-      message: an object that the agent creates must have the agent's Node as its only owner, and no finalizer
+          owners[0].apiVersion + "/" + owners[0].kind ==
+            (variables.kind == "nodeheartbeats" ? "nodesteward.dev/v1alpha1/NodeReport" : "v1/Node") &&
+          owners[0].name == variables.node && !owners[0].?blockOwnerDeletion.orValue(false))
+      message: >-
+        an object that the agent creates must have the agent's Node as its only owner, and no finalizer;
+        a NodeHeartbeat's owner is the NodeReport
       reason: Forbidden
     - expression: >-
         variables.kind != "resourceslices" || variables.both.all(side, side.spec.driver == "nodesteward.dev")

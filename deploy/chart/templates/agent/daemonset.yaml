@@ -124,6 +124,9 @@ spec:
             {{- end }}
             {{- if $agent.report.enabled }}
             - --report-interval={{ $agent.report.interval }}
+            {{- with $agent.report.heartbeatInterval }}
+            - --heartbeat-interval={{ . }}
+            {{- end }}
             {{- if not $dra.enabled }}
             - --no-dra
             {{- end }}

@@ -1,0 +1,36 @@
+// Writes this node's NodeHeartbeat, and keeps track of whether it can stand in for a NodeReport.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "api/nodesteward/node_report_writer.h"
+#include "base/log.h"
+#include "kube/client.h"
+
+namespace nodesteward::agent {
+
+class HeartbeatWriter : NonMovable {
+ public:
+  // After it has failed to establish the heartbeat, it leaves it for `retry_after`.
+  HeartbeatWriter(kube::Client& client, const std::string& node_name, Duration retry_after);
+
+  bool is_established() const { return is_established_; }
+  bool has_failed() const { return !last_error_.empty(); }
+  bool is_busy() const { return client_.in_flight() > 0; }
+
+  // Call it when `report` has been written to the object `owner`. It creates the NodeHeartbeat, if need be.
+  void establish(const api::Meta& owner, const api::NodeStatusReport& report, const Callback& done);
+  // Confirms the report that was collected at `reported_at`. On a failure, the heartbeat is no longer established.
+  void renew(WallTime reported_at, const api::NodeStatusReport& current, Callback done);
+
+ private:
+  kube::ScopedClient client_;
+  std::string path_;
+  Duration retry_after_;
+  Time retry_at_;
+  log::LastError last_error_;
+  bool is_established_ = false;
+};
+
+}  // namespace nodesteward::agent
