@@ -23,7 +23,11 @@ DEVICES = {"name": "gpu", "groups": [{"paths": [{"path": "/dev/bench_*"}]}]}
 SCRAPES_A_MINUTE = 2
 LONGEST_SETTLING_SECONDS = 1200
 WATCHED = ("nodes", "pods", "claimprofiles", "resourceslices", "resourceclaims", "nodereports")
-STORED = {"NodeReport": "nodesteward.dev/nodereports/", "ResourceSlices": "resourceslices/"}
+STORED = {
+    "NodeReport": "nodesteward.dev/nodereports/",
+    "NodeHeartbeat": "nodesteward.dev/nodeheartbeats/",
+    "ResourceSlices": "resourceslices/",
+}
 
 
 @contextlib.contextmanager

@@ -169,12 +169,19 @@ def report_object(node: Node) -> Object:
     link = {"name": "eth0", "up": True, "defaultRoute": True, "mtu": 1500, "addresses": [f"{node.address}/8"]}
     status = {
         "observedAt": now(),
+        "reportInterval": "10m",
         "conditions": [ready],
         "host": {"cgroups": "v2", "kubeletDir": "/var/lib/kubelet"},
         "usage": {"cpu": cpu, "memory": memory, "window": "60s"},
         "interfaces": [link],
     }
     return {"apiVersion": GROUP, "kind": "NodeReport", "metadata": {"name": node.name}, "status": status}
+
+
+def heartbeat_object(report: Object) -> Object:
+    time, usage = report["status"]["observedAt"], report["status"]["usage"]
+    status = {"observedAt": time, "reportObservedAt": time, "usage": {key: usage[key] for key in ("cpu", "memory")}}
+    return report | {"kind": "NodeHeartbeat", "status": status}
 
 
 def container(name: str, image: str, port: int, cpu: str, memory: str) -> Object:

@@ -22,6 +22,7 @@ from generated_objects import (
     Node,
     Pod,
     Shape,
+    heartbeat_object,
     namespace_name,
     node_object,
     now,
@@ -31,7 +32,7 @@ from generated_objects import (
 from processes import Process, cluster_process, cluster_state, running
 
 NODES = "/api/v1/nodes"
-REPORTS = f"/apis/{GROUP}/nodereports"
+REPORTS, HEARTBEATS = f"/apis/{GROUP}/nodereports", f"/apis/{GROUP}/nodeheartbeats"
 REPORT_SECONDS = 60
 
 
@@ -43,6 +44,10 @@ def report_key(node: Node) -> str:
     return f"nodesteward.dev/nodereports/{node.name}"
 
 
+def heartbeat_key(node: Node) -> str:
+    return f"nodesteward.dev/nodeheartbeats/{node.name}"
+
+
 def pod_key(pod: Pod) -> str:
     return f"pods/{pod.namespace}/{pod.name}"
 
@@ -50,8 +55,11 @@ def pod_key(pod: Pod) -> str:
 def make_stencil(api: Api, collection: str, item: Object, key: str, words: list[str]) -> Stencil:
     """The first of the words is the UID, which the API server chooses."""
     path = f"{collection}/{item['metadata']['name']}"
-    api.create(collection, {field: value for field, value in item.items() if field != "status"})
-    api.patch(f"{path}/status?fieldManager=kubelet", {"status": item["status"]})
+    if collection == HEARTBEATS:
+        api.create(collection, item)
+    else:
+        api.create(collection, {field: value for field, value in item.items() if field != "status"})
+        api.patch(f"{path}/status?fieldManager=kubelet", {"status": item["status"]})
     if item["kind"] == "Node":
         # A new node is tainted as not ready, and no controller manager runs to lift that.
         api.patch(path, {"spec": {"taints": None}})
@@ -64,7 +72,7 @@ def is_serving() -> bool:
         api = Api()
         api.read("/readyz")
         # Lists are refused until the server's own cache of that kind is full.
-        for path in (NODES, "/api/v1/pods", REPORTS):
+        for path in (NODES, "/api/v1/pods", REPORTS, HEARTBEATS):
             api.read(f"{path}?resourceVersion=0&labelSelector=absent")
     except (OSError, RuntimeError):
         return False
@@ -104,10 +112,13 @@ class Population:
         idle, busy = Node(0), Node(9)
         self._node = make_stencil(api, NODES, node_object(idle), node_key(idle), idle.words())
         self._reports: dict[bool, Stencil] = {}
+        self._heartbeats: dict[bool, Stencil] = {}
         for node in (idle, busy):
             report = report_object(node)
             words = [*node.words(), report["status"]["observedAt"]]
             self._reports[node.is_idle] = make_stencil(api, REPORTS, report, report_key(node), words)
+            heartbeat = heartbeat_object(report)
+            self._heartbeats[node.is_idle] = make_stencil(api, HEARTBEATS, heartbeat, heartbeat_key(node), words)
         self._pods: dict[Shape, Stencil] = {}
         for pod in generated_cluster.pods(0, 5 * generated_cluster.BLOCK):
             if pod.shape not in self._pods:
@@ -116,7 +127,8 @@ class Population:
                 api.delete(f"{collection}/{pod.name}")
 
     def _report(self, nodes: list[Node]) -> None:
-        etcd.write((report_key(node), self._reports[node.is_idle].fill([*node.words(), now()])) for node in nodes)
+        for key, stencils in ((report_key, self._reports), (heartbeat_key, self._heartbeats)):
+            etcd.write((key(node), stencils[node.is_idle].fill([*node.words(), now()])) for node in nodes)
 
     def grow(self, size: int) -> None:
         """All nodes are written anew, which opens those that were cordoned."""
@@ -129,7 +141,7 @@ class Population:
 
     @contextlib.contextmanager
     def reporting(self) -> Iterator[None]:
-        """Renews each NodeReport once a minute, as its agent would."""
+        """Renews each NodeReport and NodeHeartbeat once a minute. An agent would write only one of them."""
         stopped = threading.Event()
 
         def renew() -> None:

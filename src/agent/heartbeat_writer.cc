@@ -16,7 +16,9 @@ void HeartbeatWriter::establish(const api::Meta& owner, const api::NodeStatusRep
     const auto error = reply ? "" : reply.error().status == 404 ? "its CRD is not installed" : reply.error().message;
     if (last_error_.has_changed(error))
       log::warn("cannot write the NodeHeartbeat, so the whole NodeReport is written instead: {}", error);
-    if (!reply) retry_at_ = Clock::now() + retry_after_;
+    // Whole reports cost more, so an overloaded API server must not cause ten minutes of them.
+    is_refused_ = !reply && (reply.error().status == 404 || kube::is_refusal(reply.error()));
+    if (is_refused_) retry_at_ = Clock::now() + retry_after_;
     done();
   };
   client_.send(kube::merge_patch(path_, api::encode_heartbeat_patch(report.observed_at, report)),

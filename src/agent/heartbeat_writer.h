@@ -12,11 +12,11 @@ namespace nodesteward::agent {
 
 class HeartbeatWriter : NonMovable {
  public:
-  // After it has failed to establish the heartbeat, it leaves it for `retry_after`.
+  // If the API server refuses the heartbeat, the next try waits for `retry_after`.
   HeartbeatWriter(kube::Client& client, const std::string& node_name, Duration retry_after);
 
   bool is_established() const { return is_established_; }
-  bool has_failed() const { return !last_error_.empty(); }
+  bool is_refused() const { return is_refused_; }
   bool is_busy() const { return client_.in_flight() > 0; }
 
   // Call it when `report` has been written to the object `owner`. It creates the NodeHeartbeat, if need be.
@@ -31,6 +31,7 @@ class HeartbeatWriter : NonMovable {
   Time retry_at_;
   log::LastError last_error_;
   bool is_established_ = false;
+  bool is_refused_ = false;
 };
 
 }  // namespace nodesteward::agent

@@ -41,7 +41,7 @@ NodeReporter::NodeReporter(kube::Client& client, const kube::NodeWatch& own_node
 
 api::NodeStatusReport NodeReporter::collect() const {
   api::NodeStatusReport report{.observed_at = wall_now(), .agent_version = std::string(version())};
-  if (options_.heartbeat_interval < options_.report_interval && !heartbeat_writer_.has_failed())
+  if (options_.heartbeat_interval < options_.report_interval && !heartbeat_writer_.is_refused())
     report.report_interval = options_.report_interval;
   source_(report);
   report.host = host_info_;

@@ -77,14 +77,14 @@ Result<> Cleaner::run() {
   return clean();
 }
 
-// Every kind is required, since a pod could depend on an object that cannot be listed.
+// These kinds are required, since a pod could depend on an object that cannot be listed.
 Result<> Cleaner::read_cluster() {
   start_informers<api::Node, api::Pod, api::NodeReport, api::CordonPolicy, api::CacheWorkerSet, api::ResourceClaim,
                   AgentSlice, api::DeviceClass, api::PowerPolicy>(informers_);
-  const auto required = informers_.all();
+  required_ = informers_.all();
   snapshot::follow_heartbeats(informers_);
   reader_.await_lists();
-  for (const auto* informer : required) {
+  for (const auto* informer : required_) {
     if (const auto& problem = informer->problem(); problem && !informer->synced())
       return failure(fmt::format("cannot list {}: {}", informer->kind().plural, problem->message));
   }
@@ -184,7 +184,7 @@ Result<> Cleaner::remove_dependents() {
     if (auto allowed = check_dependents(dependents, options_.evicts); !allowed) return allowed;
     std::ranges::move(agents_.nodes_still_advertising(), std::back_inserter(advertising));
     // An informer whose watch is broken could miss a pod.
-    for (const auto* informer : informers_.all()) {
+    for (const auto* informer : required_) {
       if (const auto& problem = informer->problem()) {
         context_.note(*problem);
         advertising.push_back(fmt::format("the watch of {}", informer->kind().plural));
@@ -234,7 +234,7 @@ Result<> Cleaner::stop_daemons() {
 Result<> Cleaner::remove_leftovers() {
   // A watch that is behind would hide the daemons' last writes.
   informers_.list_again();
-  const auto knows_all = [&] { return std::ranges::all_of(informers_.all(), &kube::Reflector::live); };
+  const auto knows_all = [&] { return std::ranges::all_of(required_, &kube::Reflector::live); };
   for (auto left = leftovers(); !left.empty() || !knows_all(); left = leftovers()) {
     say_steps(left);
     const auto waiting_for =

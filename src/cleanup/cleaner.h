@@ -42,6 +42,7 @@ class Cleaner : NonMovable {
   std::vector<api::ControllerLease> leases_;
   RunContext context_;
   AgentRequests agents_;
+  kube::InformerFactory::Group required_;  // All informers but that of the heartbeats.
 };
 
 }  // namespace nodesteward::cleanup

@@ -153,7 +153,8 @@ Inputs CordonController::gather_inputs() {
   inputs.snapshot.metrics = usage_.metrics();
   // Without its heartbeat, a report could start an idle timer in the past.
   const auto& heartbeats = manager().informers().of<api::NodeHeartbeat>();
-  inputs.has_read_usage = usage_.has_read() && (heartbeats.fresh() || heartbeats.problem());
+  const auto& problem = heartbeats.problem();
+  inputs.has_read_usage = usage_.has_read() && (heartbeats.fresh() || (problem && problem->status == 403));
   inputs.unconfirmed = writer_.unconfirmed_nodes();
   inputs.is_current = std::ranges::all_of(essentials_, &kube::Reflector::live);
   inputs.foreign_evictions = foreign_evictions_;

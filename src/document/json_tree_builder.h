@@ -154,6 +154,7 @@ class JsonTreeBuilder {
     if (node->kind == Kind::sequence && is_handled_list(0)) lists_->on_end(node);
     if (open_.empty()) {
       if (is_served_ || !offer_item(node)) documents_.push_back(std::move(node));
+      used_nodes_ = 0;
     } else if (open_.back()->kind == Kind::mapping) {
       open_.back()->entries.back().value = std::move(node);
     } else if (is_in_item_list() && offer_item(node)) {

@@ -7,7 +7,9 @@ void follow_heartbeats(kube::InformerFactory& informers) {
   auto& heartbeats = informers.of<api::NodeHeartbeat>();
   if (reports.has_transform()) return;
   reports.set_transform([&heartbeats](api::NodeReport& report) {
-    if (const auto heartbeat = heartbeats.find(report.meta.name)) report.add_heartbeat(*heartbeat);
+    const auto heartbeat = heartbeats.find(report.meta.name);
+    // While the watch is broken, an older heartbeat does not show that there has been none since.
+    if (heartbeat && (!heartbeats.problem() || report.is_confirmed_by(*heartbeat))) report.add_heartbeat(*heartbeat);
   });
   heartbeats.observe([&reports](const auto* /*before*/, const auto* after) {
     if (after != nullptr) reports.transform_again(after->meta.name);

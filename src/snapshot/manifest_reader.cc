@@ -46,7 +46,15 @@ KindsByLine find_list_kinds(std::string_view yaml) {
 }
 
 // To learn the kind of such items, find_list_kinds needs the whole text.
-bool has_items_without_kind(std::string_view yaml) { return yaml.contains("items:\n- metadata:"); }
+bool may_have_items_without_kind(std::string_view yaml) {
+  constexpr std::string_view key = "items:\n";
+  for (auto at = yaml.find(key); at != std::string_view::npos; at = yaml.find(key, at + 1)) {
+    const auto first = yaml.substr(at + key.size());
+    if ((at == 0 || yaml[at - 1] == '\n') && !first.starts_with("- apiVersion:") && !first.starts_with("- kind:"))
+      return true;
+  }
+  return false;
+}
 
 std::string key_of(const api::NodeMetrics& metrics) { return metrics.node; }
 template <class T>
@@ -175,7 +183,7 @@ Result<> ManifestReader::read_one_file(const std::string& path, const std::strin
   };
   std::string text;
   while (!has_ended && text.size() < largest_whole) text += more();
-  if (!has_ended && is_normal_text(text) && !has_items_without_kind(text)) {
+  if (!has_ended && is_normal_text(text) && !may_have_items_without_kind(text)) {
     read_text(text, source, more);
   } else {
     // A binary file is refused by its start. An even length keeps UTF-16 whole.

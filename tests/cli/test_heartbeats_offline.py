@@ -34,10 +34,11 @@ CASES = {
     "confirmed long ago": (9, "10m", [heartbeat(4, 9)], SILENT),
     "newer than its heartbeat": (1, "10m", [heartbeat(2, 11)], ("ok", 100, True)),
     "old, and newer than its heartbeat": (4, "10m", [heartbeat(5, 14)], SILENT),
-    "another report is confirmed": (9, "10m", [heartbeat(0, 2)], SILENT),
+    "saved before the report that is confirmed": (9, "10m", [heartbeat(0, 2)], ("ok", 200, True)),
     "saved without heartbeats": (12, "10m", [], ("ok", 100, True)),
     "overdue, saved without heartbeats": (14, "10m", [], SILENT),
     "of an agent that sends none": (4, None, [], SILENT),
+    "of an agent that sends none any more": (1, None, [heartbeat(0, 1)], ("ok", 100, True)),
 }
 
 
@@ -52,5 +53,6 @@ def test_with_reclaim_the_online_usage_comes_from_the_heartbeat_too():
     objects.append(heartbeat(0, 9, onlineUsage=usage(150)))
     assert row_of(objects) == ("ok", 150, True)
     explained = output(objects, "explain", "node", "n")
+    assert json.loads(output(objects, "explain", "node", "n", "-o", "json"))["heartbeatAt"] == NOW
     assert "as reported 9m ago" in explained
     assert "has not reported since" not in explained

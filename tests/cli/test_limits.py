@@ -235,6 +235,20 @@ def test_the_largest_cluster_is_within_the_limits(form):
     assert [node["requested"]["millicores"] for node in json.loads(result.stdout)["nodes"]] == [30] * 5000
 
 
+@pytest.mark.parametrize(
+    ("head", "item"),
+    [
+        ("", '{"kind": "X", "a": [%s]}\n'),
+        ("", "---\nkind: X\na: [%s]\n"),
+        ("kind: List\nitems:\n", "- kind: X\n  a: [%s]\n"),
+    ],
+    ids=["JSON lines", "YAML documents", "a YAML list"],
+)
+def test_objects_that_have_been_read_take_no_memory(head, item):
+    result = capped(PLAN, head, item % ("1, " * 1000 + "1"), most=12 * MI, memory=192 * MI)
+    assert_refused(result, "", "the input has no Node")
+
+
 @pytest.mark.parametrize("key", ["tokenFile", "client-key"])
 def test_an_endless_credential_is_refused(bench, server, key):
     user = {key: "/dev/zero", "client-certificate": bench.authority.certificate if key == "client-key" else None}

@@ -1,12 +1,14 @@
 """Between its NodeReports a settled agent writes only its NodeHeartbeat, and every reader goes by that."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from support.api_proxy import api_proxy_for, refuse
 from support.claim_tools import manifest
+from support.cleanup_command import cleanup_json
 from support.control_plane import OURS, timestamp
 from support.harness import BINARY, is_closed
 from support.reclaim_tools import GI, LENT_AT, amount, pod
@@ -54,7 +56,7 @@ def add_policy(node, **spec):
 
 
 def used_memory(status):
-    return amount(status["usage"]["memory"])
+    return int(amount(status["usage"]["memory"]))
 
 
 def about_heartbeats(request):
@@ -119,6 +121,27 @@ def test_an_agent_that_cannot_write_heartbeats_writes_reports_until_it_can(add_n
     node.wait_for_reports(2)
     rule.left = 0
     assert wait_for_heartbeats(node, 2)["reportInterval"] == "8s"
+
+
+def test_a_passing_fault_does_not_stop_the_heartbeats_until_the_next_report_is_due(add_node):
+    node = add_node()
+    api_proxy = node.cleanup.enter_context(api_proxy_for(node.plane))
+    rule = api_proxy.when(about_heartbeats, refuse(500))
+    node.start_agent(kubeconfig=api_proxy.kubeconfig, enabled=False)
+    node.agent.wait_for_log("cannot write the NodeHeartbeat")
+    rule.left = 0
+    wait_for_heartbeats(node, 2)
+
+
+def test_the_last_batch_pods_end_is_reported_at_once(add_node):
+    node = add_node()
+    batch = node.run_pod(pod("batch", qos="reclaimed_cores"))
+    node.start_agent(policy="canonical")
+    node.wait_for("the pod", lambda: node.reclaim().get("batch", {}).get("pods") == 1)
+    node.api.delete(f"{node.pods}/batch")
+    wait_for_heartbeats(node, 2)
+    shutil.rmtree(batch.parent.folder(""))
+    node.wait_for("its end", lambda: not node.reclaim().get("batch", {}).get("pods"))
 
 
 def test_no_heartbeat_confirms_a_report_that_could_not_be_updated(add_node):
@@ -195,3 +218,13 @@ def test_the_commands_read_heartbeats_where_they_may(add_node, heartbeat_age, ma
         assert [each["agent"] for each in printed("status")["nodes"]] == [agent]
         assert [each["code"] for each in printed("plan")["nodes"]] == [code]
         assert printed("explain", "node", node.name)["cordon"]["code"] == code
+
+
+def test_cleanup_finishes_for_a_user_who_may_not_list_heartbeats(add_node):
+    node = add_node()
+    node.start_agent(enabled=False)
+    wait_for_heartbeats(node, 1)
+    with api_proxy_for(node.plane) as api_proxy:
+        api_proxy.when(about_heartbeats, refuse(403))
+        assert cleanup_json(api_proxy, status=0)["done"]
+    assert node.report() == {}

@@ -19,7 +19,7 @@ from all_jobs import (
 )
 
 from support.control_plane import OURS
-from support.harness import ROOT, is_closed, wait_for
+from support.harness import BINARY, ROOT, is_closed, wait_for
 from support.reclaim_tools import pod
 
 RELEASE = Path(os.environ.get("PREVIOUS_RELEASE", ""))
@@ -48,6 +48,15 @@ def state_of(site):
     }
 
 
+def assert_todays_cleanup_changes_nothing(site, before):
+    """The old agents do not know its requests."""
+    command = [BINARY, "cleanup", "--evict", "--timeout", "8s", "--kubeconfig", site.cluster.kubeconfig]
+    result = subprocess.run(command, env={}, capture_output=True, text=True)
+    assert result.returncode == 1 and "gave up" in result.stderr, result.stderr
+    assert not any("deletionTimestamp" in each["metadata"] for each in site.pods().values())
+    assert state_of(site) == before
+
+
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
     folder, old_binary = tmp_path_factory.mktemp("upgrade"), RELEASE / "build/nodesteward"
@@ -66,6 +75,7 @@ def upgraded(tmp_path_factory):
         wait_for("Alluxio's pods", lambda: len(alluxio_pods(site)) == 2)
         assert site.node(IDLE)["spec"]["unschedulable"]
         before = state_of(site)
+        assert_todays_cleanup_changes_nothing(site, before)
 
         site.helm(
             "upgrade", "nodesteward", ROOT / "deploy/chart", "--reuse-values", "--set", f"image.tag={NEXT_VERSION}"

@@ -20,8 +20,9 @@ NodeReport NodeReport::decode(const Value& object) {
 }
 
 void NodeReport::add_heartbeat(const NodeHeartbeat& heartbeat) {
+  if (report_interval == Duration()) return;
   heartbeat_at = last_heard();
-  if (heartbeat.report_observed_at != observed_at) return;
+  if (!is_confirmed_by(heartbeat)) return;
   heartbeat_at = heartbeat.observed_at;
   usage = heartbeat.usage;
   if (!reclaim) return;

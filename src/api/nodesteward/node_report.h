@@ -25,6 +25,8 @@ struct NodeReport {
   std::string cleanup{};
   std::string cleanup_problem{};
 
+  // Also if it names a later report, which a dump may lack.
+  bool is_confirmed_by(const NodeHeartbeat& heartbeat) const { return heartbeat.report_observed_at >= observed_at; }
   // Takes the heartbeat's time and usage, if it confirms this report.
   void add_heartbeat(const NodeHeartbeat& heartbeat);
   WallTime last_heard() const { return heartbeat_at.value_or(observed_at); }

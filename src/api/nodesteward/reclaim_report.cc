@@ -149,6 +149,8 @@ bool has_changed(const std::optional<ReclaimReport>& before, const std::optional
     return std::tie(of.mode, of.policy, of.problems, of.evictions, of.protections);
   };
   if (state(*before) != state(*after)) return true;
+  const auto pods = [](const ReclaimReport& of) { return of.batch ? of.batch->pods : 0; };
+  if (pods(*before) != pods(*after)) return true;
   const auto& was = before->ledgers;
   const auto& is = after->ledgers;
   if (!was || !is) return was.has_value() != is.has_value();

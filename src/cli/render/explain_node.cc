@@ -15,11 +15,13 @@ using api::ReclaimReport;
 std::string node_json(const cordon::Decision& decision, const power::Decision* power, const api::NodeReport* report) {
   Json json = {{"name", decision.node->meta.name},
                {"observedAt", nullptr},
+               {"heartbeatAt", nullptr},
                {"reclaim", nullptr},
                {"cordon", decision_json(decision)}};
   if (power != nullptr) json["power"] = power_json(power);
   if (report != nullptr) {
     json["observedAt"] = format_time(report->observed_at);
+    json["heartbeatAt"] = format_time(report->last_heard());
     if (report->reclaim) json["reclaim"] = Json::parse(encode_reclaim_report(*report->reclaim, false));
   }
   return format_json(json);

@@ -44,7 +44,7 @@ std::optional<std::string> find_unstarted(const snapshot::Snapshot& snapshot, co
   }
   const auto* report = find_by_key(snapshot.reports, node.node->meta.name);
   if (report == nullptr || !report->inventory.uses_dra()) return std::nullopt;
-  if (report->observed_at <= record.since || !report->not_ready.empty())
+  if (report->last_heard() <= record.since || !report->not_ready.empty())
     return "the node's agent has not reported that its DRA devices are ready";
   return std::nullopt;
 }

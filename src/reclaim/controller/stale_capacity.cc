@@ -19,7 +19,7 @@ StaleCapacityAction decide_stale_capacity(const api::Node& node, const api::Node
     const auto advertised_at = parse_time(node.meta.annotations[api::reclaimed_at_annotation]).value_or(WallTime());
     if (reclaim && reclaim->mode == api::ReclaimReport::lending) {
       timeout = std::max<Duration>(reclaim->silent_after, 10s) + (sees_heartbeats ? 0s : report->report_interval);
-    } else if (report->observed_at > advertised_at) {
+    } else if (report->last_heard() > advertised_at) {
       return {Action::remove};
     }
   }

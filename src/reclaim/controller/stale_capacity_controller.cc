@@ -18,7 +18,8 @@ StaleCapacityController::StaleCapacityController(kube::Manager& manager)
       heartbeats_(watch_optional<api::NodeHeartbeat>()) {
   nodes_.observe([this](const api::Node* before, const api::Node* after) { on_node(before, after); });
   reports_.observe([this](const api::NodeReport* before, const api::NodeReport* after) {
-    if (after == nullptr || (before != nullptr && before->last_heard() == after->last_heard())) return;
+    const auto times = [](const api::NodeReport& of) { return std::pair(of.observed_at, of.last_heard()); };
+    if (after == nullptr || (before != nullptr && times(*before) == times(*after))) return;
     if (const auto node = reclaiming_.find(after->meta.name); node != reclaiming_.end()) {
       node->second = {Clock::now()};
       queue().add(node->first);

@@ -40,7 +40,7 @@ spec:
                   type: string
                   format: date-time
                 reportObservedAt:
-                  description: The observedAt of the NodeReport that it confirms. It does not apply to any other.
+                  description: The observedAt of the NodeReport that it confirms. It does not apply to a later one.
                   type: string
                   format: date-time
                 usage:
