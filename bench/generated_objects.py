@@ -169,7 +169,7 @@ def report_object(node: Node) -> Object:
     link = {"name": "eth0", "up": True, "defaultRoute": True, "mtu": 1500, "addresses": [f"{node.address}/8"]}
     status = {
         "observedAt": now(),
-        "reportInterval": "10m",
+        "fullReportInterval": "10m",
         "conditions": [ready],
         "host": {"cgroups": "v2", "kubeletDir": "/var/lib/kubelet"},
         "usage": {"cpu": cpu, "memory": memory, "window": "60s"},

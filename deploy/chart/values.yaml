@@ -175,10 +175,11 @@ agent:
     # Each agent writes its node's devices, links and usage to a NodeReport. Cordoning needs that where there is no
     # metrics server. If false, the agent has no API token, and so no DRA.
     enabled: true
-    # The longest time between two reports. While nothing changes, the agent sends only a small heartbeat.
-    interval: 10m
-    # A heartbeat has the node's usage. Usage older than 3m is stale, and no node is cordoned on it.
-    heartbeatInterval: 1m
+    # Each report is one write to the API server. Usage older than 3m is stale, and no node is cordoned on it.
+    interval: 1m
+    # While nothing changes, the agent writes the whole NodeReport only this often, and otherwise a small heartbeat.
+    # The default is 10m. With an interval below 1m, the default is to write the whole NodeReport each time.
+    fullInterval: ""
   # On Kubernetes 1.30 and newer, admission policies restrict each agent's token to its own node.
   # See docs/concepts/security.md.
   admissionPolicy: true

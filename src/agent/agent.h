@@ -23,8 +23,8 @@ struct Options {
   std::optional<std::string> device_info_directory;
   Duration health_interval;
   Duration rescan_interval;
-  Duration report_interval;
-  Duration heartbeat_interval;                  // At most the report interval.
+  Duration report_interval;                     // From --full-report-interval.
+  Duration heartbeat_interval;                  // From --report-interval, and never longer.
   std::optional<kube::KubeconfigFlags> access;  // Unset if the agent is not to use the API server.
   bool serves_claims = true;
   bool offers_devices = true;

@@ -45,15 +45,16 @@ KindsByLine find_list_kinds(std::string_view yaml) {
   return kinds;
 }
 
-// To learn the kind of such items, find_list_kinds needs the whole text.
-bool may_have_items_without_kind(std::string_view yaml) {
+// Not if it may still turn out to be JSON, or if find_list_kinds needs the whole text for items without a kind.
+bool can_read_yaml_in_pieces(std::string_view yaml) {
+  if (trim(yaml).starts_with('{') || trim(yaml).starts_with('[')) return false;
   constexpr std::string_view key = "items:\n";
   for (auto at = yaml.find(key); at != std::string_view::npos; at = yaml.find(key, at + 1)) {
     const auto first = yaml.substr(at + key.size());
     if ((at == 0 || yaml[at - 1] == '\n') && !first.starts_with("- apiVersion:") && !first.starts_with("- kind:"))
-      return true;
+      return false;
   }
-  return false;
+  return true;
 }
 
 std::string key_of(const api::NodeMetrics& metrics) { return metrics.node; }
@@ -183,7 +184,7 @@ Result<> ManifestReader::read_one_file(const std::string& path, const std::strin
   };
   std::string text;
   while (!has_ended && text.size() < largest_whole) text += more();
-  if (!has_ended && is_normal_text(text) && !may_have_items_without_kind(text)) {
+  if (!has_ended && is_normal_text(text) && (looks_like_json(text) || can_read_yaml_in_pieces(text))) {
     read_text(text, source, more);
   } else {
     // A binary file is refused by its start. An even length keeps UTF-16 whole.

@@ -44,12 +44,12 @@ CASES = {
 
 @pytest.mark.parametrize(("age", "interval", "heartbeats", "expected"), CASES.values(), ids=CASES)
 def test_a_report_holds_for_as_long_as_its_agent_may_be_alive(age, interval, heartbeats, expected):
-    saved = report("n", observedAt=ago(age), reportInterval=interval, usage=usage(100))
+    saved = report("n", observedAt=ago(age), fullReportInterval=interval, usage=usage(100))
     assert row_of([node("n"), *heartbeats, saved]) == expected
 
 
 def test_with_reclaim_the_online_usage_comes_from_the_heartbeat_too():
-    objects = lender("n", 4000, 8, facts={"observedAt": ago(9), "reportInterval": "10m"})
+    objects = lender("n", 4000, 8, facts={"observedAt": ago(9), "fullReportInterval": "10m"})
     objects.append(heartbeat(0, 9, onlineUsage=usage(150)))
     assert row_of(objects) == ("ok", 150, True)
     explained = output(objects, "explain", "node", "n")

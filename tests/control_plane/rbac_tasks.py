@@ -224,7 +224,7 @@ class ControllerWork(Work):
 
     @takes(LEADER, "cordoning", "heartbeats")
     def count_an_agent_that_sends_no_more_heartbeats(self):
-        self.add_node("stopped", "none", observedAt=(reported := timestamp(500)), reportInterval="10m")
+        self.add_node("stopped", "none", observedAt=(reported := timestamp(500)), fullReportInterval="10m")
         status = {"observedAt": timestamp(400), "reportObservedAt": reported}
         self.api.create(f"{OURS}/nodeheartbeats", manifest("NodeHeartbeat", "stopped", status=status))
         return lambda: self.controller.metrics().get('nodesteward_agents{state="silent"}') == 1
@@ -341,7 +341,7 @@ class ControllerWork(Work):
 class AgentWork(Work):
     def start(self):
         node = self.node = StagedNode(self.plane, f"staged-{self.serial}", self)
-        node.intervals = ["--heartbeat-interval", "1s"]
+        node.intervals += ["--full-report-interval", "10m"]
         self.kubelet = node.host.root / "var/lib/kubelet"
         (self.kubelet / "device-plugins").mkdir(parents=True, exist_ok=True)
         self.enter_context(PluginRegistrar(self.kubelet))

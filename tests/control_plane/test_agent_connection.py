@@ -114,7 +114,7 @@ def test_a_write_without_a_response_replaces_the_connection(node, wire):
 def test_a_ping_finds_a_dead_connection_while_nothing_is_written(control_plane, crds, kubeconfig, wire, tmp_path):
     with staged_nodes(control_plane) as add:
         node = add()
-        flags = ["--no-dra", "--node-name", node.name, "--host-root", node.host.root, "--heartbeat-interval", "10m"]
+        flags = ["--no-dra", "--node-name", node.name, "--host-root", node.host.root, "--report-interval", "10m"]
         agent = Agent(kubeconfig, tmp_path / "agent.log", flags)
         node.cleanup.callback(agent.kill)
         agent.wait_for_log("wrote the NodeReport")

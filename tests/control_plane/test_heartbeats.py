@@ -25,7 +25,7 @@ def add_node(control_plane, crds):
 
         def add_node(name="settled", report_interval="1h"):
             node = add(name)
-            node.intervals = ["--report-interval", report_interval, "--heartbeat-interval", "1s"]
+            node.intervals += ["--full-report-interval", report_interval] if report_interval else []
             return node
 
         yield add_node
@@ -68,7 +68,7 @@ def test_a_small_change_of_usage_is_in_the_heartbeat_and_a_large_one_in_the_repo
     web = node.run_pod(pod("web"), memory=GI)
     node.start_agent(enabled=False)
     settled = wait_for_heartbeats(node, 3)
-    assert settled["reportInterval"] == "1h"
+    assert settled["fullReportInterval"] == "1h"
     assert "managedFields" not in heartbeat(node)["metadata"]
 
     web.use(memory=5 * GI)
@@ -79,6 +79,14 @@ def test_a_small_change_of_usage_is_in_the_heartbeat_and_a_large_one_in_the_repo
     node.wait_for("a new report", lambda: used_memory(node.report()) == used_memory(settled) + 20 * GI)
 
 
+def test_by_default_the_agent_uses_heartbeats(add_node):
+    node = add_node()
+    node.intervals = []
+    node.start_agent(enabled=False)
+    node.wait_for("the heartbeat", lambda: heartbeat(node))
+    assert node.report()["fullReportInterval"] == "10m"
+
+
 def test_the_report_is_written_again_after_its_interval(add_node):
     node = add_node(report_interval="5s")
     node.start_agent(enabled=False)
@@ -86,11 +94,11 @@ def test_the_report_is_written_again_after_its_interval(add_node):
     node.wait_for("the next report", lambda: node.report()["observedAt"] != first["observedAt"], timeout=15)
 
 
-def test_with_equal_intervals_each_heartbeat_is_a_whole_report(add_node):
-    node = add_node(report_interval="1s")
+def test_with_a_short_interval_alone_each_report_is_whole(add_node):
+    node = add_node(report_interval=None)
     node.start_agent(enabled=False)
     node.wait_for_reports(3)
-    assert "reportInterval" not in node.report()
+    assert "fullReportInterval" not in node.report()
     assert heartbeat(node) == {}
 
 
@@ -117,10 +125,10 @@ def test_an_agent_that_cannot_write_heartbeats_writes_reports_until_it_can(add_n
 
     rule = api_proxy.when(about_heartbeats, refuse(code))
     node.agent.wait_for_log(f"cannot write the NodeHeartbeat.*{words}")
-    node.wait_for("a report that promises no heartbeat", lambda: "reportInterval" not in node.report())
+    node.wait_for("a report that promises no heartbeat", lambda: "fullReportInterval" not in node.report())
     node.wait_for_reports(2)
     rule.left = 0
-    assert wait_for_heartbeats(node, 2)["reportInterval"] == "8s"
+    assert wait_for_heartbeats(node, 2)["fullReportInterval"] == "8s"
 
 
 def test_a_passing_fault_does_not_stop_the_heartbeats_until_the_next_report_is_due(add_node):
@@ -179,15 +187,14 @@ def test_the_controller_tells_a_settled_agent_from_one_that_has_stopped(add_node
 
 def test_cordoning_goes_by_the_usage_and_time_of_heartbeats(add_node, start_controller):
     node = add_node()
+    node.host.daemons.use(memory=32 * PERCENT)
     node.start_agent(enabled=False)
-    node.host.daemons.use(memory=32 * PERCENT - used_memory(wait_for_heartbeats(node, 1)))
-    node.wait_for("the usage", lambda: used_memory(node.report()) > 31 * PERCENT)
     settled = wait_for_heartbeats(node, 2)
     add_policy(node, idleFor="3s", checkInterval="1s", memoryThreshold=30)
     start_controller()
     node.wait_for("a plan", lambda: "Busy" in str(node.api.get(f"{OURS}/cordonpolicies/p").get("status")))
 
-    node.host.daemons.use(memory=node.host.daemons.bytes - 3 * PERCENT)
+    node.host.daemons.use(memory=29 * PERCENT)
     node.wait_for("the cordon", lambda: is_closed(node.node()))
     assert node.report() == settled
 
@@ -201,7 +208,7 @@ def test_the_commands_read_heartbeats_where_they_may(add_node, heartbeat_age, ma
     node = add_node()
     reported = timestamp(540)
     node.api.create(REPORTS, manifest("NodeReport", node.name))
-    status = {"observedAt": reported, "reportInterval": "10m", "usage": {"cpu": "16", "memory": "1Gi"}}
+    status = {"observedAt": reported, "fullReportInterval": "10m", "usage": {"cpu": "16", "memory": "1Gi"}}
     node.api.patch(f"{REPORTS}/{node.name}/status", {"status": status})
     status = {"observedAt": timestamp(heartbeat_age), "reportObservedAt": reported}
     status["usage"] = {"cpu": "14", "memory": "1Gi"}

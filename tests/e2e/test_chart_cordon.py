@@ -16,7 +16,7 @@ WORKLOAD = "cordon.chart.test/workload"
 CORDONED_BY = "nodesteward.dev/cordoned-by"
 AGENT_VALUES = {
     "config": {"domain": "cordon.chart.test", "devices": [{"name": "npu", "count": 4}]},
-    "report": {"heartbeatInterval": "3s"},
+    "report": {"interval": "3s", "fullInterval": "10m"},
 }
 # Each node reports the load of the whole machine, so anything short of saturation has to count as idle.
 EAGER = {

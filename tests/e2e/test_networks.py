@@ -14,7 +14,7 @@ REPORT_WRITES = 'nodesteward_api_requests_total{method="PATCH",code="200"}'
 def start_agent(node, **config):
     # With no heartbeat, each report after the first came by an event.
     path = node.write(f"{node.SCRATCH}/config.yaml", {"domain": "net.test", "devices": [], **config})
-    return node.start_agent("--config", path, "--report-interval", "1h", "--heartbeat-interval", "1h")
+    return node.start_agent("--config", path, "--report-interval", "1h")
 
 
 @pytest.fixture

@@ -97,9 +97,9 @@ def test_the_agent_has_one_capability():
 
 
 def test_the_agent_has_a_token_and_rights_only_to_report():
-    spec = pod_spec(only_daemonset(render({"agent": {"report": {"interval": "1m30s", "heartbeatInterval": "20s"}}})))
+    spec = pod_spec(only_daemonset(render({"agent": {"report": {"interval": "1m30s", "fullInterval": "20m"}}})))
     assert (spec["serviceAccountName"], spec["automountServiceAccountToken"]) == ("nodesteward-agent", True)
-    assert {"--report-interval=1m30s", "--heartbeat-interval=20s"} <= set(spec["containers"][0]["args"])
+    assert {"--report-interval=1m30s", "--full-report-interval=20m"} <= set(spec["containers"][0]["args"])
 
     objects = render({"agent": {"report": {"enabled": False}}})
     spec = pod_spec(only_daemonset(objects))

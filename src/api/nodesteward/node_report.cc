@@ -7,7 +7,7 @@ NodeReport NodeReport::decode(const Value& object) {
   NodeReport report{.meta = decode_meta(object["metadata"]),
                     .usage = decode_sample(status["observedAt"], status["usage"]),
                     .observed_at = status["observedAt"].time().value_or(WallTime()),
-                    .report_interval = parse_duration(status["reportInterval"].view()).value_or(Duration()),
+                    .report_interval = parse_duration(status["fullReportInterval"].view()).value_or(Duration()),
                     .inventory = NodeInventory::decode(status)};
   if (status["reclaim"]) report.reclaim = ReclaimReport::decode(status["reclaim"]);
   report.agent_version = status["agentVersion"].view();

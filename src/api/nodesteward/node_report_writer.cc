@@ -159,7 +159,7 @@ std::string encode_report_patch(const NodeStatusReport& report) {
                         is_ready ? "The kubelet watches every resource" : report.not_ready.substr(0, longest_message),
                         report.ready_since};
   Json status = {{"observedAt", format_time(report.observed_at)},
-                 {"reportInterval", nullptr},
+                 {"fullReportInterval", nullptr},
                  {"agentVersion", report.agent_version},
                  {"conditions", encode_conditions(std::span(&ready, 1), 1)},
                  {"usage", nullptr},
@@ -168,7 +168,7 @@ std::string encode_report_patch(const NodeStatusReport& report) {
                  {"host", encode_host(report.host)},
                  {"cleanup", or_null(report.cleanup)},
                  {"cleanupProblem", nullptr}};
-  if (report.report_interval != Duration()) status["reportInterval"] = format_duration(report.report_interval);
+  if (report.report_interval != Duration()) status["fullReportInterval"] = format_duration(report.report_interval);
   if (report.reclaim) status["reclaim"] = Json::parse(encode_reclaim_report(*report.reclaim, true));
   status.update(encode_inventory(report.inventory));
   if (const auto& usage = report.usage) {

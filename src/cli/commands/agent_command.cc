@@ -8,7 +8,7 @@ namespace {
 struct AgentFlags : DaemonFlags {
   HostFlags host;
   FlagValue node_name, host_kubelet_dir, device_info_dir;
-  FlagValue health_interval, rescan_interval, report_interval, heartbeat_interval;
+  FlagValue health_interval, rescan_interval, report_interval, full_report_interval;
   FlagValue reclaim_policy, reclaim_reserve, reclaim_floor;
   bool reclaim = false;
   bool reclaim_dry_run = false;
@@ -27,11 +27,13 @@ Exit run_agent(const AgentFlags& flags) {
   const auto rescan = parse_interval("--rescan-interval", flags.rescan_interval.value_or("1m"));
   if (!rescan) return rescan.error();
   const auto report =
-      parse_interval("--report-interval", flags.report_interval.value_or("10m"), std::chrono::seconds(1));
+      parse_interval("--report-interval", flags.report_interval.value_or("1m"), std::chrono::seconds(1));
   if (!report) return report.error();
-  const auto heartbeat =
-      parse_interval("--heartbeat-interval", flags.heartbeat_interval.value_or("1m"), std::chrono::seconds(1));
-  if (!heartbeat) return heartbeat.error();
+  // Whoever shortens the interval wants a fresh NodeReport more than a light load on the API server.
+  const auto* usual_full_report = *report < std::chrono::minutes(1) ? "1s" : "10m";
+  const auto full_report = parse_interval(
+      "--full-report-interval", flags.full_report_interval.value_or(usual_full_report), std::chrono::seconds(1));
+  if (!full_report) return full_report.error();
   auto options = flags.host.resolve();
   if (!options) return options.error();
 
@@ -49,8 +51,8 @@ Exit run_agent(const AgentFlags& flags) {
   options->host_kubelet_directory = flags.host_kubelet_dir;
   options->health_interval = *health;
   options->rescan_interval = *rescan;
-  options->report_interval = *report;
-  options->heartbeat_interval = std::min(*heartbeat, *report);
+  options->report_interval = std::max(*full_report, *report);
+  options->heartbeat_interval = *report;
   if (!flags.no_report) options->access = flags.access;
   options->serves_claims = !flags.no_dra;
   options->offers_devices = !flags.no_devices;
@@ -68,8 +70,8 @@ Command agent_command() {
       {"--node-name", "NAME", "This node (default $NODE_NAME or host name)", &flags->node_name},
       {"--health-interval", "TIME", "Between health checks (default 5s)", &flags->health_interval},
       {"--rescan-interval", "TIME", "Between periodic device scans (default 1m)", &flags->rescan_interval},
-      {"--report-interval", "TIME", "Between NodeReports at most (default 10m)", &flags->report_interval},
-      {"--heartbeat-interval", "TIME", "Between heartbeats (default 1m)", &flags->heartbeat_interval},
+      {"--report-interval", "TIME", "Between NodeReports or heartbeats (default 1m)", &flags->report_interval},
+      {"--full-report-interval", "TIME", "Between unchanged NodeReports (usually 10m)", &flags->full_report_interval},
       {"--no-report", "", "Use no API server: no NodeReport, no DRA", &flags->no_report},
       {"--no-dra", "", "Disable the DRA driver", &flags->no_dra},
       {"--no-devices", "", "Advertise no devices, whatever the config says", &flags->no_devices},

@@ -45,7 +45,7 @@ spec:
                   description: When the agent collected this report, by the node's clock.
                   type: string
                   format: date-time
-                reportInterval:
+                fullReportInterval:
                   description: >-
                     The longest time until the next report, during which the agent renews its NodeHeartbeat. Absent if
                     the agent sends no heartbeats, and writes the whole report in their place.

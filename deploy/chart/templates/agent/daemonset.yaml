@@ -124,8 +124,8 @@ spec:
             {{- end }}
             {{- if $agent.report.enabled }}
             - --report-interval={{ $agent.report.interval }}
-            {{- with $agent.report.heartbeatInterval }}
-            - --heartbeat-interval={{ . }}
+            {{- with $agent.report.fullInterval }}
+            - --full-report-interval={{ . }}
             {{- end }}
             {{- if not $dra.enabled }}
             - --no-dra
